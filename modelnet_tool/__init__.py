@@ -1,0 +1,60 @@
+"""Turn meshes into the point-cloud data sets that PointNet and its successors train on.
+
+Names are imported on first use, so that importing the package loads neither numpy nor numba.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from modelnet_tool.errors import BadFilesError, DataError, JobError, ModelNetError, UsageError
+from modelnet_tool.version import VERSION
+
+if TYPE_CHECKING:
+    from modelnet_tool.api import (
+        farthest_point_sample,
+        jitter,
+        normalize_cloud,
+        read_mesh,
+        rotate,
+        sample_mesh,
+    )
+    from modelnet_tool.layouts.reading import load_split
+    from modelnet_tool.pipeline.jobs import pack
+    from modelnet_tool.shapes import Cloud, Mesh
+
+__version__ = VERSION
+__all__ = [
+    "BadFilesError",
+    "Cloud",
+    "DataError",
+    "JobError",
+    "Mesh",
+    "ModelNetError",
+    "UsageError",
+    "farthest_point_sample",
+    "jitter",
+    "load_split",
+    "normalize_cloud",
+    "pack",
+    "read_mesh",
+    "rotate",
+    "sample_mesh",
+]
+
+_HOMES = {
+    "Cloud": "shapes",
+    "Mesh": "shapes",
+    "load_split": "layouts.reading",
+    "pack": "pipeline.jobs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,0 +1,3 @@
+from modelnet_tool.cli import main
+
+main()

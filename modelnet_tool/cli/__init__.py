@@ -1,0 +1,51 @@
+"""The command line: a module for each command, over the library."""
+
+from __future__ import annotations
+
+import gc
+import os
+import signal
+import sys
+
+import click
+
+from modelnet_tool.cli.inspect import inspect
+from modelnet_tool.cli.normalize import normalize
+from modelnet_tool.cli.pack import pack
+from modelnet_tool.cli.sample import sample
+from modelnet_tool.version import VERSION
+
+
+@click.group(
+    commands=[inspect, sample, normalize, pack],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Example: modelnet-tool pack ModelNet40.zip data/modelnet40_ply_hdf5_2048",
+)
+@click.version_option(VERSION, prog_name="modelnet-tool")
+def cli() -> None:
+    """Turn meshes into the point-cloud data sets that PointNet and its successors train on."""
+
+
+def main() -> None:
+    """Run as a process of its own."""
+    # Nothing here uses BLAS, whose threads are slow to start on a large machine.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and listing make many objects and little garbage.
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, _interrupted)
+    try:
+        cli(prog_name="modelnet-tool")
+    finally:
+        gc.freeze()
+
+
+def _interrupted(*_: object) -> None:
+    # A job may be stopped at any moment, and its workers follow it, so there is nothing to unwind.
+    start = b"\n" if os.isatty(2) else b""
+    try:
+        os.write(2, start + b"Interrupted. Run the same command again to go on from here.\n")
+    finally:
+        os._exit(130)

@@ -1,0 +1,45 @@
+"""The `inspect` command."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from modelnet_tool.cli.options import PATH, options_of
+from modelnet_tool.cli.running import print_json, running
+from modelnet_tool.errors import DataError
+from modelnet_tool.settings import Settings
+
+
+@click.command(
+    epilog="Example: modelnet-tool inspect data/modelnet40_ply_hdf5_2048 --plot sheet.png"
+)
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.option(
+    "--plot", type=PATH, metavar="FILE", help="Write a picture: .png, .jpg, .pdf or .svg."
+)
+@click.option("--row", type=int, metavar="N", help="Look at one shape, counting from 0.")
+@options_of("inspect")
+def inspect(path: Path, **options: Any) -> None:
+    """Show the facts and problems of a shape or a data set.
+
+    PATH is a mesh, a cloud, a source, a shard or a packed folder. The exit status is 1 if
+    anything makes the data unusable or wrong.
+    """
+    with running("inspect", options):
+        from modelnet_tool.cli.printing import report_lines
+        from modelnet_tool.cli.progress import reporting
+        from modelnet_tool.inspection.dispatch import inspect_path
+
+        settings = Settings.of("inspect", workers=options["workers"])
+        plot = options["plot"] and Path(options["plot"])
+        with reporting("inspect", options["quiet"]) as progress:
+            report = inspect_path(path, settings, progress, plot, options["row"])
+        if options["json"]:
+            print_json(report)
+        elif not options["quiet"]:
+            click.echo("\n".join(report_lines(report)))
+        for problem in report["problems"]:
+            click.echo(DataError(**problem), err=True)
+    sys.exit(1 if report["problems"] else 0)

@@ -1,0 +1,91 @@
+"""Summaries and reports as text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from modelnet_tool.errors import DataError
+
+_NOT_FACTS = ("kind", "path", "problems", "notes", "classes", "splits")
+
+
+def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
+    verb = "Wrote" if summary["changed"] else "Up to date:"
+    points = f" of {summary['points']:,} points" if summary["points"] else ""
+    size = f"{_size(summary['bytes'])}, {summary['seconds']:.1f} s"
+    yield f"{verb} {_count(summary['shapes'], 'shape')}{points} in {summary['out']} ({size})"
+    if "splits" in summary:
+        splits = ", ".join(f"{name} {count:,}" for name, count in summary["splits"].items())
+        yield f"  splits   {splits}"
+        yield f"  classes  {len(summary['classes']):,}"
+        if summary["axes"]:
+            yield f"  axes     {summary['axes']}{' (a mirror image)' * summary['mirrored']}"
+        if summary["changed"] and summary["made"] < summary["shapes"]:
+            yield f"  reused   {_count(summary['shapes'] - summary['made'], 'shape')}"
+        if summary["skipped"]:
+            yield f"  skipped  {_count(len(summary['skipped']), 'bad file')}, named in the manifest"
+    yield from summary["notes"]
+
+
+def report_lines(report: dict[str, Any]) -> Iterator[str]:
+    """Plain facts first, then each table, then the notes."""
+    yield f"{report['path']}: {report['kind']}"
+    facts = {name: value for name, value in report.items() if name not in _NOT_FACTS}
+    tables = {name: value for name, value in facts.items() if _is_table(value)}
+    for name in ("classes", "splits"):
+        if report.get(name):
+            facts[name] = len(report[name]) if name == "classes" else report[name]
+    rows = [
+        [name.replace("_", " "), _text(value)]
+        for name, value in facts.items()
+        if name not in tables and value not in (None, {}, [])
+    ]
+    width = max((len(name) for name, _ in rows), default=0)
+    yield from (f"  {name:{width}}  {text}" for name, text in rows)
+    for title, table in tables.items():
+        yield ""
+        yield from _table(title.replace("_", " "), table)
+    if report["notes"]:
+        yield ""
+    yield from (f"note: {DataError(**note)}" for note in report["notes"])
+
+
+def _is_table(value: Any) -> bool:
+    return bool(value) and isinstance(value, dict) and isinstance(next(iter(value.values())), dict)
+
+
+def _table(title: str, table: dict[str, dict[str, Any]]) -> Iterator[str]:
+    columns = list({column: None for row in table.values() for column in row})
+    rows = [[title, *columns]]
+    rows += [[name, *(_text(row.get(column)) for column in columns)] for name, row in table.items()]
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        yield "  ".join(["", name.ljust(first), *map(str.rjust, cells, widths)])
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int | float):
+        return f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
+    if isinstance(value, dict):
+        return ", ".join(f"{name} {_text(item)}" for name, item in value.items())
+    if isinstance(value, list):
+        items = (str(item) if isinstance(item, int) else _text(item) for item in value)
+        return (
+            " to ".join(items) if value and isinstance(value[0], list) else f"({', '.join(items)})"
+        )
+    return "-" if value is None else str(value)
+
+
+def _count(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _size(size: float) -> str:
+    for unit in ("bytes", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:,.2f} GB"

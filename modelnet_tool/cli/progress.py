@@ -1,0 +1,85 @@
+"""Progress on standard error: a bar on a terminal, and a plain line now and then in a log."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import mmap
+import sys
+import time
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import click
+
+_FIRST_LINE_SECONDS = 1.0
+_MOST_SECONDS_BETWEEN = 60.0
+
+
+@contextlib.contextmanager
+def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
+    """Give a progress callback, and show the library's messages meanwhile."""
+    # Libraries' own logs would bury the one message that says what went wrong.
+    silence, handler = logging.NullHandler(), _Messages()
+    logger = logging.getLogger("modelnet_tool")
+    logger.setLevel(logging.WARNING if quiet else logging.INFO)
+    logger.addHandler(handler)
+    logging.root.addHandler(silence)
+    meter = _Bar(command) if sys.stderr.isatty() else _Lines(command)
+    try:
+        yield None if quiet else meter
+    finally:
+        meter.close()
+        logger.removeHandler(handler)
+        logging.root.removeHandler(silence)
+
+
+class _Messages(logging.Handler):
+    """Forked workers share its memory, so that they don't each say that they are compiling."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._told = mmap.mmap(-1, 1)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno > logging.INFO or not self._told[0]:
+            self._told[0] |= record.levelno == logging.INFO
+            click.echo(record.getMessage(), err=True)
+
+
+class _Lines:
+    def __init__(self, command: str) -> None:
+        self._command, self._started = command, time.monotonic()
+        self._next = _FIRST_LINE_SECONDS
+
+    def __call__(self, done: int, total: int) -> None:
+        elapsed = time.monotonic() - self._started
+        if elapsed >= self._next:
+            self._next = elapsed + min(elapsed, _MOST_SECONDS_BETWEEN)
+            shapes = f"{done:,} of {total:,} shapes ({done / total:.0%})"
+            click.echo(f"{self._command}: {shapes} after {elapsed:.0f} s", err=True)
+
+    def close(self) -> None:
+        pass
+
+
+class _Bar:
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._bar: Any = None
+
+    def __call__(self, done: int, total: int) -> None:
+        if self._bar is None or done < self._bar.n:
+            import threading
+
+            from tqdm import tqdm
+
+            self.close()
+            # tqdm's own lock is a semaphore, which an interrupted run would leak.
+            tqdm.set_lock(threading.RLock())
+            self._bar = tqdm(total=total, desc=self._command, unit=" shapes", leave=False)
+        self._bar.update(done - self._bar.n)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

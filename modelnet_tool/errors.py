@@ -1,0 +1,50 @@
+"""The errors that the library raises on purpose."""
+
+from __future__ import annotations
+
+from typing import Any
+
+
+class ModelNetError(Exception):
+    """An expected failure, whose text is all that the user needs."""
+
+
+class UsageError(ModelNetError, ValueError):
+    """An option or argument is wrong, or can't apply to the input."""
+
+
+class JobError(ModelNetError):
+    """A job could not be finished. Finished work is kept for the next run."""
+
+
+class DataError(ModelNetError, ValueError):
+    """A file can't be used. Prints as `path:line: message`."""
+
+    def __init__(self, message: str, line: int | None = None, path: object = None) -> None:
+        self.message = message
+        self.line = line
+        self.path = None if path is None else str(path)
+        super().__init__(message, line, self.path)
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.path, self.line) if part is not None)
+        return f"{place}: {self.message}" if place else self.message
+
+    def at(self, path: object) -> DataError:
+        """The same error in the file `path`, unless it names a file already."""
+        return DataError(self.message, self.line, self.path or path)
+
+    def as_dict(self) -> dict[str, Any]:
+        return {"path": self.path, "line": self.line, "message": self.message}
+
+
+class BadFilesError(JobError):
+    """Some files of a source can't be used; `files` has an error for each."""
+
+    def __init__(self, message: str, files: list[DataError]) -> None:
+        super().__init__(message, files)
+        self.message = message
+        self.files = files
+
+    def __str__(self) -> str:
+        return "\n".join([*map(str, self.files), self.message])

@@ -1,0 +1,1 @@
+"""Bytes to a Mesh or a Cloud, and back."""

@@ -1,0 +1,260 @@
+"""Read OFF: Geomview's text format in all its spellings, with ModelNet's glued header."""
+
+from __future__ import annotations
+
+import itertools
+import re
+from collections.abc import Iterator
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.formats.columns import cloud_of_columns
+from modelnet_tool.formats.off_binary import read_binary
+from modelnet_tool.formats.scanner import LINE, Table, line_at, scan, text_start
+from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.triangulate import BadFace, triangulate
+from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons, plain
+
+_KEYWORD = re.compile(
+    rb"\s*(?i:(?P<texture>ST)?(?P<colour>C)?)(?P<normal>N)?(?P<late_colour>C)?(?P<weight>4)?"
+    rb"(?P<dimension>n)?(?i:OFF(?P<binary>\s+BINARY)?)(?=\s*$|\s*[\d+,;-])"
+)
+_NUMBERS_ONLY = re.compile(rb"[\d\s.,;+-]+")
+_MOST_TITLE_LINES = 20
+_FINE, _ENDED, _BAD_SIZE, _BAD_INDEX, _SHORT = range(5)
+
+
+def read_off(data: bytes) -> Mesh | Cloud:
+    """A mesh, or a cloud if the file has no faces."""
+    start, flags = _keyword(data)
+    if "binary" in flags:
+        table, counts, dimension = read_binary(data, start, flags)
+        first = 0
+    else:
+        table = scan(data, start)
+        table.require_numbers()
+        counts, dimension, first = _counts(table, flags)
+    vertex_count, face_count, edge_count = counts
+    least = dimension + ("weight" in flags)
+    if least * vertex_count + face_count > len(table.values) - int(table.rows[first]):
+        raise _too_short(table, first, vertex_count, face_count)
+
+    columns = _vertex_columns(table, first, vertex_count, least, "colour" in flags)
+    vertices = _positions(table, first, columns, dimension, "weight" in flags)
+    first += vertex_count
+    polygons, face_rows = _faces(table, first, vertex_count, face_count)
+    _check_rest(table, int(face_rows[-1]), vertex_count, face_count, edge_count)
+    if not face_count:
+        return _cloud(vertices[:, :dimension], columns[:, least:], flags)
+    if "weight" in flags:
+        _check_finite_faces(table, columns[:, dimension], polygons, face_rows)
+    try:
+        mesh = triangulate(vertices, polygons)
+    except BadFace as error:
+        raise table.error(face_rows[error.face], error.message) from None
+    mesh.edges = edge_count
+    return mesh
+
+
+def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
+    for line in LINE.finditer(data, text_start(data)):
+        if (text := line[0].partition(b"#")[0]).strip():
+            yield line.start(), text
+
+
+def _keyword(data: bytes) -> tuple[int, set[str]]:
+    """Where the counts start, and what the keyword says. A title may stand above the keyword."""
+    title = None
+    for place, text in itertools.islice(_lines(data), _MOST_TITLE_LINES):
+        if b"{" in text:
+            message = "the mesh is wrapped in Geomview's scene language; keep only the OFF part"
+            raise DataError(message, line_at(data, place))
+        if found := _KEYWORD.match(text):
+            flags = {name.removeprefix("late_") for name, on in found.groupdict().items() if on}
+            return place + found.end(), flags
+        if title is None and _NUMBERS_ONLY.fullmatch(text) and len(text.split()) != 1:
+            return place, set()
+        title = title or (line_at(data, place), text.strip()[:40].decode("utf-8", "replace"))
+    if title is None:
+        raise DataError("the file is empty but for comments; export it again", 1)
+    raise DataError(f"this is not an OFF file: it begins {title[1]!r}, not OFF", title[0])
+
+
+def _counts(table: Table, flags: set[str]) -> tuple[tuple[int, int, int | None], int, int]:
+    """The counts of vertices, faces and edges, the dimension, and the row of the first vertex."""
+    needed = 2 + ("dimension" in flags)
+    numbers: list[float] = []
+    row = 0
+    while row < len(table) and (
+        len(numbers) < needed or (len(numbers) == needed and len(table.row(row)) == 1)
+    ):
+        numbers += table.row(row)[:8].tolist()
+        row += 1
+    if len(numbers) < needed:
+        raise table.error(row, "the file is truncated: it ends before the counts; get it again")
+    if len(numbers) > needed + 1 or not all(n >= 0 and n.is_integer() for n in numbers):
+        message = "expected the counts of vertices, faces and edges, as whole numbers on one line"
+        raise table.error(row - 1, message)
+    dimension = int(numbers.pop(0)) if "dimension" in flags else 3
+    if dimension not in (2, 3):
+        raise table.error(0, f"the shape has {dimension} dimensions; only 2 or 3 can be used")
+    if not numbers[0]:
+        raise table.error(row - 1, "the counts say that there are no vertices: the shape is empty")
+    edges = int(numbers[2]) if len(numbers) == 3 else None
+    return (int(numbers[0]), int(numbers[1]), edges), dimension, row
+
+
+def _too_short(table: Table, first: int, vertex_count: int, face_count: int) -> DataError:
+    return table.error(
+        len(table),
+        f"the file is truncated, or its counts are wrong: it is too short for {vertex_count:,} "
+        f"vertices and {face_count:,} faces, with {len(table) - first:,} lines; get it again",
+    )
+
+
+def _vertex_columns(table: Table, first: int, count: int, least: int, coloured: bool) -> Array:
+    """(count, width) numbers of the vertex lines."""
+    starts = table.rows[first : first + count + 1]
+    widths = starts[1:] - starts[:-1]
+    narrowest, widest = int(widths.min()), int(widths.max())
+    # Only colours may differ in length: they have 1, 3 or 4 numbers.
+    if narrowest < least or (narrowest < widest and not coloured):
+        usual = max(int(np.bincount(widths).argmax()), least)
+        row = int((widths < least if coloured else widths != usual).argmax())
+        last = first + row == len(table) - 1
+        cause = "the file is truncated" if last else f"mend it, or the count of {count:,} vertices"
+        message = f"vertex {row} has {widths[row]} numbers, not {usual}; {cause}"
+        raise table.error(first + row, message)
+    if len(widths) < count:
+        message = f"the file is truncated: it ends after {len(widths):,} of {count:,} vertex lines"
+        raise table.error(len(table), f"{message}; get it again")
+    if narrowest < widest:
+        return table.values[starts[:-1, None] + np.arange(narrowest)]
+    return table.values[starts[0] : starts[-1]].reshape(count, widest)
+
+
+def _positions(table: Table, first: int, columns: Array, dimension: int, weighted: bool) -> Array:
+    vertices = columns[:, :dimension].copy()
+    if weighted:
+        with np.errstate(all="ignore"):
+            vertices /= columns[:, dimension, None]
+        if not (finite := np.isfinite(vertices).all(axis=1)).all():
+            message = "the vertex has a fourth coordinate of 0, so it lies at infinity in 3-D"
+            raise table.error(first + int(finite.argmin()), f"{message}; project the shape first")
+    return np.pad(vertices, ((0, 0), (0, 1))) if dimension == 2 else vertices
+
+
+def _check_finite_faces(table: Table, weights: Array, polygons: Polygons, rows: Array) -> None:
+    face = np.arange(len(polygons.sizes)).repeat(polygons.sizes)
+    negative = np.bincount(face, weights[polygons.corners] < 0, len(polygons.sizes))
+    if (mixed := (negative > 0) & (negative < polygons.sizes)).any():
+        message = "the face's fourth coordinates differ in sign, so in 3-D it runs through infinity"
+        raise table.error(rows[mixed.argmax()], f"{message}; project the shape first")
+
+
+def _cloud(points: Array, extra: Array, flags: set[str]) -> Cloud:
+    names = None
+    if flags & {"normal", "colour", "texture"} or points.shape[1] == 2:
+        names = [*"xyz"[: points.shape[1]], *["nx", "ny", "nz"] * ("normal" in flags)]
+        names += ["colour" if "colour" in flags else "texture"] * extra.shape[1]
+    columns = np.hstack([points, extra])
+    return cloud_of_columns(columns, names and names[: columns.shape[1]])
+
+
+def _faces(table: Table, first: int, vertex_count: int, count: int) -> tuple[Polygons, Array]:
+    """The faces from the row `first`, and the row of each, followed by the first row after."""
+    sizes, rows = np.empty(count, np.int32), np.empty(count + 1, np.uint32)
+    corners = np.empty(len(table.values) - int(table.rows[first]), np.int32)
+    fault, face, at = _read_faces(
+        table.values, table.rows, first, vertex_count, sizes, corners, rows
+    )
+    if fault == _FINE:
+        return Polygons(sizes, plain(corners[:at], np.int32)), rows
+    if fault == _ENDED:
+        message = f"the file is truncated: it ends after {face:,} of {count:,} faces; get it again"
+        raise table.error(len(table), message)
+    value = table.values[at]
+    if fault == _BAD_SIZE:
+        message = f"a face begins with its number of corners, not {value:g}; check the counts"
+    elif fault == _SHORT:
+        message = f"the face lists fewer than its {value:.0f} corners; mend the line"
+    else:
+        message = (
+            f"face uses vertex {value:.15g}, but there are only {vertex_count} "
+            f"(0 to {vertex_count - 1}); mend the index"
+        )
+    raise table.error(table.row_of(at), message)
+
+
+def _check_rest(
+    table: Table, first: int, vertex_count: int, face_count: int, edge_count: int | None
+) -> None:
+    """Refuse anything after the faces but edges: `a b`, or `2 a b`, with or without a colour."""
+    if first == len(table):
+        return
+    starts = table.rows[first:].astype(np.int64)
+    widths, starts = np.diff(starts), starts[:-1]
+    leads = table.values[starts]
+    sized = (leads == 2) & (widths > 2)
+    plain_edge = widths == 2
+    if len(starts) == edge_count and not ((leads >= 3) & (leads < widths)).all():
+        plain_edge = widths >= 2
+    ends = table.values.take((starts + sized)[:, None] + [0, 1], mode="clip")
+    edges = (sized | plain_edge) & ((ends >= 0) & (ends < vertex_count) & (ends % 1 == 0)).all(1)
+    if not edges.all():
+        message = (
+            f"there are more faces or vertices than the counts say ({vertex_count:,} vertices, "
+            f"{face_count:,} faces); mend the counts"
+        )
+        raise table.error(first + int(edges.argmin()), message)
+
+
+@kernel
+def _read_faces(
+    values: Array,
+    rows: Array,
+    row: int,
+    vertex_count: int,
+    sizes: Array,
+    corners: Array,
+    face_rows: Array,
+) -> tuple[int, int, int]:
+    """Give the fault, the face, and the value at fault or else the number of corners.
+
+    A face starts a line and may run over several. What follows on its last line is its colour.
+    """
+    filled, suspect = 0, -1
+    for face in range(len(sizes)):
+        if row == len(rows) - 1:
+            return (_SHORT, face, suspect) if suspect >= 0 else (_ENDED, face, 0)
+        face_rows[face] = row
+        at = np.int64(rows[np.uint64(row)])
+        if not 0 <= values[np.uint64(at)] < 2.0**31:
+            return _BAD_SIZE, face, at
+        size = np.int64(values[np.uint64(at)])
+        end = at + 1 + size
+        if size != values[np.uint64(at)]:
+            return _BAD_SIZE, face, at
+        if end > len(values):
+            return _ENDED, face, 0
+        row += 1
+        if rows[np.uint64(row)] < end:
+            while rows[row] < end:
+                row += 1
+            if rows[row] > end:
+                # This may be a face that lacks a corner, running into the next one.
+                suspect = at if suspect < 0 else suspect
+                if 3 <= values[rows[row - 1]] == rows[row] - rows[row - 1] - 1:
+                    return _SHORT, face, at
+        k = at + 1
+        while k < end:
+            value = values[np.uint64(k)]
+            if not 0 <= value < vertex_count or value != np.int32(value):
+                return _BAD_INDEX, face, k
+            corners[np.uint64(filled)] = np.int32(value)
+            filled += 1
+            k += 1
+        sizes[face] = size
+    face_rows[len(sizes)] = row
+    return _FINE, len(sizes), filled

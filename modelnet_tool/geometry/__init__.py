@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: surface sampling, FPS, visibility, normalising and augmenting."""

@@ -1,0 +1,92 @@
+"""PointNet's augmentation: a random turn about y, and clipped Gaussian jitter.
+
+Both draw points in the unit disc and use plain arithmetic from there, since the last bits of a
+library's sin, cos and log differ between CPUs.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.lanes import float64_bits, float64_of_bits
+from modelnet_tool.geometry.random import key_of, uniform_pair
+from modelnet_tool.settings import Settings
+from modelnet_tool.shapes import Array, Cloud
+
+_ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
+
+
+def augmented(cloud: Cloud, copy: int, settings: Settings, group: str) -> Cloud:
+    """The `copy`-th rotated and jittered copy of a cloud of the class `group`."""
+    points, normals = cloud.points, cloud.normals
+    key = key_of("augment", settings.seed, group, cloud.name, copy)
+    if not settings.no_rotate:
+        points = rotated(points[None], key)[0]
+        normals = None if normals is None else rotated(normals[None], key)[0]
+    points = points + noise(points.shape, key_of(key), settings.jitter, settings.jitter_clip)
+    return replace(cloud, points=points, normals=normals)
+
+
+def rotated(batch: Array, key: int) -> Array:
+    """(b, n, 3k) float32 or float64 vectors, each cloud turned about y by an angle of its own."""
+    disc = np.empty((2, len(batch)))
+    _fill_disc(key, disc)
+    out = np.empty_like(batch)
+    _rotate(batch.reshape(len(batch), -1, 3), disc, out.reshape(len(batch), -1, 3))
+    return out
+
+
+def noise(shape: tuple[int, ...], key: int, sigma: float, clip: float) -> Array:
+    """Gaussian float64 numbers, clipped to the range from -clip to clip."""
+    count = math.prod(shape)
+    pairs = np.empty((2, (count + 1) // 2))
+    _fill_disc(key, pairs)
+    _disc_to_gaussian(pairs, sigma, clip)
+    return pairs.ravel()[:count].reshape(shape)
+
+
+@kernel
+def _fill_disc(key: int, out: Array) -> None:
+    found = index = 0
+    while found < out.shape[1]:
+        u, v = uniform_pair(key, index)
+        x, y = 2 * u - 1, 2 * v - 1
+        out[0, found], out[1, found] = x, y
+        found += x * x + y * y < 1
+        index += 1
+
+
+@helper
+def _log(value: float) -> float:
+    """The natural logarithm, to 10 digits, by the series for artanh."""
+    exponent = (float64_bits(value) - _ROOT_HALF_BITS) >> 52
+    mantissa = float64_of_bits(float64_bits(value) - (exponent << 52))
+    ratio = (mantissa - 1) / (mantissa + 1)
+    s = ratio * ratio
+    series = 1 + s * (1 / 3 + s * (1 / 5 + s * (1 / 7 + s * (1 / 9 + s * (1 / 11)))))
+    return 2 * ratio * series + exponent * 0.6931471805599453
+
+
+@kernel
+def _disc_to_gaussian(pairs: Array, sigma: float, clip: float) -> None:
+    """Marsaglia's polar method."""
+    for i in range(pairs.shape[1]):
+        square = pairs[0, i] * pairs[0, i] + pairs[1, i] * pairs[1, i]
+        stretch = sigma * math.sqrt(-2 * _log(square) / square)
+        for k in range(2):
+            value = pairs[k, i] * stretch
+            pairs[k, i] = clip if value > clip else -clip if value < -clip else value
+
+
+@kernel
+def _rotate(batch: Array, disc: Array, out: Array) -> None:
+    for b in range(len(batch)):
+        length = math.sqrt(disc[0, b] * disc[0, b] + disc[1, b] * disc[1, b])
+        cos, sin = disc[0, b] / length, disc[1, b] / length
+        for i in range(batch.shape[1]):
+            x, y, z = batch[b, i, 0], batch[b, i, 1], batch[b, i, 2]
+            out[b, i, 0], out[b, i, 1], out[b, i, 2] = x * cos + z * sin, y, z * cos - x * sin

@@ -1,0 +1,83 @@
+"""How hot loops are compiled and cached.
+
+Kernels never allocate: their Python callers pass in every array. That lets them run without
+numba's reference counting, which makes them quicker to compile, to load and to run. `fastmath`
+stays off, so that they give the same bits on every CPU.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import zlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile, on first use, a function that Python calls."""
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher._cache = _LazyCache(function)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function into each kernel that calls it. Python can't call it."""
+    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))
+
+
+class _Cache(FunctionCache):
+    """numba's disk cache, made to notice an edit to a helper in another file."""
+
+    def __init__(self, function: Callable[..., Any], signature: Any, codegen: Any) -> None:
+        super().__init__(function)
+        # With a file of its own for each signature and CPU, runs that share the folder can't race.
+        variant = zlib.crc32(repr((signature, codegen.magic_tuple())).encode(), _digest())
+        name = f"{self._impl.filename_base}.{variant:08x}"
+        self._cache_file = IndexDataCacheFile(self.cache_path, name, None)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # numba would first import all that it can compile, which takes longer than a small job.
+        return self._load_overload(signature, context)
+
+
+class _LazyCache(NullCache):
+    """Finds the cache folder on first use, and does without one that can't be written."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with contextlib.suppress(RuntimeError, OSError):
+            cache = _Cache(self._function, signature, context.codegen())
+            if found := cache.load_overload(signature, context):
+                return found
+        _announce()
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(RuntimeError, OSError):
+            _Cache(self._function, signature, result.codegen).save_overload(signature, result)
+
+
+@cache
+def _digest() -> int:
+    package = Path(__file__).parent.parent
+    files = sorted([*package.glob("geometry/*.py"), *package.glob("formats/*.py")])
+    source = b"".join(file.read_bytes() for file in files)
+    return zlib.crc32(source, bool(numba.config.BOUNDSCHECK))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger(__name__).info("Compiling for this CPU: a few seconds, on first use only.")

@@ -1,0 +1,209 @@
+"""Explicit vectors and bit tricks for kernels: all of the project's LLVM code.
+
+`load16(array, at)` and `load64(array, at)` give `Lanes`: that many elements of a flat array,
+worked on at once. Lanes take + - * with each other and with scalars. A comparison gives a uint64
+whose bit i is the answer for lane i. LLVM splits them into whatever vectors the CPU has, and each
+lane is rounded as a scalar would be, so results don't depend on the CPU. The caller pads its
+arrays so that a load never passes their end; NUMBA_BOUNDSCHECK=1 checks that too.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+_I32, _I64 = ir.IntType(32), ir.IntType(64)
+
+
+class Lanes(types.Type):
+    def __init__(self, dtype: Any, count: int) -> None:
+        self.dtype, self.count = dtype, count
+        super().__init__(f"Lanes({dtype}, {count})")
+
+
+@register_model(Lanes)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, lanes: Lanes) -> None:
+        element = manager.lookup(lanes.dtype).get_value_type()
+        super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
+
+
+def aligned_zeros(count: int) -> Any:
+    """(count,) float32 starting on a cache line, so that no load straddles two."""
+    spare = np.zeros(count + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + count]
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int, to: Any) -> Any:
+    """The address of `count` elements of the array args[0], from the index args[1]."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    at = context.cast(builder, args[1], signature.args[1], types.intp)
+    if context.enable_boundscheck:
+        for index in (at, builder.add(at, at.type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [at]), to.as_pointer())
+
+
+def _loader(count: int, result: Callable[[Any], Any]) -> Any:
+    def load(_: Any, array: Any, at: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            to = context.get_value_type(signature.return_type)
+            return builder.load(_pointer(context, builder, signature, args, count, to), align=1)
+
+        return result(array.dtype)(array, at), emit
+
+    return intrinsic(load)
+
+
+load16 = _loader(16, lambda dtype: Lanes(dtype, 16))
+load64 = _loader(64, lambda dtype: Lanes(dtype, 64))
+# Eight bytes as one uint64, the first of them lowest.
+load_word = _loader(8, lambda _: types.uint64)
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, value: Any) -> Any:
+    """Write lanes, or the bytes of a uint64, to an array from the index `at`."""
+    count = value.count if isinstance(value, Lanes) else 8
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        target = _pointer(context, builder, signature, args, count, args[2].type)
+        builder.store(args[2], target, align=1)
+
+    return types.none(array, at, value), emit
+
+
+def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
+    picks = list(picks)
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(picks))(picks))
+
+
+def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
+    """Lanes as they are, or a scalar in every lane."""
+    if isinstance(given, Lanes):
+        return value
+    scalar = context.cast(builder, value, given, lanes.dtype)
+    first = builder.insert_element(context.get_value_type(lanes)(ir.Undefined), scalar, _I32(0))
+    return _shuffle(builder, first, [0] * lanes.count)
+
+
+def _compare(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
+    if isinstance(dtype, types.Float):
+        return builder.fcmp_ordered(sign, left, right)
+    return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(sign, left, right)
+
+
+def _choose(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
+    return builder.select(_compare(builder, dtype, sign, left, right), left, right)
+
+
+def _binary(function: Any, emit: Callable[..., Any], result: Any = None) -> None:
+    """Define `function(lanes, lanes or scalar)`."""
+
+    @type_callable(function)
+    def _type(_: Any) -> Any:
+        return lambda left, right: (result or left) if isinstance(left, Lanes) else None
+
+    @lower_builtin(function, Lanes, Lanes)
+    @lower_builtin(function, Lanes, types.Number)
+    def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        lanes, given = signature.args
+        return emit(builder, lanes.dtype, args[0], _spread(context, builder, args[1], given, lanes))
+
+
+def _comparison(sign: str) -> Callable[..., Any]:
+    def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+        answers = _compare(builder, dtype, sign, left, right)
+        return builder.zext(builder.bitcast(answers, ir.IntType(left.type.count)), _I64)
+
+    return emit
+
+
+def minimum(left: Any, right: Any) -> Any:
+    """The lesser of each lane."""
+
+
+def maximum(left: Any, right: Any) -> Any:
+    """The greater of each lane."""
+
+
+_binary(operator.add, lambda builder, _, a, b: builder.fadd(a, b))
+_binary(operator.sub, lambda builder, _, a, b: builder.fsub(a, b))
+_binary(operator.mul, lambda builder, _, a, b: builder.fmul(a, b))
+_binary(minimum, lambda builder, dtype, a, b: _choose(builder, dtype, "<", a, b))
+_binary(maximum, lambda builder, dtype, a, b: _choose(builder, dtype, ">", a, b))
+_binary(operator.lt, _comparison("<"), types.uint64)
+_binary(operator.gt, _comparison(">"), types.uint64)
+_binary(operator.eq, _comparison("=="), types.uint64)
+
+
+def _reducer(sign: str) -> Any:
+    def reduce(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            vector = args[0]
+            while half := vector.type.count // 2:
+                halves = (_shuffle(builder, vector, range(at, at + half)) for at in (0, half))
+                vector = _choose(builder, lanes.dtype, sign, *halves)
+            return builder.extract_element(vector, _I32(0))
+
+        return lanes.dtype(lanes), emit
+
+    return intrinsic(reduce)
+
+
+smallest = _reducer("<")
+largest = _reducer(">")
+
+
+@intrinsic
+def plus_one_where(_: Any, lanes: Any, mask: Any) -> Any:
+    """Integer lanes, with 1 added to each lane whose bit is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.trunc(args[1], ir.IntType(lanes.count))
+        flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes.count))
+        return builder.add(args[0], builder.zext(flags, args[0].type))
+
+    return lanes(lanes, types.uint64), emit
+
+
+def _scalar(signature: Any, emit: Callable[..., Any]) -> Any:
+    return intrinsic(
+        lambda _, value: (signature, lambda _c, builder, _s, args: emit(builder, *args))
+    )
+
+
+_COUNT = types.int64(types.uint64)
+_FALSE = ir.IntType(1)(0)
+# The first two give 64 for a mask of 0.
+lowest_bit = _scalar(_COUNT, lambda builder, mask: builder.cttz(mask, _FALSE))
+leading_zeros = _scalar(_COUNT, lambda builder, mask: builder.ctlz(mask, _FALSE))
+count_bits = _scalar(_COUNT, lambda builder, mask: builder.ctpop(mask))
+without_lowest = _scalar(
+    types.uint64(types.uint64), lambda builder, mask: builder.and_(mask, builder.sub(mask, _I64(1)))
+)
+float32_bits = _scalar(types.int32(types.float32), lambda builder, x: builder.bitcast(x, _I32))
+float64_bits = _scalar(types.int64(types.float64), lambda builder, x: builder.bitcast(x, _I64))
+float64_of_bits = _scalar(
+    types.float64(types.int64), lambda builder, bits: builder.bitcast(bits, ir.DoubleType())
+)
+
+
+@intrinsic
+def high_product(_: Any, left: Any, right: Any) -> Any:
+    """The upper 64 bits of the product of two uint64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        wide = ir.IntType(128)
+        product = builder.mul(*(builder.zext(value, wide) for value in args))
+        return builder.trunc(builder.lshr(product, wide(64)), _I64)
+
+    return types.uint64(types.uint64, types.uint64), emit

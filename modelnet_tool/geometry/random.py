@@ -1,0 +1,53 @@
+"""Random numbers that no library release or CPU can change.
+
+A stream is SplitMix64 started from a key, so its i-th number needs none of those before it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+
+import numpy as np
+
+from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.shapes import Array
+
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+_MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
+_MIX_2 = np.uint64(0x94D049BB133111EB)
+
+
+def key_of(*words: object) -> int:
+    """A 63-bit key that depends on the words alone."""
+    text = "\0".join(map(str, words)).encode("utf-8", "surrogateescape")
+    return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 1
+
+
+def shuffled(count: int, key: int) -> Array:
+    """0 to count - 1 in random order."""
+    ranks = np.empty(count, np.uint64)
+    _fill(ranks, key)
+    # A stream never repeats a number, so every sorting algorithm gives the same order.
+    return ranks.argsort()
+
+
+@helper
+def bits(key: int, index: int) -> np.uint64:
+    value = np.uint64(key) + np.uint64(index + 1) * _STEP
+    value = (value ^ (value >> np.uint64(30))) * _MIX_1
+    value = (value ^ (value >> np.uint64(27))) * _MIX_2
+    return value ^ (value >> np.uint64(31))
+
+
+@helper
+def uniform_pair(key: int, index: int) -> tuple[float, float]:
+    """Two numbers strictly between 0 and 1."""
+    both = bits(key, index)
+    first, second = np.uint32(both >> np.uint64(32)), np.uint32(both)
+    return (float(first) + 0.5) * 2.0**-32, (float(second) + 0.5) * 2.0**-32
+
+
+@kernel
+def _fill(out: Array, key: int) -> None:
+    for index in range(len(out)):
+        out[index] = bits(key, index)

@@ -1,0 +1,139 @@
+"""Areas and normals of triangles, and uniform points on them."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.frame import frame
+from modelnet_tool.geometry.random import bits, uniform_pair
+from modelnet_tool.shapes import Array, Mesh
+
+
+class Surface:
+    """A mesh, ready to be drawn from.
+
+    areas: (t,) float64, of the mesh scaled by `factor`, so that no size overflows.
+    """
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.vertices = mesh.vertices
+        # Unsigned indices spare the kernels numba's test for negative ones.
+        self.triangles = mesh.triangles.view(np.uint32)
+        self.factor = frame(mesh.vertices)[1]
+        self.areas = np.empty(len(mesh.triangles))
+        self._running = np.empty_like(self.areas)
+        _measure(self.vertices, self.triangles, self.factor, self.areas, self._running)
+        if not 0 < self._running[-1] < math.inf:
+            raise DataError("the mesh has no surface area: every face is a line or a point")
+
+    @property
+    def area(self) -> float:
+        return float(self._running[-1]) / self.factor / self.factor
+
+    def draw(self, count: int, key: int) -> tuple[Array, Array]:
+        """(count, 3) float64 independent uniform points, and the (count,) triangle of each."""
+        points, owners = np.empty((count, 3)), np.empty(count, np.int64)
+        guide = np.zeros(2 * max(count, len(self.areas) // 8) + 2, np.uint32)
+        _draw(self.vertices, self.triangles, self._running, guide, key, points, owners)
+        return points, owners
+
+    def normals(self, owners: Array) -> Array:
+        """(n, 3) float32 unit normals, by their winding, of (n,) int64 triangles."""
+        normals = np.empty((len(owners), 3), np.float32)
+        _normals(self.vertices, self.triangles, self.factor, owners, normals)
+        return normals
+
+    def centers(self, owners: Array) -> Array:
+        """(n, 3) float64 centres of triangles."""
+        a, b, c = (self.vertices.take(self.triangles[owners, k], axis=0) for k in range(3))
+        return a + ((b - a) + (c - a)) / 3
+
+    def used_vertices(self) -> Array:
+        """(n, 3) float64 vertices of the triangles that have an area."""
+        used = np.zeros(len(self.vertices), np.bool_)
+        _mark_used(self.triangles, self.areas, used)
+        return self.vertices if used.all() else self.vertices.compress(used, axis=0)
+
+
+@helper
+def cross(vertices: Array, a: int, b: int, c: int, factor: float) -> tuple[float, float, float]:
+    """The normal of the triangle a, b, c scaled by `factor`, twice as long as its area."""
+    ux = (vertices[b, 0] - vertices[a, 0]) * factor
+    uy = (vertices[b, 1] - vertices[a, 1]) * factor
+    uz = (vertices[b, 2] - vertices[a, 2]) * factor
+    vx = (vertices[c, 0] - vertices[a, 0]) * factor
+    vy = (vertices[c, 1] - vertices[a, 1]) * factor
+    vz = (vertices[c, 2] - vertices[a, 2]) * factor
+    return uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx
+
+
+@kernel
+def _measure(
+    vertices: Array, triangles: Array, factor: float, areas: Array, running: Array
+) -> None:
+    total = 0.0
+    for t in range(len(triangles)):
+        x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
+        area = 0.5 * math.sqrt(x * x + y * y + z * z)
+        total += area
+        areas[t], running[t] = area, total
+
+
+@kernel
+def _normals(vertices: Array, triangles: Array, factor: float, owners: Array, out: Array) -> None:
+    for i in range(len(owners)):
+        t = owners[i]
+        x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
+        length = math.sqrt(x * x + y * y + z * z)
+        # Adding 0 turns -0 into 0, which compresses and prints better.
+        out[i, 0], out[i, 1], out[i, 2] = x / length + 0.0, y / length + 0.0, z / length + 0.0
+
+
+@kernel
+def _mark_used(triangles: Array, areas: Array, used: Array) -> None:
+    for t in range(len(triangles)):
+        if areas[t] > 0:
+            used[triangles[t, 0]] = used[triangles[t, 1]] = used[triangles[t, 2]] = True
+
+
+@kernel
+def _draw(
+    vertices: Array,
+    triangles: Array,
+    running: Array,
+    guide: Array,
+    key: int,
+    points: Array,
+    owners: Array,
+) -> None:
+    # guide[k] counts the triangles that end before the k-th equal share of the area, so a
+    # search that starts there takes a step or two.
+    total = running[len(running) - 1]
+    shares = (len(guide) - 2) / total
+    for t in range(len(running)):
+        guide[np.uint32(running[t] * shares + 1)] = t + 1
+    before = guide[0]
+    for k in range(len(guide)):
+        before = guide[k] if guide[k] > before else before
+        guide[k] = before
+
+    for i in range(len(points)):
+        position = np.int64(bits(key, 2 * i) >> np.uint64(12)) * 2.0**-52 * total
+        owner = np.int64(guide[np.uint32(position * shares)])
+        while running[owner] <= position:
+            owner += 1
+        owners[i] = owner
+
+    for i in range(len(points)):
+        u, v = uniform_pair(key, 2 * i + 1)
+        # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
+        u, v = u if u < v else v, 1.0 - (u if u > v else v)
+        face = np.uint32(owners[i])
+        a, b, c = triangles[face, 0], triangles[face, 1], triangles[face, 2]
+        for k in range(3):
+            start = vertices[a, k]
+            points[i, k] = start + (u * (vertices[b, k] - start) + v * (vertices[c, k] - start))

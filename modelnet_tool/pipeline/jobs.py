@@ -1,0 +1,179 @@
+"""The jobs behind `pack`, `sample` and `normalize`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.manifest import Manifest
+from modelnet_tool.layouts.layout import Layout, Row
+from modelnet_tool.layouts.part import OFFICIAL_IDS, PartLayout, number_parts
+from modelnet_tool.layouts.pointnet import PointNetLayout
+from modelnet_tool.layouts.text import TextLayout
+from modelnet_tool.layouts.tree import TreeLayout
+from modelnet_tool.pipeline.build import Build
+from modelnet_tool.pipeline.disk import writing_to
+from modelnet_tool.pipeline.output import Output, check_apart
+from modelnet_tool.pipeline.staging import claim
+from modelnet_tool.pipeline.summary import summarize
+from modelnet_tool.pipeline.task import Task
+from modelnet_tool.pipeline.workers import Progress, Workers, local_workers
+from modelnet_tool.settings import AUGMENT_OPTIONS, SAMPLING_OPTIONS, Settings, Steps, usable_cores
+from modelnet_tool.shapes import Cloud
+from modelnet_tool.sources.classes import choose_classes, hold_out
+from modelnet_tool.sources.entry import Entry, Source, count_by_class, read_entry
+from modelnet_tool.sources.listing import list_source
+from modelnet_tool.sources.store import Store
+
+PathLike = str | os.PathLike[str]
+
+# The settings that decide a shape's bytes, and those that only decide where it goes.
+_RECIPE = {
+    "sample": SAMPLING_OPTIONS,
+    "normalize": ("center",),
+    "pack": (*SAMPLING_OPTIONS, "center", "no_normalize", "axes", "layout", *AUGMENT_OPTIONS),
+}
+_ARRANGEMENT = ("shard_size", "no_shuffle", "augment", "test_fraction")
+
+
+def pack(
+    source: PathLike, out: PathLike, *, progress: Progress | None = None, **options: Any
+) -> dict[str, Any]:
+    """Turn a folder or zip of meshes or clouds into a data set in the folder `out`.
+
+    The options are those of the `pack` command, with underscores: `points=1024`,
+    `no_shuffle=True`, `classes=["chair", "table"]`. `progress(done, total)` is called as shapes
+    are finished. Gives the summary that `--json` prints, and raises a `ModelNetError` on failure.
+    """
+    return run_job("pack", source, out, Settings.of("pack", **options), progress)
+
+
+def run_job(
+    command: str, path: PathLike, out: PathLike, settings: Settings, progress: Progress | None
+) -> dict[str, Any]:
+    """Run a command over a whole source."""
+    started, out = time.perf_counter(), Path(out)
+    settings.check_combination()
+    if is_single_file(path):
+        raise UsageError(f"{os.fspath(path)}: {command} takes a folder or a .zip, not one file")
+    with contextlib.closing(_start_workers(settings, Store.at(path))) as workers:
+        source = list_source(path)
+        check_apart(source, out)
+        if settings.classes is not None:
+            source = choose_classes(source, settings.classes)
+        if settings.test_fraction:
+            source = hold_out(source, settings.test_fraction)
+        settings = settings.inherit(_first_steps(source))
+        settings.check_combination()
+
+        with writing_to(out), claim(out) as staging:
+            layout = _layout(command, settings, source, out, workers, progress)
+            output = Output(out, source, layout, staging)
+            recipe = {"command": command, **settings.pick(*_RECIPE[command]), **layout.describe()}
+            recorded = recipe | (settings.pick(*_ARRANGEMENT) if command == "pack" else {})
+            output.guard_settings(recorded)
+
+            task = Task(
+                command, source.store, layout, str(staging.files) if workers.local else None
+            )
+            build = Build(task, recipe, workers, staging, output, progress)
+            units, records, staged = build.run(_rows(source, settings))
+            counts = count_by_class(source.classes, [r.entry for unit in units for r in unit.rows])
+            sidecars = dict(layout.sidecars(units))
+            manifest = Manifest(
+                layout=layout.name,
+                settings=recorded,
+                classes=source.classes,
+                synsets=source.synsets,
+                has_splits=source.has_splits,
+                splits={split: sum(row.values()) for split, row in counts.items()},
+                sidecars=list(sidecars),
+                skipped=[
+                    {"file": file, "line": error.line, "message": error.message}
+                    for file, error in sorted(build.bad.items())
+                ],
+                files=records,
+            )
+            changed = output.replace(manifest, staged, sidecars)
+            staging.clear()
+    summary = summarize(source, manifest, counts, build, output)
+    return summary | {"changed": changed, "seconds": round(time.perf_counter() - started, 3)}
+
+
+def is_single_file(path: PathLike) -> bool:
+    return os.path.isfile(path) and Path(path).suffix.lower() != ".zip"
+
+
+def _start_workers(settings: Settings, store: Store) -> Workers:
+    if settings.scheduler is None:
+        return local_workers(settings.workers or usable_cores())
+    from modelnet_tool.pipeline.cluster import Cluster
+
+    return Cluster(settings.scheduler, store.root)
+
+
+def _first_steps(source: Source) -> Steps:
+    """The steps that the source has been through, as its manifest or its first .npz says."""
+    for entry in source.entries:
+        if entry.steps:
+            return entry.steps
+    for entry in source.entries:
+        if entry.suffix == ".npz":
+            with contextlib.suppress(DataError):
+                return read_entry(source.store, entry).steps
+    return Steps()
+
+
+def _rows(source: Source, settings: Settings) -> list[Row]:
+    copies = {"train": 1 + settings.augment}
+    return [Row(e, copy) for e in source.entries for copy in range(copies.get(e.split, 1))]
+
+
+def _layout(
+    command: str,
+    settings: Settings,
+    source: Source,
+    out: Path,
+    workers: Workers,
+    progress: Progress | None,
+) -> Layout:
+    if command != "pack":
+        return TreeLayout(settings, source.classes)
+    if settings.layout == "text":
+        return TextLayout(settings, source.classes)
+    if settings.layout == "pointnet":
+        prefix = Path(out if settings.list_prefix is None else settings.list_prefix).as_posix()
+        if prefix.splitlines() != [prefix]:
+            raise UsageError(f"{prefix!r} can't be in a line of a list; give --list-prefix")
+        settings = replace(settings, list_prefix="" if prefix == "." else prefix)
+        return PointNetLayout(settings, source.classes)
+
+    synsets = {name: source.synsets.get(name, name) for name in source.classes}
+    if set(synsets.values()) <= OFFICIAL_IDS.keys():
+        return PartLayout(settings, synsets, OFFICIAL_IDS)
+    labels: dict[str, set[int]] = {synset: set() for synset in synsets.values()}
+    weights = [entry.file.size + 10_000 for entry in source.entries]
+    found = workers.map(partial(_part_labels, source.store), source.entries, weights, progress)
+    for entry, own in zip(source.entries, found, strict=True):
+        labels[synsets[entry.group]].update(own)
+    return PartLayout(settings, synsets, number_parts(labels))
+
+
+def _part_labels(store: Store, entry: Entry) -> list[int]:
+    """The labels that a cloud uses. A bad file has none here, and is reported when it is packed."""
+    try:
+        shape = read_entry(store, entry)
+    except DataError:
+        return []
+    if not isinstance(shape, Cloud):
+        path = store.show(entry.file.path)
+        raise UsageError(f"--layout part needs clouds with part labels, but {path} is a mesh")
+    return [] if shape.parts is None else np.unique(shape.parts).tolist()

@@ -1,0 +1,65 @@
+"""Move finished files into OUT, by a plan that can be carried on after a kill."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+from pathlib import Path
+
+from modelnet_tool.formats.manifest import MANIFEST, PUBLISHING, STAGING
+from modelnet_tool.pipeline.disk import signals_held, sync, write_synced
+
+
+def publish(out: Path, remove: list[str], moves: list[tuple[str, str]]) -> None:
+    """Remove old files, then rename synced ones from the staging folder, each in the order given.
+
+    All paths are from OUT. A top folder that OUT lacks moves in one rename.
+    """
+    staged_files = f"{STAGING}/files/"
+    tops = {target.partition("/")[0] for _, target in moves if "/" in target}
+    fresh = {top for top in tops if not os.path.lexists(out / top)}
+    moves = [(staged_files + top, top) for top in sorted(fresh)] + [
+        move for move in moves if move[1].partition("/")[0] not in fresh
+    ]
+    draft = out / f"{PUBLISHING}.draft"
+    write_synced(draft, [json.dumps({"remove": remove, "moves": moves}).encode()])
+    with signals_held():
+        draft.replace(out / PUBLISHING)
+        sync(out / STAGING)
+        finish_publishing(out)
+
+
+def finish_publishing(out: Path) -> None:
+    """Carry out the plan in OUT, if there is one. Each step can be done twice."""
+    if not (out / PUBLISHING).exists():
+        return
+    plan = json.loads((out / PUBLISHING).read_bytes())
+    moves = [(f"{out}/{staged}", f"{out}/{target}") for staged, target in plan["moves"]]
+    waiting = [move for move in moves if os.path.lexists(move[0])]
+    with signals_held():
+        # Once a file has moved, the old ones are gone, and their names may be new files'.
+        for name in plan["remove"] if len(waiting) == len(moves) else ():
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(f"{out}/{name}")
+        for folder in sorted({os.path.dirname(name) for name in plan["remove"]}, reverse=True):
+            _remove_if_empty(out, folder)
+        sync(out)
+        folders = {os.path.dirname(target) for _, target in waiting}
+        for folder in folders:
+            os.makedirs(folder, exist_ok=True)
+        for staged, target in waiting:
+            if target == f"{out}/{MANIFEST}":
+                for folder in folders:
+                    sync(folder)
+            os.replace(staged, target)
+        os.utime(out / MANIFEST)
+        sync(out)
+        (out / PUBLISHING).unlink()
+
+
+def _remove_if_empty(out: Path, folder: str) -> None:
+    with contextlib.suppress(OSError):
+        while folder:
+            os.rmdir(out / folder)
+            folder = os.path.dirname(folder)

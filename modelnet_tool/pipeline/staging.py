@@ -1,0 +1,103 @@
+"""The hidden folder in OUT where files are finished, and the journal that lets a run resume."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from modelnet_tool.errors import JobError
+from modelnet_tool.formats.manifest import PUBLISHING, STAGING, Record
+from modelnet_tool.pipeline.disk import sha256_of
+
+
+class Staging:
+    """A shard waits in `shards/` under its key, since its number may yet change. Any other file
+    waits in `files/` under its own path.
+
+    The journal has a line for each finished file and each bad source file. It is never synced:
+    a file is reused only if it still has the checksum that its line gives.
+    """
+
+    def __init__(self, out: Path) -> None:
+        self.folder = out / STAGING
+        self.shards, self.files = self.folder / "shards", self.folder / "files"
+        self._journal = self.folder / "journal"
+        self.shards.mkdir(exist_ok=True)
+        self.files.mkdir(exist_ok=True)
+        self.records: dict[str, Record] = {}
+        self.suspects: set[str] = set()
+        self._stream = self._journal.open("a+b", buffering=0)
+        with self._journal.open("rb") as lines:
+            for line in lines:
+                # A kill or a full disk may have torn a line.
+                with contextlib.suppress(ValueError, TypeError, KeyError):
+                    item = json.loads(line)
+                    if isinstance(item, str):
+                        self.suspects.add(item)
+                    else:
+                        self.records[item["key"]] = Record.from_dict(item)
+
+    def path(self, record: Record) -> str:
+        is_shard = record.file.endswith(".h5")
+        return f"{self.shards}/{record.key}" if is_shard else f"{self.files}/{record.file}"
+
+    def add(self, record: Record) -> None:
+        self._stream.write(f"\n{record.line()}".encode())
+
+    def add_bad(self, path: str) -> None:
+        self._stream.write(f"\n{json.dumps(path)}".encode())
+
+    def take(self, key: str) -> Record | None:
+        """The file that an earlier run finished for this key, if it is still whole."""
+        record = self.records.pop(key, None)
+        with contextlib.suppress(FileNotFoundError):
+            if record and sha256_of(self.path(record)) == record.sha256:
+                return record
+        return None
+
+    def prune(self, wanted: set[str]) -> None:
+        """Remove from `files/` what earlier runs with other settings left."""
+        for folder, _, names in os.walk(self.files, topdown=False):
+            for name in names:
+                if f"{folder}/{name}" not in wanted:
+                    os.unlink(f"{folder}/{name}")
+            if folder != str(self.files) and not os.listdir(folder):
+                os.rmdir(folder)
+
+    def clear(self) -> None:
+        self._stream.truncate(0)
+        shutil.rmtree(self.shards)
+        shutil.rmtree(self.files)
+
+    def close(self) -> None:
+        """Leave nothing behind, unless there is work to resume."""
+        self._stream.close()
+        if not self._journal.stat().st_size and not (self.folder.parent / PUBLISHING).exists():
+            shutil.rmtree(self.folder, ignore_errors=True)
+
+
+@contextlib.contextmanager
+def claim(out: Path) -> Iterator[Staging]:
+    """Be the one run that writes to OUT."""
+    import filelock
+
+    is_new = not out.exists()
+    (out / STAGING).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(out / STAGING / "lock")
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        message = f"{out}: another run is writing to it; wait for that, or choose another folder"
+        raise JobError(message) from None
+    try:
+        with contextlib.closing(Staging(out)) as staging:
+            yield staging
+    finally:
+        lock.release()
+        if is_new:
+            with contextlib.suppress(OSError):
+                out.rmdir()

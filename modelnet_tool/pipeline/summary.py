@@ -1,0 +1,72 @@
+"""What a finished job has to tell."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from modelnet_tool.settings import axes_mirror
+
+if TYPE_CHECKING:
+    from modelnet_tool.formats.manifest import Manifest
+    from modelnet_tool.pipeline.build import Build
+    from modelnet_tool.pipeline.output import Output
+    from modelnet_tool.sources.entry import Source
+
+
+def summarize(
+    source: Source,
+    manifest: Manifest,
+    counts: dict[str, dict[str, int]],
+    build: Build,
+    output: Output,
+) -> dict[str, Any]:
+    axes = build.facts["axes"][0] if "axes" in build.facts else None
+    padded = sum(record.padded for record in manifest.files)
+    notes = [*source_notes(source), *gaps(counts), *shape_notes(padded, build.unused)]
+    if output.removed_caches:
+        notes.append(f"Removed the loaders' stale caches: {', '.join(output.removed_caches)}.")
+    return {
+        "out": str(output.out),
+        "layout": manifest.layout,
+        "shapes": sum(manifest.splits.values()),
+        "splits": manifest.splits,
+        "classes": {name: sum(row[name] for row in counts.values()) for name in source.classes},
+        "points": manifest.settings.get("points"),
+        "axes": axes,
+        "mirrored": bool(axes and axes_mirror(axes)),
+        "files": len(manifest.files),
+        "bytes": sum(record.bytes for record in manifest.files),
+        "made": build.made,
+        "padded": padded,
+        "not_taken": len(source.not_taken),
+        "skipped": [error.as_dict() for _, error in sorted(build.bad.items())],
+        "notes": notes,
+    }
+
+
+def source_notes(source: Source) -> Iterator[str]:
+    yield from source.notes
+    if not source.has_splits:
+        yield "The source has no splits, so every shape is in train (see --test-fraction)."
+    if source.not_taken:
+        yield f"Files not taken: {len(source.not_taken):,} ({some(source.not_taken)})."
+
+
+def gaps(counts: dict[str, dict[str, int]]) -> Iterator[str]:
+    """Name the classes that a split lacks."""
+    for split, row in counts.items():
+        if missing := [name for name, count in row.items() if not count]:
+            yield f"Classes missing from {split}: {some(missing, 8)}."
+
+
+def shape_notes(padded: int, unused: Iterable[str]) -> Iterator[str]:
+    if padded:
+        yield f"Shapes with too few points, which are repeated to fill them: {padded:,}."
+    if unused:
+        yield f"Columns left out: {', '.join(sorted(unused))}."
+
+
+def some(names: list[str], most: int = 3) -> str:
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more

@@ -1,0 +1,89 @@
+"""What a worker does with one row of the output."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from modelnet_tool.errors import DataError, JobError
+from modelnet_tool.formats.manifest import facts_text
+from modelnet_tool.layouts.layout import Layout, Row, WholeFile
+from modelnet_tool.pipeline import recipe
+from modelnet_tool.settings import Settings
+from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.sources.entry import read_entry
+from modelnet_tool.sources.store import Store
+
+
+class Made(NamedTuple):
+    """facts: JSON text of what all rows should agree on, and of the columns left out."""
+
+    encoded: Any
+    facts: str
+    padded: bool
+
+
+class Saved(NamedTuple):
+    suffix: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """`folder` is where a row that is a whole file goes, if the worker can reach the output."""
+
+    command: str
+    store: Store
+    layout: Layout
+    folder: str | None
+
+    def __call__(self, item: tuple[str, Row]) -> Made | DataError:
+        name, row = item
+        path = self.store.show(row.entry.file.path)
+        try:
+            shape = read_entry(self.store, row.entry)
+            shape = process(self.command, shape, self.layout.settings, row)
+            encoded = self.layout.encode(shape, row)
+        except DataError as error:
+            return error.at(path)
+        except MemoryError:
+            raise JobError(f"{path}: out of memory; allow more, or lower --workers") from None
+        if self.folder and isinstance(encoded, WholeFile):
+            encoded = save(f"{self.folder}/{name}", encoded)
+        return Made(encoded, facts_text(self._facts(shape)), shape.steps.padded)
+
+    def _facts(self, shape: Mesh | Cloud) -> dict[str, Any]:
+        facts: dict[str, Any] = {}
+        if isinstance(shape, Cloud):
+            dropped = self.layout.name in ("pointnet", "text") and shape.parts is not None
+            facts["unused"] = [*shape.unused, *["the last, of whole numbers"] * dropped]
+            facts["normals"] = shape.normals is not None
+            if self.layout.joins_rows:
+                facts["face ids"] = shape.face_ids is not None
+        if self.command == "pack":
+            facts["axes"] = recipe.axes_for(shape.steps, self.layout.settings)
+        else:
+            facts["steps"] = shape.steps.as_dict()
+        return facts
+
+
+def process(
+    command: str, shape: Mesh | Cloud, settings: Settings, row: Row | None = None
+) -> Mesh | Cloud:
+    if command == "sample":
+        return recipe.resampled(shape, settings)
+    if command == "normalize":
+        return recipe.normalized(shape, settings)
+    assert row is not None
+    return recipe.packed(shape, settings, row)
+
+
+def save(name: str, file: WholeFile) -> Saved:
+    if not os.path.isdir(folder := os.path.dirname(name)):
+        os.makedirs(folder, exist_ok=True)
+    with open(name + file.suffix, "wb") as stream:
+        stream.write(file.content)
+    return Saved(file.suffix, len(file.content), hashlib.sha256(file.content).hexdigest())

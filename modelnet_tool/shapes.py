@@ -1,0 +1,144 @@
+"""Mesh and Cloud. Each checks its arrays when made, so compiled code can rely on them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.settings import Steps
+
+Array = NDArray[Any]
+
+
+class Polygons(NamedTuple):
+    """Faces as a file lists them: (f,) int32 corner counts, and all their vertex indices."""
+
+    sizes: Array
+    corners: Array
+
+
+@dataclass(eq=False)
+class Mesh:
+    """A triangle mesh.
+
+    vertices: (v, 3) float64.
+    triangles: (t, 3) int32 indices of vertices.
+    face_ids: (t,) int32, the position in the file of the face that each triangle is part of.
+    name: seeds the sampling, together with `seed`.
+    polygons: the file's faces, if any is not a triangle.
+    edges: the edge count in an OFF header.
+    """
+
+    vertices: Array
+    triangles: Array
+    face_ids: Array = field(default_factory=lambda: np.empty(0, np.int32))
+    name: str = ""
+    polygons: Polygons | None = None
+    edges: int | None = None
+    steps: Steps = field(default_factory=Steps)
+
+    def __post_init__(self) -> None:
+        self.vertices = coordinates("vertices", self.vertices, (3,), np.float64)
+        triangles = numeric("triangles", self.triangles, "iu")
+        if triangles.ndim != 2 or triangles.shape[1] != 3 or not len(triangles):
+            raise DataError(f"triangles must have the shape (n, 3), not {triangles.shape}")
+        if triangles.min() < 0 or triangles.max() >= len(self.vertices):
+            raise DataError(f"a face uses a vertex outside 0 to {len(self.vertices) - 1}")
+        self.triangles = plain(triangles, np.int32)
+        if not len(self.face_ids):
+            self.face_ids = np.arange(len(triangles), dtype=np.int32)
+        self.face_ids = _one_each("face_ids", self.face_ids, len(triangles))
+
+    @property
+    def face_count(self) -> int:
+        return len(self.polygons.sizes if self.polygons else self.triangles)
+
+
+@dataclass(eq=False)
+class Cloud:
+    """Points, and what is known of each.
+
+    points: (n, 3) float64, or (n, 2) in the plane.
+    normals: (n, 3) float32.
+    face_ids, parts: (n,) int32, the face that each point lies on and its part label.
+    center, scale: once normalised, `points * scale + center` gives the source's points.
+    unused: the columns of its file that were left out.
+    """
+
+    points: Array
+    normals: Array | None = None
+    face_ids: Array | None = None
+    parts: Array | None = None
+    center: Array | None = None
+    scale: float | None = None
+    name: str = ""
+    steps: Steps = field(default_factory=Steps)
+    unused: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        self.points = coordinates("points", self.points, (2, 3), np.float64)
+        count, width = self.points.shape
+        if self.normals is not None:
+            self.normals = coordinates("normals", self.normals, (3,), np.float32)
+            if self.normals.shape != (count, width):
+                raise DataError(f"normals are {self.normals.shape}, but points {count, width}")
+        if self.face_ids is not None:
+            self.face_ids = _one_each("face_ids", self.face_ids, count)
+        if self.parts is not None:
+            self.parts = _one_each("parts", self.parts, count)
+        if self.center is not None or self.scale is not None:
+            if np.shape(self.center) != (width,) or self.scale is None or np.ndim(self.scale):  # type: ignore[arg-type]
+                raise DataError(f"center must be {width} numbers and scale one, or both absent")
+            self.center, self.scale = np.asarray(self.center, np.float64), float(self.scale)
+
+    def columns(self) -> dict[str, Array]:
+        """The arrays that have a row for each point."""
+        names = ("points", "normals", "face_ids", "parts")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+def numeric(name: str, values: ArrayLike, kinds: str = "fiu") -> Array:
+    """`values` as an array whose type is of one of numpy's `kinds`."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise DataError(f"{name} must have rows of one length") from None
+    if array.dtype.kind not in kinds:
+        wanted = "real" if "f" in kinds else "whole"
+        raise DataError(f"{name} must be {wanted} numbers, not {array.dtype}")
+    return array
+
+
+def plain(array: Array, dtype: type) -> Array:
+    """The array in the one form that kernels are compiled for; a copy only if need be."""
+    if array.dtype == dtype and array.flags.carray:
+        return array
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.array(array, dtype, order="C")
+
+
+def coordinates(name: str, values: ArrayLike, widths: tuple[int, ...], dtype: type) -> Array:
+    """`values` as a finite (n, width) array with at least one row."""
+    array = numeric(name, values)
+    if array.ndim != 2 or array.shape[1] not in widths or not len(array):
+        shapes = " or ".join(f"(n, {width})" for width in widths)
+        raise DataError(f"{name} must have the shape {shapes} with n > 0, not {array.shape}")
+    array = plain(array, dtype)
+    if not np.isfinite(array).all():
+        row = np.isfinite(array).all(axis=1).argmin()
+        raise DataError(f"{name} must be finite, but row {row} (from 0) is {array[row].tolist()}")
+    return array
+
+
+def _one_each(name: str, values: ArrayLike, count: int) -> Array:
+    array = numeric(name, values, "iu")
+    if array.shape != (count,):
+        raise DataError(f"{name} must have the shape ({count},), not {array.shape}")
+    narrow = plain(array, np.int32)
+    if narrow is not array and (narrow != array).any():
+        raise DataError(f"{name} must fit in 32 bits")
+    return narrow

@@ -1,0 +1,115 @@
+"""Splits and classes that a source gives in lists beside its class folders."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.formats.files import SUFFIXES
+from modelnet_tool.sources.entry import Entry, suffix_of
+from modelnet_tool.sources.store import File, Store
+
+_SPLIT_LIST = re.compile(
+    r"(?:(?P<prefix>[^/]*)_)?(?P<split>train|test|val)\.txt"
+    r"|train_test_split/shuffled_(?P<part_split>train|test|val)_file_list\.json",
+    re.IGNORECASE,
+)
+CLASS_LIST = re.compile(r"(?:(?P<prefix>[^/]*)_)?shape_names\.txt", re.IGNORECASE)
+
+
+def is_list(path: str) -> bool:
+    """Whether a path, from the source's root, names a list of shapes or of classes."""
+    return bool(_SPLIT_LIST.fullmatch(path) or CLASS_LIST.fullmatch(path)) or path == "filelist.txt"
+
+
+@dataclass
+class Listed:
+    """What one set of lists makes of a source's entries."""
+
+    prefix: str
+    entries: list[Entry] = field(default_factory=list)
+    lines: int = 0
+    faults: list[DataError] = field(default_factory=list)
+
+
+def apply_lists(
+    store: Store, root: str, lists: dict[str, File], entries: list[Entry]
+) -> Listed | None:
+    """The entries with their listed splits, by the smallest set of lists that names every class.
+
+    A listed name with no file becomes an entry that can't be read, unless its class is absent.
+    """
+    sets: dict[str, list[tuple[str, File]]] = defaultdict(list)
+    for path, file in lists.items():
+        if found := _SPLIT_LIST.fullmatch(path):
+            split = (found["split"] or found["part_split"]).lower()
+            sets[(found["prefix"] or "").lower()].append((split, file))
+    if not sets:
+        return None
+    results = [_apply(store, root, prefix, files, entries) for prefix, files in sets.items()]
+    classes = {entry.group for entry in entries}
+    whole = [listed for listed in results if {e.group for e in listed.entries} >= classes]
+    if not whole and len(results) > 1:
+        message = f"none of the sets of lists ({', '.join(sets)}) names every class folder"
+        raise DataError(f"{message}; keep only the one that you mean", path=store.show(root))
+    chosen, *others = sorted(whole or results, key=lambda listed: listed.lines)
+    if others and others[0].lines == chosen.lines and {*others[0].entries} != {*chosen.entries}:
+        message = (
+            f"the lists {chosen.prefix}_* and {others[0].prefix}_* split the shapes differently"
+        )
+        raise DataError(f"{message}; keep only those that you mean", path=store.show(root))
+    if chosen.faults:
+        raise chosen.faults[0]
+    return chosen
+
+
+def _apply(
+    store: Store, root: str, prefix: str, files: list[tuple[str, File]], entries: list[Entry]
+) -> Listed:
+    by_name: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        by_name[entry.name].append(entry)
+    classes = {entry.group for entry in entries}
+    names_tell_class = all(entry.name.rpartition("_")[0] == entry.group for entry in entries)
+    result = Listed(prefix)
+    splits: dict[tuple[str, str], str] = {}
+    for split, file in files:
+        for number, line in _read_list(store, file):
+            result.lines += 1
+            *folders, name = line.replace("\\", "/").split("/")
+            if name not in by_name and suffix_of(name) in SUFFIXES:
+                name = name.rpartition(".")[0]
+            found = [e for e in by_name.get(name, ()) if not folders or e.group == folders[-1]]
+            group = folders[-1] if folders else name.rpartition("_")[0]
+            fault = None
+            if len(found) > 1:
+                fault = f"{name} is in several classes; write it as <class>/{name}"
+            elif not found and group in classes:
+                found = [
+                    Entry(group, split, name, File(f"{root}{group}/{name}{entries[0].suffix}"))
+                ]
+            elif not found and not folders and not (names_tell_class and group):
+                # Its class is unknown, so it is reported where the list names it.
+                found = [Entry(min(classes), split, name, File(f"{root}{name}"))]
+            for entry in found[:1]:
+                if (entry.group, name) not in splits:
+                    result.entries.append(entry._replace(split=split))
+                if (earlier := splits.setdefault((entry.group, name), split)) != split:
+                    fault = f"{name} is listed for both {earlier} and {split}; keep it in one"
+            if fault:
+                result.faults.append(DataError(fault, number, store.show(file.path)))
+    return result
+
+
+def _read_list(store: Store, file: File) -> list[tuple[int | None, str]]:
+    if suffix_of(file.path) != ".json":
+        return [(number, line) for number, line in store.lines(file) if not line.startswith("#")]
+    data = store.read(file)
+    try:
+        return [(None, name.strip()) for name in json.loads(data)]
+    except (ValueError, TypeError, AttributeError) as error:
+        message = f"expected a JSON list of names ({error}); get the file again"
+        raise DataError(message, getattr(error, "lineno", None), store.show(file.path)) from None

@@ -1,0 +1,159 @@
+"""The files of a folder or a zip. A store is only a path, so any worker can read from it."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import os
+import struct
+import zipfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import BinaryIO, NamedTuple
+
+import deflate
+
+from modelnet_tool.errors import DataError, JobError, UsageError
+from modelnet_tool.formats.files import check_size
+from modelnet_tool.formats.manifest import PUBLISHING, STAGING
+
+# Deflate can't shrink anything by more than this.
+_BEST_RATIO = 1032
+_ENCRYPTED = -1
+
+
+class File(NamedTuple):
+    """path: from the store's root, with slashes. size: -1 if there is no such file.
+
+    stamp: the modification time, or in a zip the CRC.
+    member: in a zip, its header's offset, its packed size and its compression method.
+    """
+
+    path: str
+    size: int = -1
+    stamp: int = 0
+    member: tuple[int, int, int] | None = None
+
+
+@dataclass(frozen=True)
+class Store:
+    """root: an absolute path. shown: that path as the user typed it."""
+
+    root: str
+    shown: str
+
+    @classmethod
+    def at(cls, path: str | os.PathLike[str]) -> Store:
+        if not os.path.exists(path):
+            raise UsageError(f"{os.fspath(path)}: there is no such file or folder")
+        return cls(os.path.realpath(path), os.fspath(path))
+
+    def show(self, path: str) -> str:
+        return os.path.join(self.shown, path) if path else self.shown
+
+    def files(self) -> list[File]:
+        """Every file but hidden ones, by path. A staging folder shows as a file of its name."""
+        return sorted(self._walk("", ()) if os.path.isdir(self.root) else self._members())
+
+    def read(self, file: File) -> bytes:
+        """DataError if the file is bad, and JobError if the source is not as it was listed."""
+        shown = self.show(file.path)
+        try:
+            if file.size < 0:
+                raise DataError("there is no such file, though a list or a link names it")
+            check_size(file.size)
+            with open(self.root if file.member else f"{self.root}/{file.path}", "rb", 0) as stream:
+                if file.member:
+                    return _unzip(stream, file, *file.member)
+                data, status = stream.read(), os.fstat(stream.fileno())
+        except DataError as error:
+            raise error.at(shown) from None
+        except OSError as error:
+            if error.errno in (errno.EACCES, errno.EPERM) and not file.member:
+                raise DataError(f"can't be read: {error.strerror}", path=shown) from None
+            raise JobError(
+                f"{shown}: it was there when the run began, but can't be read now "
+                f"({error.strerror}); bring the source back and run the same command again"
+            ) from None
+        if (len(data), status.st_mtime_ns) != (file.size, file.stamp):
+            raise JobError(f"{shown}: it changed during the run; run the same command again")
+        return data
+
+    def lines(self, file: File) -> list[tuple[int, str]]:
+        return text_lines(self.read(file), self.show(file.path))
+
+    def _walk(self, folder: str, parents: tuple[tuple[int, int], ...]) -> Iterator[File]:
+        status = os.stat(f"{self.root}/{folder}")
+        here = (status.st_dev, status.st_ino)
+        if here in parents:
+            return
+        with os.scandir(f"{self.root}/{folder}") as items:
+            for item in items:
+                path = folder + item.name
+                if item.name == STAGING:
+                    publishing = os.path.exists(f"{self.root}/{folder}{PUBLISHING}")
+                    yield File(folder + PUBLISHING if publishing else path)
+                elif _is_hidden(item.name):
+                    continue
+                elif item.is_dir():
+                    yield from self._walk(f"{path}/", (*parents, here))
+                elif item.is_file():
+                    status = item.stat()
+                    yield File(path, status.st_size, status.st_mtime_ns)
+                else:
+                    yield File(path)
+
+    def _members(self) -> Iterator[File]:
+        try:
+            with zipfile.ZipFile(self.root) as archive:
+                members = archive.infolist()
+        except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+            message = f"the zip is truncated or damaged ({error}); download it again"
+            raise DataError(message, path=self.shown) from None
+        while members:
+            member = members.pop()
+            name = member.filename
+            if not member.flag_bits & 0x800:
+                # macOS and Linux write UTF-8 names without the flag that says so.
+                with contextlib.suppress(UnicodeError):
+                    name = name.encode("cp437").decode()
+            parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
+            path = "/".join(parts)
+            if f"/{path}".endswith(f"/{PUBLISHING}"):
+                yield File(path)
+            elif not name.endswith(("/", "\\")) and not any(map(_is_hidden, parts)):
+                method = _ENCRYPTED if member.flag_bits & 1 else member.compress_type
+                place = (member.header_offset, member.compress_size, method)
+                yield File(path, member.file_size, member.CRC, place)
+
+
+def text_lines(data: bytes, path: object) -> list[tuple[int, str]]:
+    """The numbered lines of a list, trimmed, without the blank ones."""
+    if b"\0" in data:
+        raise DataError("the list is UTF-16 or binary; save it as UTF-8 text", 1, path)
+    lines = (line.decode("utf-8-sig", "surrogateescape").strip() for line in data.splitlines())
+    return [(number, line) for number, line in enumerate(lines, 1) if line]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name == "__MACOSX"
+
+
+def _unzip(stream: BinaryIO, file: File, offset: int, packed: int, method: int) -> bytes:
+    if method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        cause = "is encrypted" if method == _ENCRYPTED else "is not compressed by deflate"
+        raise DataError(f"the zip member {cause}; unzip the source first")
+    damaged = DataError("the zip member is damaged; download the zip again")
+    if offset + 30 + packed > os.fstat(stream.fileno()).st_size or file.size > packed * _BEST_RATIO:
+        raise damaged
+    stream.seek(offset + 26)
+    stream.seek(sum(struct.unpack("<HH", stream.read(4))), os.SEEK_CUR)
+    data = stream.read(packed)
+    try:
+        if method == zipfile.ZIP_DEFLATED:
+            data = bytes(deflate.deflate_decompress(data, file.size)) if file.size else b""
+    except (deflate.DeflateError, ValueError):
+        raise damaged from None
+    if len(data) != file.size or deflate.crc32(data) != file.stamp:
+        raise damaged
+    return data
