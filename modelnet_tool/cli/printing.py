@@ -7,7 +7,7 @@ from typing import Any
 
 from modelnet_tool.errors import DataError
 
-_NOT_FACTS = ("kind", "path", "problems", "notes", "classes", "splits")
+_NOT_FACTS = ("kind", "path", "problems", "notes", "classes", "splits", "row")
 
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
@@ -36,23 +36,28 @@ def report_lines(report: dict[str, Any]) -> Iterator[str]:
     for name in ("classes", "splits"):
         if report.get(name):
             facts[name] = len(report[name]) if name == "classes" else report[name]
-    rows = [
-        [name.replace("_", " "), _text(value)]
-        for name, value in facts.items()
-        if name not in tables and value not in (None, {}, [])
-    ]
-    width = max((len(name) for name, _ in rows), default=0)
-    yield from (f"  {name:{width}}  {text}" for name, text in rows)
+    yield from _facts({name: value for name, value in facts.items() if name not in tables}, "  ")
+    if "row" in report:
+        yield "\n  row"
+        yield from _facts(report["row"], "    ")
     for title, table in tables.items():
         yield ""
         yield from _table(title.replace("_", " "), table)
     if report["notes"]:
         yield ""
-    yield from (f"note: {DataError(**note)}" for note in report["notes"])
+    for note in report["notes"]:
+        yield f"note: {note['message'] if note['path'] == report['path'] else DataError(**note)}"
 
 
 def _is_table(value: Any) -> bool:
     return bool(value) and isinstance(value, dict) and isinstance(next(iter(value.values())), dict)
+
+
+def _facts(facts: dict[str, Any], indent: str) -> Iterator[str]:
+    shown = {name: value for name, value in facts.items() if value not in (None, {}, [])}
+    width = max(map(len, shown), default=0)
+    for name, value in shown.items():
+        yield f"{indent}{name.replace('_', ' '):{width}}  {_text(value)}"
 
 
 def _table(title: str, table: dict[str, dict[str, Any]]) -> Iterator[str]:

@@ -55,14 +55,9 @@ def convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> N
         flags = {name: value for name, value in options.items() if name not in ("json", "quiet")}
         settings = Settings.of(command, **flags)
         with reporting(command, options["quiet"]) as progress:
-            if command != "pack" and source.is_file() and source.suffix.lower() != ".zip":
-                from modelnet_tool.pipeline.single import run_single
+            from modelnet_tool.pipeline.jobs import run_job
 
-                summary = run_single(command, source, out, settings)
-            else:
-                from modelnet_tool.pipeline.jobs import run_job
-
-                summary = run_job(command, source, out, settings, progress)
+            summary = run_job(command, source, out, settings, progress)
         for error in summary.get("skipped", ()):
             click.echo(f"{DataError(**error)} (skipped)", err=True)
         if options["json"]:

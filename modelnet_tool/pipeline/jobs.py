@@ -22,6 +22,7 @@ from modelnet_tool.layouts.tree import TreeLayout
 from modelnet_tool.pipeline.build import Build
 from modelnet_tool.pipeline.disk import writing_to
 from modelnet_tool.pipeline.output import Output, check_apart
+from modelnet_tool.pipeline.single import run_single
 from modelnet_tool.pipeline.staging import claim
 from modelnet_tool.pipeline.summary import summarize
 from modelnet_tool.pipeline.task import Task
@@ -31,7 +32,7 @@ from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.classes import choose_classes, hold_out
 from modelnet_tool.sources.entry import Entry, Source, count_by_class, read_entry
 from modelnet_tool.sources.listing import list_source
-from modelnet_tool.sources.store import Store
+from modelnet_tool.sources.store import Store, is_single_file
 
 PathLike = str | os.PathLike[str]
 
@@ -59,11 +60,13 @@ def pack(
 def run_job(
     command: str, path: PathLike, out: PathLike, settings: Settings, progress: Progress | None
 ) -> dict[str, Any]:
-    """Run a command over a whole source."""
+    """Run a command over a source, or over one file."""
     started, out = time.perf_counter(), Path(out)
     settings.check_combination()
     if is_single_file(path):
-        raise UsageError(f"{os.fspath(path)}: {command} takes a folder or a .zip, not one file")
+        if command == "pack":
+            raise UsageError(f"{os.fspath(path)}: pack takes a folder or a .zip, not one file")
+        return run_single(command, Path(path), out, settings)
     with contextlib.closing(_start_workers(settings, Store.at(path))) as workers:
         source = list_source(path)
         check_apart(source, out)
@@ -106,10 +109,6 @@ def run_job(
             staging.clear()
     summary = summarize(source, manifest, counts, build, output)
     return summary | {"changed": changed, "seconds": round(time.perf_counter() - started, 3)}
-
-
-def is_single_file(path: PathLike) -> bool:
-    return os.path.isfile(path) and Path(path).suffix.lower() != ".zip"
 
 
 def _start_workers(settings: Settings, store: Store) -> Workers:

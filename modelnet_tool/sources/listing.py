@@ -154,6 +154,8 @@ def _read_lists(source: Source, root: str, files: list[File]) -> None:
     listed = None if source.has_splits else apply_lists(store, root, lists, source.entries)
     if listed:
         source.entries, source.has_splits = listed.entries, True
+        if count := listed.in_two_splits:
+            source.notes.append(f"Shapes that the source's lists put in two splits: {count:,}.")
         if not listed.entries:
             message = "the lists of splits name none of the shapes; a line is <class>/<name>"
             raise DataError(message, path=store.show(root))

@@ -32,6 +32,7 @@ class Listed:
     prefix: str
     entries: list[Entry] = field(default_factory=list)
     lines: int = 0
+    in_two_splits: int = 0
     faults: list[DataError] = field(default_factory=list)
 
 
@@ -75,7 +76,7 @@ def _apply(
     classes = {entry.group for entry in entries}
     names_tell_class = all(entry.name.rpartition("_")[0] == entry.group for entry in entries)
     result = Listed(prefix)
-    splits: dict[tuple[str, str], str] = {}
+    splits: dict[tuple[str, str], list[str]] = defaultdict(list)
     for split, file in files:
         for number, line in _read_list(store, file):
             result.lines += 1
@@ -95,12 +96,16 @@ def _apply(
                 # Its class is unknown, so it is reported where the list names it.
                 found = [Entry(min(classes), split, name, File(f"{root}{name}"))]
             for entry in found[:1]:
-                if (entry.group, name) not in splits:
+                homes = splits[entry.group, name]
+                if split not in homes:
+                    homes.append(split)
                     result.entries.append(entry._replace(split=split))
-                if (earlier := splits.setdefault((entry.group, name), split)) != split:
-                    fault = f"{name} is listed for both {earlier} and {split}; keep it in one"
+                # ShapeNet-part's own lists overlap, and published results count each listing.
+                if len(homes) > 1 and number:
+                    fault = f"{name} is listed for both {homes[0]} and {split}; keep it in one"
             if fault:
                 result.faults.append(DataError(fault, number, store.show(file.path)))
+    result.in_two_splits = sum(len(homes) > 1 for homes in splits.values())
     return result
 
 

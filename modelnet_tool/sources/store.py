@@ -127,6 +127,10 @@ class Store:
                 yield File(path, member.file_size, member.CRC, place)
 
 
+def is_single_file(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(path) and not os.fspath(path).lower().endswith(".zip")
+
+
 def text_lines(data: bytes, path: object) -> list[tuple[int, str]]:
     """The numbered lines of a list, trimmed, without the blank ones."""
     if b"\0" in data:

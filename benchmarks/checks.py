@@ -1,0 +1,75 @@
+"""Check a pipeline's output against its input, ours and the peers' alike, before its time counts."""
+
+import json
+import re
+
+import h5py
+import numpy as np
+import trimesh
+from scipy.spatial import cKDTree
+
+_ROWS_CHECKED = 6
+
+
+def require(condition, what):
+    if not condition:
+        raise SystemExit(f"wrong output: {what}")
+
+
+def check_fps(points, steps=128):
+    """The first points must each be the farthest from those before them."""
+    points, gaps = np.asarray(points, float), np.full(len(points), np.inf)
+    slack = 1e-4 * np.ptp(points, axis=0).max()
+    for i in range(1, min(steps, len(points))):
+        gaps = np.minimum(gaps, np.linalg.norm(points - points[i - 1], axis=1))
+        require(gaps[i] >= gaps.max() - slack, "points are not in FPS order")
+
+
+def check_cloud(points, normals, path, count):
+    """The cloud must be the shape in `path`, once both are fitted to their boxes."""
+    require(points.shape == normals.shape == (count, 3), f"{path}: the wrong number of points")
+    require(np.allclose(np.linalg.norm(normals, axis=1), 1, atol=1e-3), f"{path}: normals")
+    check_fps(points)
+    if path.suffix == ".txt":
+        truth = np.loadtxt(path, delimiter=",")[:, :3]
+    else:
+        truth = trimesh.sample.sample_surface(trimesh.load_mesh(path), 100_000, seed=0)[0]
+    ours, truth = (
+        (p - (p.min(0) + p.max(0)) / 2) / np.ptp(p, axis=0).max() for p in (points, truth)
+    )
+    for one, other in ((ours, truth), (truth[:2000], ours)):
+        require(np.median(cKDTree(other).query(one)[0]) < 0.05, f"{path}: another shape")
+
+
+def _check_row(points, normals, path, count):
+    require(abs(np.linalg.norm(points, axis=1).max() - 1) < 1e-4, f"{path}: not normalised")
+    check_cloud(points[:, [0, 2, 1]] if path.suffix == ".off" else points, normals, path, count)
+
+
+def check_shards(out, files):
+    by_name = {path.name: path for path in files}
+    classes, seen = (out / "shape_names.txt").read_text().split(), []
+    for shard in out.glob("ply_data_*.h5"):
+        names = json.loads(
+            (out / re.sub(r"(\d+)\.h5", r"_\1_id2file.json", shard.name)).read_text()
+        )
+        groups, names = zip(*(name.split("/") for name in names), strict=True)
+        seen += names
+        with h5py.File(shard) as file:
+            require(tuple(classes[i] for i in file["label"][:, 0]) == groups, f"{shard}: labels")
+            for row in range(0, len(names), len(names) // _ROWS_CHECKED + 1):
+                _check_row(file["data"][row], file["normal"][row], by_name[names[row]], 2048)
+    require(sorted(seen) == sorted(by_name), f"{out}: not every shape is there once")
+
+
+def check_text(out, files):
+    found = {path.stem: path for path in out.glob("*/*.txt")}
+    require(found.keys() == {path.stem for path in files}, f"{out}: not every shape is there")
+    for path in files[:: len(files) // _ROWS_CHECKED + 1]:
+        table = np.loadtxt(found[path.stem], delimiter=",")
+        _check_row(table[:, :3], table[:, 3:], path, 10_000)
+
+
+def check_npz(out, path):
+    with np.load(out) as arrays:
+        check_cloud(arrays["points"], arrays["normals"], path, 2048)

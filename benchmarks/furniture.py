@@ -1,0 +1,135 @@
+"""Generate a small ModelNet-shaped set: <class>/<split>/<class>_NNNN.off, standing on z.
+
+Like ModelNet's, the meshes are overlapping parts, and some parts are wound inside out.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+
+def lathe(profile, at=(0, 0, 0), sides=24, stretch=(1, 1, 1), turn=0.0):
+    """The closed surface that a profile of (radius, height) sweeps about z."""
+    profile = np.array([(0, profile[0][1]), *profile, (0, profile[-1][1])], float)
+    angles = turn + np.arange(sides) * 2 * np.pi / sides
+    radius, height = profile.T[:, :, None]
+    rings = np.stack(
+        np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), height), -1
+    )
+    grid = np.arange(len(profile) * sides).reshape(-1, sides)
+    a, b, c, d = grid[:-1], np.roll(grid, -1, 1)[:-1], np.roll(grid, -1, 1)[1:], grid[1:]
+    faces = [np.stack([a, b, c], -1)[1:], np.stack([a, c, d], -1)[:-1]]
+    return rings.reshape(-1, 3) * stretch + at, np.concatenate(faces).reshape(-1, 3)
+
+
+def box(width, depth, height, at):
+    """A box whose bottom's centre is `at`."""
+    return lathe([(0.5**0.5, 0), (0.5**0.5, 1)], at, 4, (width, depth, height), np.pi / 4)
+
+
+def legs(width, depth, height, radius, detail):
+    profile = [(radius * (0.7 + 0.3 * t), height * t) for t in np.linspace(0, 1, detail)]
+    corners = [
+        (x * (width / 2 - radius), y * (depth / 2 - radius), 0) for x in (-1, 1) for y in (-1, 1)
+    ]
+    return [lathe(profile, corner, 4 * detail) for corner in corners]
+
+
+def chair(vary, detail):
+    width, depth, seat, back = vary(45), vary(45), vary(45), vary(45)
+    rear, slats = depth / 2 - 2, np.linspace(-1, 1, int(vary(4.5))) * (width / 2 - 2)
+    return [
+        *legs(width, depth, seat, vary(2.2), detail),
+        box(width, depth, 4, (0, 0, seat - 1)),
+        *(box(4, 3, back, (x, rear, seat)) for x in slats),
+        box(width, 4, vary(9), (0, rear, seat + back - 2)),
+    ]
+
+
+def table(vary, detail):
+    width, depth, height = vary(140), vary(80), vary(72)
+    frame = legs(0.9 * width, 0.85 * depth, height, vary(4), detail)
+    return [*frame, box(width, depth, vary(5), (0, 0, height - 1))]
+
+
+def lamp(vary, detail):
+    height, shade, sides = vary(45), vary(16), 8 * detail
+    top = height + vary(18)
+    return [
+        lathe([(vary(10), 0), (8, 2), (1.2, 4), (1.2, height + 5)], sides=sides),
+        lathe(
+            [
+                (1, top - 1),
+                (0.5 * shade, top - 1),
+                (shade - 0.5, height),
+                (shade, height),
+                (0.55 * shade, top),
+            ],
+            sides=sides,
+        ),
+    ]
+
+
+def vase(vary, detail):
+    height, belly, neck = vary(40), vary(11), vary(6)
+    along = np.linspace(0, 1, 6 * detail)
+    outer = [(neck + belly * np.sin(np.pi * t**0.8) ** 2 + 3 * t**8, height * t) for t in along]
+    inner = [(radius - 0.8, max(z, 1)) for radius, z in reversed(outer)]
+    return [lathe(outer + inner, sides=8 * detail)]
+
+
+def sofa(vary, detail):
+    width, depth, arm = vary(190), vary(85), vary(20)
+    return [
+        *legs(width, depth, 12, 4, detail),
+        box(width, depth, vary(30), (0, 0, 10)),
+        box(width - 1, 22, vary(72), (0, depth / 2 - 10, 11)),
+        *(box(arm, depth - 1, 52, (x * (width - arm + 2) / 2, 0, 11)) for x in (-1, 1)),
+    ]
+
+
+def bookshelf(vary, detail):
+    width, depth, height = vary(90), vary(30), vary(170)
+    return [
+        box(width, 1, height, (0, depth / 2, 0)),
+        *(box(2.5, depth, height, (x * width / 2, 0, 0)) for x in (-1, 1)),
+        *(box(width, depth, 2.5, (0, 0, z)) for z in np.linspace(3, height - 3, int(vary(5.5)))),
+    ]
+
+
+CLASSES = (bookshelf, chair, lamp, sofa, table, vase)
+
+
+def write_off(path, vertices, faces):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    points = "%.6f %.6f %.6f\n" * len(vertices) % tuple(vertices.ravel().tolist())
+    corners = "3 %d %d %d\n" * len(faces) % tuple(faces.ravel().tolist())
+    path.write_text(f"OFF\n{len(vertices)} {len(faces)} 0\n{points}{corners}")
+
+
+def build(make, rng, detail):
+    parts = make(lambda size: size * rng.uniform(0.75, 1.25), detail)
+    starts = np.cumsum([0, *(len(vertices) for vertices, _ in parts)])
+    faces = [
+        f[:, :: rng.choice([1, 1, -1])] + at for (_, f), at in zip(parts, starts, strict=False)
+    ]
+    return np.concatenate([vertices for vertices, _ in parts]), np.concatenate(faces)
+
+
+def generate(folder, each=40, seed=0, most_detail=5):
+    """`each` shapes of every class, a fifth of them in test."""
+    for label, make in enumerate(CLASSES):
+        for number in range(1, each + 1):
+            rng = np.random.default_rng([seed, label, number])
+            split = "test" if number > 0.8 * each else "train"
+            path = Path(folder, make.__name__, split, f"{make.__name__}_{number:04d}.off")
+            write_off(path, *build(make, rng, int(rng.integers(3, most_detail + 1))))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--each", type=int, default=40, help="shapes of each class")
+    parser.add_argument("--seed", type=int, default=0)
+    generate(**vars(parser.parse_args()))

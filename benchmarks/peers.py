@@ -1,0 +1,112 @@
+"""The fastest pipelines that existing packages give, each run as a process of its own.
+
+python peers.py {shards,text,clouds,one} SOURCE OUT [WORKERS]
+"""
+
+import json
+import multiprocessing
+import sys
+from functools import partial
+from pathlib import Path
+
+import fpsample
+import numpy as np
+
+
+def farthest(points, count):
+    return fpsample.bucket_fps_kdline_sampling(points.astype(np.float32), count, h=7, start_idx=0)
+
+
+def unit_sphere(points):
+    points = points - points.mean(axis=0)
+    return points / np.sqrt((points * points).sum(axis=1).max())
+
+
+def from_mesh(path, count=2048):
+    import point_cloud_utils as pcu
+
+    vertices, faces = pcu.load_mesh_vf(str(path))
+    owners, weights = pcu.sample_mesh_random(vertices, faces, 5 * count)
+    points = pcu.interpolate_barycentric_coords(faces, owners, weights, vertices)
+    chosen = farthest(points, count)
+    a, b, c = vertices[faces[owners[chosen]]].transpose(1, 0, 2)
+    normals = np.cross(b - a, c - a)
+    normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    return {
+        "data": unit_sphere(points[chosen])[:, [0, 2, 1]].astype(np.float32),
+        "normal": normals[:, [0, 2, 1]].astype(np.float32),
+        "faceId": owners[chosen].astype(np.int32),
+    }
+
+
+def from_text(path):
+    table = np.loadtxt(path, delimiter=",", dtype=np.float32)
+    table = table[farthest(table[:, :3], 2048)]
+    return {"data": unit_sphere(table[:, :3]), "normal": table[:, 3:]}
+
+
+def to_text(out, path):
+    cloud = from_mesh(path, 10_000)
+    folder = out / path.parent.parent.name
+    folder.mkdir(exist_ok=True)
+    table = np.hstack([cloud["data"], cloud["normal"]])
+    np.savetxt(folder / f"{path.stem}.txt", table, "%.6f", ",")
+
+
+def write_shards(pool, convert, splits, out):
+    """`splits` has, for each split, pairs of class and path."""
+    import h5py
+
+    classes = sorted({group for pairs in splits.values() for group, _ in pairs})
+    (out / "shape_names.txt").write_text("\n".join(classes) + "\n")
+    rows = pool.imap(convert, [path for pairs in splits.values() for _, path in pairs], chunksize=8)
+    for split, pairs in splits.items():
+        for index, start in enumerate(range(0, len(pairs), 2048)):
+            shard = pairs[start : start + 2048]
+            with h5py.File(out / f"ply_data_{split}{index}.h5", "w") as file:
+                file["label"] = np.array([[classes.index(group)] for group, _ in shard], np.uint8)
+                datasets = {}
+                for row in range(len(shard)):
+                    for name, values in next(rows).items():
+                        if name not in datasets:
+                            datasets[name] = file.create_dataset(
+                                name,
+                                (len(shard), *values.shape),
+                                values.dtype,
+                                chunks=(1, *values.shape),
+                                compression="gzip",
+                                compression_opts=4,
+                            )
+                        datasets[name][row] = values
+            names = json.dumps([f"{group}/{path.name}" for group, path in shard])
+            (out / f"ply_data_{split}_{index}_id2file.json").write_text(names)
+
+
+def sample_one(source, out):
+    import trimesh
+
+    mesh = trimesh.load_mesh(source, process=False)
+    points, owners = trimesh.sample.sample_surface(mesh, 10_240)
+    chosen = farthest(points, 2048)
+    np.savez(out, points=points[chosen], normals=mesh.face_normals[owners[chosen]])
+
+
+def main(job, source, out, workers=1):
+    source, out = Path(source), Path(out)
+    if job == "one":
+        return sample_one(source, out)
+    out.mkdir()
+    with multiprocessing.Pool(int(workers)) as pool:
+        if job == "text":
+            pool.map(partial(to_text, out), sorted(source.glob("*/*/*.off")), chunksize=4)
+        elif job == "clouds":
+            pairs = [(path.parent.name, path) for path in sorted(source.glob("*/*.txt"))]
+            write_shards(pool, from_text, {"train": pairs}, out)
+        else:
+            found = {split: sorted(source.glob(f"*/{split}/*.off")) for split in ("train", "test")}
+            splits = {s: [(p.parent.parent.name, p) for p in paths] for s, paths in found.items()}
+            write_shards(pool, from_mesh, splits, out)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

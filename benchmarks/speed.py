@@ -1,0 +1,284 @@
+"""Time every interface beside its fastest peer, and print the table of docs/performance.md."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import zipfile
+from functools import cached_property, partial
+from pathlib import Path
+
+import checks
+import fpsample
+import furniture
+import h5py
+import numpy as np
+import point_cloud_utils as pcu
+import trimesh
+from harness import (
+    TOOL,
+    calls,
+    medians,
+    peak_memory,
+    print_header,
+    print_limit,
+    print_ratio,
+    remove,
+    run,
+)
+
+import modelnet_tool
+from modelnet_tool.settings import usable_cores
+from modelnet_tool.sources.listing import list_source
+
+PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+# Runs `pack`, and prints the CPU seconds of the coordinating process and of its workers.
+SHARES = """
+import os, sys, h5py, filelock
+from modelnet_tool import pack
+before = os.times()
+pack(sys.argv[1], sys.argv[2], workers=2)
+after = os.times()
+print(sum(before[:2]), sum(after[:2]) - sum(before[:2]), sum(after[2:4]))
+"""
+
+
+class Bench:
+    def __init__(self, source, work, count, repeats):
+        self.work, self.out, self.count, self.repeats = work, work / "out", count, repeats
+        if source is None:
+            furniture.generate(source := work / "generated", most_detail=24)
+        listed = list_source(source)
+        self.meshes = []
+        for index, entry in enumerate(e for e in listed.entries if e.suffix == ".off"):
+            path = work / "originals" / entry.group / entry.split / f"{index}.off"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # The peers can't read ModelNet40's glued header, so both sides get it mended.
+            data = listed.store.read(entry.file)
+            path.write_bytes(b"OFF\n" + data[3:] if data[3:4].isdigit() else data)
+            self.meshes.append(path)
+        self.some = self.meshes[:: len(self.meshes) // 120 + 1]
+
+    def linked(self, name, paths, count):
+        """A source of at least `count` shapes: each of `paths`, under as many names as it takes."""
+        files = []
+        for path in paths * -(-count // len(paths)):
+            group, split = path.parts[-3:-1]
+            files.append(self.work / name / group / split / f"{group}_{len(files)}{path.suffix}")
+            files[-1].parent.mkdir(parents=True, exist_ok=True)
+            os.link(path, files[-1])
+        return self.work / name, files
+
+    @cached_property
+    def large(self):
+        return self.linked("large", self.meshes, self.count)
+
+    def converted(self, suffix):
+        paths = [path.with_suffix(suffix) for path in self.some]
+        for path, target in zip(self.some, paths, strict=True):
+            trimesh.load_mesh(path, process=False).export(target)
+        return paths
+
+    def timer(self, command, check=None):
+        def timer():
+            seconds = run(command, self.out)
+            if check:
+                check(self.out)
+            return seconds
+
+        return timer
+
+    def tool(self, command, source, *flags, check=None):
+        return self.timer([*TOOL, command, source, self.out, *flags], check)
+
+    def peer(self, job, source, check):
+        return self.timer([*PEERS, job, source, self.out, usable_cores()], check)
+
+    def pack(self):
+        source, files = self.large
+        check = partial(checks.check_shards, files=files)
+        with zipfile.ZipFile(
+            archive := self.work / "large.zip", "w", zipfile.ZIP_DEFLATED
+        ) as zipped:
+            for path in files:
+                zipped.write(path, path.relative_to(self.work))
+        peer, winding, default, unzipped = medians(
+            self.repeats,
+            self.peer("shards", source, check),
+            self.tool("pack", source, "--normals", "winding", check=check),
+            self.tool("pack", source, check=check),
+            self.tool("pack", archive, check=check),
+        )
+        work = f"`pack --normals winding`, {len(files):,} meshes"
+        print_ratio(work, "the baseline", winding, peer, faster=10)
+        print_ratio("`pack` with its defaults", "the baseline", default, peer, faster=5)
+        print_ratio("`pack` from a zip", "from the folder", unzipped, default, slower=1.4)
+
+    def scaling(self):
+        sources = {"OFF": self.large}
+        for name in ("PLY", "GLB"):
+            sources[name] = self.linked(name, self.converted(f".{name.lower()}"), self.count)
+        for name, (source, files) in sources.items():
+            check = partial(checks.check_shards, files=files)
+            timers = (self.tool("pack", source, "--workers", n, check=check) for n in (2, 1))
+            times = medians(self.repeats, *timers)
+            print_ratio(f"`pack` on 2 workers, from {name}", "on 1", *times, faster=1.7)
+
+    def reading(self):
+        for name, paths, target in (("OFF", self.some, 8), ("OBJ", self.converted(".obj"), 4)):
+            peers = {"point-cloud-utils": lambda path: pcu.load_mesh_vf(str(path))}
+            if name == "OBJ":
+                peers["trimesh"] = partial(trimesh.load_mesh, process=False)
+            for path in paths:
+                mesh, (vertices, faces) = modelnet_tool.read_mesh(path), pcu.load_mesh_vf(str(path))
+                same = np.allclose(mesh.vertices[mesh.triangles], vertices[faces], 1e-6)
+                checks.require(same, f"{path}: the readers disagree")
+            self.beside_fastest(
+                f"`read_mesh`, {name}", modelnet_tool.read_mesh, peers, paths, target
+            )
+
+    def fps(self):
+        sizes = [
+            (10_240, 2048, 10),
+            (151_185, 1024, 4),
+            (10**6, 8192, 2),
+            (1024, 512, 2),
+            (50_000, 10_000, 2),
+        ]
+        for size, count, target in sizes:
+            meshes = map(modelnet_tool.read_mesh, self.some[:: 3 if size < 10**5 else 20])
+            draw = partial(modelnet_tool.sample_mesh, points=size, method="area", normals="winding")
+            clouds = [draw(mesh).points.astype(np.float32) for mesh in meshes]
+            options = {"n_samples": count, "start_idx": 0}
+            peers = {"fpsample kdtree": partial(fpsample.bucket_fps_kdtree_sampling, **options)}
+            for h in (3, 5, 7, 9):
+                peers[f"fpsample kdline h={h}"] = partial(
+                    fpsample.bucket_fps_kdline_sampling, h=h, **options
+                )
+            if size * count < 10**6:
+                peers["fpsample plain"] = partial(fpsample.fps_sampling, **options)
+            ours = partial(modelnet_tool.farthest_point_sample, count=count)
+            for function in (ours, *peers.values()):
+                chosen = function(clouds[0])
+                checks.check_fps(np.vstack([clouds[0][chosen], clouds[0]]), 32)
+            work = f"`farthest_point_sample`, {size:,} to {count:,}"
+            self.beside_fastest(work, ours, peers, clouds, target)
+
+    def beside_fastest(self, work, ours, peers, inputs, target):
+        timers = (calls(function, inputs) for function in (ours, *peers.values()))
+        mine, *theirs = medians(self.repeats + 2, *timers)
+        best, name = min(zip(theirs, peers, strict=True))
+        print_ratio(work, name, mine, best, faster=target)
+
+    def text(self):
+        source, files = self.linked(
+            "small", self.meshes[:: len(self.meshes) // 2000 + 1], self.count // 4
+        )
+        check, flags = (
+            partial(checks.check_text, files=files),
+            ["--surface", "all", "--normals", "winding"],
+        )
+        ours = self.tool("pack", source, "--layout", "text", *flags, check=check)
+        peer, mine = medians(self.repeats, self.peer("text", source, check), ours)
+        work = f"`pack --layout text {' '.join(flags)}`, {len(files):,} meshes"
+        print_ratio(work, "the baseline with `np.savetxt`", mine, peer, faster=8)
+
+        clouds = self.out.rename(self.work / "clouds")
+        check = partial(checks.check_shards, files=sorted(clouds.glob("*/*.txt")))
+        times = medians(
+            self.repeats, self.tool("pack", clouds, check=check), self.peer("clouds", clouds, check)
+        )
+        print_ratio(
+            "`pack` from those text clouds", "`np.loadtxt`, fpsample, h5py", *times, faster=3
+        )
+
+    def commands(self):
+        source, files = self.large
+
+        def is_whole(out):
+            report = json.loads(
+                subprocess.check_output([*TOOL, "inspect", out, "--json", "--quiet"])
+            )
+            checks.require(report["shapes"] == len(files), f"{out}: not every shape is there")
+
+        packing, *others = medians(
+            self.repeats,
+            self.tool("pack", source),
+            self.tool("sample", source, check=is_whole),
+            self.tool("normalize", source, check=is_whole),
+            self.timer([*TOOL, "inspect", source]),
+        )
+        for name, seconds in zip(("sample", "normalize", "inspect"), others, strict=True):
+            print_ratio(f"`{name}` on the whole source", "our `pack`", seconds, packing, slower=1)
+
+    def start(self):
+        mesh = sorted(self.meshes, key=lambda path: path.stat().st_size)[len(self.meshes) // 2]
+        out = self.work / "one.npz"
+
+        def one(command):
+            seconds = run([*command, mesh, out], out)
+            checks.check_npz(out, mesh)
+            return seconds
+
+        times = medians(11, partial(one, [*TOOL, "sample"]), partial(one, [*PEERS, "one"]))
+        print_ratio("`sample` of one mesh, start to exit", "trimesh and fpsample", *times, slower=1)
+        bare = [sys.executable, "-c", "import click"]
+        times = medians(21, partial(run, [*TOOL, "--help"]), partial(run, bare))
+        print_ratio("`--help`", '`python -c "import click"`', *times, slower=2)
+
+    def limits(self):
+        few = [*TOOL, "pack", self.linked("few", self.some[:20], 20)[0], self.out]
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(self.work / "cache")}
+        print_limit(
+            "compiling, on the first `pack`",
+            run(few, self.out, cold) - run(few, self.out, cold),
+            10,
+            " s",
+        )
+        remove(self.out)
+        memory = peak_memory([*TOOL, "pack", self.large[0], self.out, "--workers", 2, "--quiet"])
+        print_limit("peak memory of `pack` on 2 workers", memory, 500, " MB")
+
+        shard, copy = self.out / "ply_data_train0.h5", self.work / "gzip4.h5"
+        with h5py.File(shard) as ours, h5py.File(copy, "w") as theirs:
+            for name, dataset in ours.items():
+                options = {"chunks": dataset.chunks, "compression": 4} if dataset.chunks else {}
+                theirs.create_dataset(name, data=dataset[:], **options)
+        print_limit(
+            "shard size above h5py's gzip 4",
+            100 * (shard.stat().st_size / copy.stat().st_size - 1),
+            3,
+            "%",
+        )
+
+        remove(self.out)
+        printed = subprocess.check_output([sys.executable, "-c", SHARES, self.large[0], self.out])
+        _, serial, parallel = map(float, printed.split())
+        print_limit(
+            "CPU time outside the workers, after imports",
+            100 * serial / (serial + parallel),
+            5,
+            "%",
+        )
+
+
+PARTS = ("pack", "scaling", "reading", "fps", "text", "commands", "start", "limits")
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "source", nargs="?", help="a folder or zip of OFF meshes; else generated ones"
+    )
+    parser.add_argument("--meshes", type=int, default=4000, help="the least number to pack")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(args.source, Path(folder), args.meshes, args.repeats)
+        for flags in (["pack"], ["pack", "--layout", "text"], ["normalize"]):
+            run([*TOOL, *flags, bench.work / "originals", bench.out], bench.out)
+        print_header()
+        for part in args.only:
+            getattr(bench, part)()

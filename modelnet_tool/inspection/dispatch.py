@@ -1,0 +1,71 @@
+"""Tell what a path is, and inspect it as that."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.manifest import read_manifest
+from modelnet_tool.inspection import pictures
+from modelnet_tool.inspection.pack import check_manifest, has_shards, inspect_pack, inspect_shard
+from modelnet_tool.inspection.report import Report
+from modelnet_tool.inspection.shape import inspect_shape, shape_facts
+from modelnet_tool.inspection.source import inspect_source
+from modelnet_tool.pipeline.workers import Progress, local_workers
+from modelnet_tool.settings import Settings, usable_cores
+from modelnet_tool.sources.store import is_single_file
+
+_SHARD_SUFFIXES = (".h5", ".hdf5")
+
+
+def inspect_path(
+    path: Path, settings: Settings, progress: Progress | None, plot: Path | None, row: int | None
+) -> dict[str, Any]:
+    """The report that `inspect --json` prints. Also writes the picture `plot`."""
+    if plot:
+        pictures.require_plotting(plot)
+    one_shape = is_single_file(path) and path.suffix.lower() not in _SHARD_SUFFIXES
+    if one_shape and row is not None:
+        raise UsageError("--row can't apply to a file of one shape; leave it out")
+    report = inspect_shape(path) if one_shape else _inspect_set(path, settings, progress)
+    if not report.groups and report.problems:
+        return report.as_dict()
+
+    try:
+        if row is not None:
+            item = report.row(row)
+            where = {"index": row, "class": item.group, "name": item.name}
+            report.facts["row"] = where | shape_facts(item.load())
+        if plot and (one_shape or row is not None):
+            pictures.plot_shape(report.row(row or 0), plot)
+        elif plot and report.groups:
+            pictures.plot_sheet(report, plot)
+    except DataError as error:
+        if str(error.at(path)) not in map(str, report.problems):
+            report.problems.append(error.at(path))
+    return report.as_dict()
+
+
+def _inspect_set(path: Path, settings: Settings, progress: Progress | None) -> Report:
+    kind = "shard" if is_single_file(path) else "source"
+    with contextlib.closing(local_workers(settings.workers or usable_cores())) as workers:
+        try:
+            if path.is_dir() and has_shards(path):
+                kind = "pack"
+            manifest = read_manifest(path.parent if kind == "shard" else path)
+            if kind == "shard":
+                return inspect_shard(path, manifest, workers, progress)
+            if kind == "pack" or (manifest and manifest.layout in ("pointnet", "part")):
+                return inspect_pack(path, manifest, workers, progress)
+            report = inspect_source(path, workers, progress)
+            if manifest:
+                report.kind = "pack" if manifest.layout == "text" else "source"
+                check_manifest(report, path, manifest, workers)
+            return report
+        except DataError as error:
+            empty = (
+                {"datasets": {}} if kind == "shard" else {"shapes": 0, "classes": {}, "splits": {}}
+            )
+            return Report(kind, str(path), empty, [error.at(path)])

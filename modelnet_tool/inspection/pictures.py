@@ -1,0 +1,169 @@
+"""Draw shapes upright, in parallel projection and at true proportions. No screen is needed."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import warnings
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.geometry.frame import frame, in_space
+from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.inspection.report import Item, Report
+from modelnet_tool.layouts.part import part_color
+from modelnet_tool.pipeline.disk import writing_to
+from modelnet_tool.pipeline.recipe import upright_axes
+from modelnet_tool.shapes import Array, Cloud, Mesh
+
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+# Degrees about the up axis, and above the horizon.
+_VIEWS = {"oblique": (35, 25), "front": (0, 0), "side": (90, 0), "top": (0, 90)}
+_MOST_TILES = 120
+_MOST_DOTS = 50_000
+
+
+def require_plotting(path: Path) -> None:
+    """Refuse before the work, and not after it."""
+    if path.suffix.lower() not in _SUFFIXES:
+        raise UsageError(f"{path}: --plot writes {', '.join(_SUFFIXES)}; use one of those")
+    try:
+        import matplotlib  # noqa: F401
+    except ImportError:
+        raise UsageError("--plot needs the plot extra: pip install '.[plot]'") from None
+
+
+def plot_shape(item: Item, path: Path) -> None:
+    """One shape from four sides."""
+    shape = item.load()
+    flat = isinstance(shape, Cloud) and shape.points.shape[1] == 2
+    views = {"x, y": _VIEWS["front"]} if flat else _VIEWS
+    figure, tiles = new_sheet(len(views), len(views), 3.2)
+    for tile, (name, view) in zip(tiles, views.items(), strict=True):
+        draw(tile, shape, view, 420)
+        tile.set_title(name, fontsize=10)
+    up = "z" if _stands_on_z(shape) else "y"
+    title = f"{item.group}: {item.name}" if item.group else item.name
+    figure.suptitle(_printable(f"{title} ({up} up)"), parse_math=False)
+    save(figure, path)
+
+
+def plot_sheet(report: Report, path: Path) -> None:
+    """The first few shapes of each class."""
+    rows = defaultdict(list)
+    for row, group in enumerate(report.groups):
+        rows[group].append(row)
+    each = max(min(24 // len(rows), 12), 1)
+    groups = [group for group in report.facts.get("classes") or sorted(rows) if group in rows]
+    tiles_of = []
+    for group in groups[:_MOST_TILES]:
+        tiles_of += itertools.islice(
+            filter(None, (_loaded(report.row(r)) for r in rows[group])), each
+        )
+    columns = min(max(math.ceil(math.sqrt(2.5 * len(tiles_of)) / each) * each, 1), 14)
+    figure, tiles = new_sheet(len(tiles_of), columns, 1.6)
+    for tile, (item, shape) in zip(tiles, tiles_of, strict=False):
+        draw(tile, shape, _VIEWS["oblique"], 200)
+        tile.set_title(_printable(item.group, 17), fontsize=10, parse_math=False)
+        tile.set_xlabel(_printable(item.name, 20), fontsize=7, color="0.35", parse_math=False)
+    if len(groups) > _MOST_TILES:
+        figure.suptitle(f"The first {_MOST_TILES} of {len(groups):,} classes")
+    save(figure, path)
+
+
+def new_sheet(count: int, columns: int, inches: float) -> tuple[Any, list[Any]]:
+    """A figure with `count` bare, square tiles."""
+    from matplotlib.figure import Figure
+
+    rows = max(math.ceil(count / columns), 1)
+    figure = Figure((columns * inches, rows * (inches + 0.35) + 0.2), layout="constrained")
+    tiles = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+    for tile in tiles:
+        tile.set(xticks=[], yticks=[], xlim=(-1.03, 1.03), ylim=(-1.03, 1.03), aspect="equal")
+        tile.set_frame_on(False)
+    return figure, tiles
+
+
+def save(figure: Any, path: Path) -> None:
+    # A name in a script that the font lacks shows as boxes, which is no reason to warn.
+    with writing_to(path), warnings.catch_warnings(action="ignore"):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        figure.savefig(path, dpi=120)
+
+
+def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> None:
+    """Colour by part, else by normal, else by height."""
+    if isinstance(shape, Mesh):
+        surface = Surface(shape)
+        points, owners = surface.draw(6 * pixels * pixels, 0)
+        normals, parts = surface.normals(owners), None
+    else:
+        step = -(-len(shape.points) // _MOST_DOTS)
+        points = np.ascontiguousarray(in_space(shape.points)[::step])
+        normals, parts = (None if a is None else a[::step] for a in (shape.normals, shape.parts))
+    center, factor = frame(points)
+    points = (points - center) * factor
+    points /= np.linalg.norm(points, axis=1).max() or 1
+    stand = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]) if _stands_on_z(shape) else np.eye(3)
+    camera = _camera(*view) @ stand
+    seen = points @ camera.T
+    order = seen[:, 2].argsort()
+
+    if isinstance(shape, Mesh):
+        assert normals is not None
+        facing = normals @ camera[2]
+        normals = normals * np.where(facing < 0, -1, 1)[:, None]
+    if parts is not None:
+        ids, index = np.unique(parts, return_inverse=True)
+        colors = np.array([part_color(int(part)) for part in ids])[index]
+    elif normals is not None:
+        colors = 0.45 + 0.42 * (normals @ stand.T).clip(-1, 1)
+    else:
+        height = (points @ stand[1] + 1)[:, None] / 2
+        colors = (1 - height) * [0.1, 0.25, 0.6] + height * [0.95, 0.6, 0.1]
+
+    if isinstance(shape, Cloud) and normals is not None and parts is None:
+        # Points that face away are paler, so that the near side stands out.
+        colors = np.where((normals @ camera[2] < -0.05)[:, None], 0.65 + 0.35 * colors, colors)
+
+    if isinstance(shape, Mesh):
+        # So many points fill every pixel, and the nearest is painted last.
+        image = np.ones((pixels, pixels, 3))
+        column, row = ((seen[order, :2] + 1) / 2 * (pixels - 1)).round().astype(int).T
+        image[row, column] = (colors * (0.9 + 0.2 * seen[:, 2:]))[order].clip(0, 1)
+        tile.imshow(image, origin="lower", extent=(-1, 1, -1, 1))
+        tile.set(xlim=(-1.03, 1.03), ylim=(-1.03, 1.03))
+    else:
+        size = min(pixels * pixels / 14 / len(points), 30)
+        tile.scatter(*seen[order, :2].T, s=size, c=colors[order].clip(0, 1), linewidths=0)
+
+
+def _camera(turn: float, lift: float) -> Array:
+    a, b = math.radians(turn), math.radians(lift)
+    right = np.array([math.cos(a), 0, -math.sin(a)])
+    toward = np.array([math.sin(a) * math.cos(b), math.sin(b), math.cos(a) * math.cos(b)])
+    return np.array([right, np.cross(toward, right), toward])
+
+
+def _stands_on_z(shape: Mesh | Cloud) -> bool:
+    return upright_axes(shape.steps) == "x,z,y"
+
+
+def _loaded(item: Item) -> tuple[Item, Mesh | Cloud] | None:
+    """None for a bad shape, which is among the problems already."""
+    try:
+        shape = item.load()
+        if isinstance(shape, Mesh):
+            Surface(shape)
+    except DataError:
+        return None
+    return item, shape
+
+
+def _printable(text: str, most: int = 90) -> str:
+    text = "".join(char if char.isprintable() else "?" for char in text)
+    return text if len(text) <= most else f"{text[: most - 1]}…"
