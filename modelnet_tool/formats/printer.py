@@ -85,8 +85,9 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
                 return -1
             # Adding 2 ** 52 rounds to a whole number, halves to even.
             rounded = (scaled + 2.0**52) - 2.0**52
-            if abs(rounded - scaled) == 0.5 and (error := _product_error(size, unit)) != 0:
-                rounded = scaled + (0.5 if error > 0 else -0.5)
+            if abs(rounded - scaled) == 0.5:
+                lost = _product_error(size, unit)
+                rounded = scaled + 0.5 if lost > 0 else scaled - 0.5 if lost < 0 else rounded
             whole = np.int64(size)
             whole += (whole + 1) * unit <= rounded
             out[U(at)] = 45
