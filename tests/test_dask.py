@@ -1,0 +1,92 @@
+"""A real scheduler and real workers, on 127.0.0.1."""
+
+import json
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from distributed import Client
+from helpers import ROOT, contents, make_source, run, write
+
+from modelnet_tool import JobError, pack
+from modelnet_tool.pipeline import cluster as cluster_module
+
+LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+class Cluster:
+    def __init__(self):
+        self.processes = []
+        self.scheduler = self._start("scheduler", "--port", "0", "--scheduler-file", "at.json")
+        while not (Path("at.json").exists() and Path("at.json").read_text().endswith("}")):
+            assert self.scheduler.poll() is None
+            time.sleep(0.05)
+        self.address = json.loads(Path("at.json").read_text())["address"]
+
+    def _start(self, *args, cwd=None):
+        command = [sys.executable, "-m", "dask", *args, *LOCAL]
+        self.processes.append(subprocess.Popen(command, cwd=cwd, stderr=subprocess.DEVNULL))
+        return self.processes[-1]
+
+    def add_workers(self, count, cwd=None):
+        flags = ["--no-nanny", "--nthreads", "1"]
+        workers = [self._start("worker", self.address, *flags, cwd=cwd) for _ in range(count)]
+        with Client(self.address) as client:
+            client.wait_for_workers(count, timeout=60)
+        return workers
+
+
+@pytest.fixture
+def cluster():
+    cluster = Cluster()
+    yield cluster
+    for process in cluster.processes:
+        process.kill()
+        process.wait()
+
+
+def test_output_equals_local_output_even_if_a_worker_is_lost(cluster):
+    source, workers = make_source("set", "ab", 100, 10), cluster.add_workers(2)
+    run("sample", source, "tree", "--points", 16, "--scheduler", cluster.address)
+    run("sample", source, "local tree", "--points", 16)
+    assert contents("tree") == contents("local tree")
+
+    with pytest.raises(JobError, match="can't see the source"):
+        cluster_module.Cluster(cluster.address, str(Path("elsewhere").absolute()))
+
+    pack(source, "local")
+    pack(
+        source,
+        "out",
+        scheduler=cluster.address,
+        progress=lambda done, _: done == 2 and workers[0].kill(),
+    )
+    assert contents("out", "ply*") == contents("local", "ply*")
+
+    with pytest.raises(JobError, match="run the same command again"):
+        pack(
+            source, "lost", scheduler=cluster.address, progress=lambda *_: cluster.scheduler.kill()
+        )
+
+
+def test_a_worker_with_another_version_is_named(cluster, source):
+    shutil.copytree(
+        ROOT / "modelnet_tool", "other/modelnet_tool", ignore=shutil.ignore_patterns("__pycache__")
+    )
+    write("other/modelnet_tool/version.py", 'VERSION = "9.9"\nRECIPE_VERSION = FORMAT_VERSION = 1')
+    cluster.add_workers(1, cwd="other")
+    assert (
+        "version 9.9" in run("pack", source, "out", "--scheduler", cluster.address, status=1).stderr
+    )
+
+
+def test_an_unreachable_scheduler_is_named(source, monkeypatch):
+    monkeypatch.setattr(cluster_module, "_CONNECT_SECONDS", 1)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        assert "can't reach" in run("pack", source, "out", "--scheduler", address, status=1).stderr

@@ -1,0 +1,105 @@
+import numpy as np
+import pytest
+import trimesh
+from helpers import assert_fps_order
+from trimesh.creation import box, icosphere, revolve, torus
+
+from modelnet_tool import Mesh, sample_mesh
+
+
+def hollow(outer, inner):
+    inner.invert()
+    return outer + inner
+
+
+SOLIDS = {
+    "sphere": icosphere(3),
+    "torus": torus(1, 0.35),
+    "cup": revolve([[0, 0], [1, 0], [1, 2], [0.9, 2], [0.9, 0.1], [0, 0.1]]),
+    "thin plate": box([1, 1, 2e-4]),
+    "hollow ball": hollow(icosphere(2), icosphere(2, 0.9)),
+    "bottle": revolve(
+        [
+            [0, 0],
+            [1, 0],
+            [1, 2],
+            [0.1, 2],
+            [0.1, 4],
+            [0.05, 4],
+            [0.05, 1.9],
+            [0.9, 1.9],
+            [0.9, 0.1],
+            [0, 0.1],
+        ]
+    ),
+}
+
+
+def share_outward(solid, faces, vertices=None, turn=None, **options):
+    cloud = sample_mesh(Mesh(solid.vertices if vertices is None else vertices, faces), **options)
+    expected = solid.face_normals[cloud.face_ids % len(solid.faces)]
+    return np.mean(
+        (cloud.normals * (expected if turn is None else expected @ turn.T)).sum(1) > 0.99
+    )
+
+
+def scrambled(faces):
+    flip = np.random.default_rng(0).random(len(faces)) < 0.5
+    return np.where(flip[:, None], faces[:, ::-1], faces)
+
+
+@pytest.mark.parametrize("name", SOLIDS)
+def test_normals_of_a_solid_point_outward_however_it_is_wound(name):
+    solid = SOLIDS[name]
+    for faces in (solid.faces, solid.faces[:, ::-1], scrambled(solid.faces)):
+        assert share_outward(solid, faces) == 1
+    assert 0.2 < share_outward(solid, scrambled(solid.faces), normals="winding") < 0.8
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1, 0), (1e12, 6e11), (1e-12, 0), (1, 1e7)])
+def test_back_to_back_faces_at_any_angle_and_size(scale, shift):
+    cup, turn = SOLIDS["cup"], trimesh.transformations.euler_matrix(0.3, 1.1, 2.0)[:3, :3]
+    doubled = np.vstack([cup.faces, cup.faces[:, ::-1]])
+    assert share_outward(cup, doubled, cup.vertices @ turn.T * scale + shift, turn) > 0.995
+
+
+def test_an_open_bowl_faces_its_more_open_side():
+    sphere = icosphere(3)
+    bowl = trimesh.Trimesh(sphere.vertices, sphere.faces[sphere.triangles_center[:, 2] < 0])
+    assert share_outward(bowl, scrambled(bowl.faces)) > 0.99
+
+
+def test_a_single_sheet_keeps_its_winding_and_is_all_visible():
+    sheet = Mesh([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], [[0, 1, 2], [0, 3, 2]])
+    cloud = sample_mesh(sheet, surface="visible")
+    assert (cloud.normals[:, 2] == np.where(cloud.face_ids == 0, 1, -1)).all()
+    assert 0.45 < cloud.face_ids.mean() < 0.55
+
+
+def test_a_box_in_a_box_keeps_its_winding_and_is_not_visible():
+    boxes = box([2, 2, 2]) + box([1.5, 1.5, 1.5])
+    assert share_outward(boxes, boxes.faces) == 1
+    mesh = Mesh(boxes.vertices, boxes.faces)
+    assert (sample_mesh(mesh).face_ids >= 12).any()
+    cloud = sample_mesh(mesh, 500, surface="visible")
+    assert len(np.unique(cloud.points, axis=0)) == 500 and (cloud.face_ids < 12).all()
+    assert_fps_order(cloud.points)
+    counts = np.bincount(sample_mesh(mesh, 24_000, method="area", surface="visible").face_ids)
+    assert len(counts) == 12 and np.abs(counts - 2000).max() < 170
+    assert np.abs(sample_mesh(mesh, 16, method="vertex", surface="visible").points).min() == 1
+
+
+def test_the_inside_of_a_cup_is_visible():
+    cup = SOLIDS["cup"]
+    cloud = sample_mesh(Mesh(cup.vertices, cup.faces), 20_000, method="area", surface="visible")
+    inside = (cup.face_normals * cup.triangles_center)[:, :2].sum(axis=1) < -0.5
+    assert inside[cloud.face_ids].mean() == pytest.approx(
+        cup.area_faces[inside].sum() / cup.area, abs=0.015
+    )
+
+
+def test_outward_changes_only_signs():
+    mesh = Mesh(SOLIDS["torus"].vertices, scrambled(SOLIDS["torus"].faces))
+    outward, winding = sample_mesh(mesh), sample_mesh(mesh, normals="winding")
+    assert (outward.points == winding.points).all()
+    assert (np.abs(outward.normals) == np.abs(winding.normals)).all()
