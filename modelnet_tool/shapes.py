@@ -95,6 +95,12 @@ class Cloud:
                 raise DataError(f"center must be {width} numbers and scale one, or both absent")
             self.center, self.scale = np.asarray(self.center, np.float64), float(self.scale)
 
+    def with_trusted(self, **changes: Any) -> Cloud:
+        """Like `dataclasses.replace`, for values that need no checking."""
+        cloud = object.__new__(Cloud)
+        vars(cloud).update(vars(self), **changes)
+        return cloud
+
     def columns(self) -> dict[str, Array]:
         """The arrays that have a row for each point."""
         names = ("points", "normals", "face_ids", "parts")

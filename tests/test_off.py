@@ -65,7 +65,7 @@ CORRUPT = {
     "cut in a face": (CLEAN[:-3], 10, "truncated"),
     "more faces": (CLEAN.replace("4 4 0", "4 3 0"), 10, "more faces"),
     "more faces, as many as the edges": (CLEAN.replace("4 4 0", "4 3 1"), 10, "more faces"),
-    "more vertices": (CLEAN.replace("4 4 0", "3 4 0"), 7, "vertex 3|more faces"),
+    "more vertices": (CLEAN.replace("4 4 0", "3 4 0"), 6, "check the counts"),
     "a face counted as a vertex": (CLEAN.replace("4 4 0", "5 3 0"), 7, "4 numbers"),
     "a missing coordinate": (CLEAN.replace("1.5 0 0", "1.5 0"), 4, "2 numbers"),
     "a split coordinate": (CLEAN.replace("1.5", "1 .5"), 4, "4 numbers"),

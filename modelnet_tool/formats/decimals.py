@@ -1,4 +1,8 @@
-"""Read one decimal number, to the same float64 that Python's `float` gives."""
+"""Read decimal numbers, to the same float64 that Python's `float` gives.
+
+`read_short` takes plain decimals of up to 15 characters, 16 at a time. `read_long` takes what it
+leaves, such as exponents. Both leave NaN for a word that they can't round with certainty.
+"""
 
 from __future__ import annotations
 
@@ -6,10 +10,15 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper
+from modelnet_tool.geometry.compiled import helper, kernel
 from modelnet_tool.geometry.lanes import (
     float64_of_bits,
+    gather_words,
     high_product,
+    count_bits,
+    store,
+    to_float64,
+    where,
     leading_zeros,
     load_word,
     lowest_bit,
@@ -20,6 +29,7 @@ U = np.uint64
 _TENS = np.array([10.0**k for k in range(23)])
 _WHOLE_TENS = np.array([10**k for k in range(9)], np.uint64)
 _FARTHEST_POWER = 64
+_ZEROS = U(0x3030303030303030)
 
 
 def _leading_bits(power: int) -> int:
@@ -34,17 +44,83 @@ _WIDE_TENS = np.array(
 
 
 @helper
+def _not_digits(word: Any) -> Any:
+    """The top bit of the first byte that is not a digit, and maybe of later ones.
+
+    A word here is eight bytes of text less the digit 0, so that a digit's byte is its value.
+    """
+    return ((word + U(0x7676767676767676)) | word) & U(0x8080808080808080)
+
+
+@helper
+def _fold(word: Any) -> Any:
+    """The number that eight digits make: they are joined in pairs, in fours, and then all."""
+    word = (word * U(2561)) >> U(8) & U(0x00FF00FF00FF00FF)
+    word = (word * U(6553601)) >> U(16) & U(0x0000FFFF0000FFFF)
+    return (word * U(42949672960001)) >> U(32)
+
+
+@helper
+def _end_of_digits(word: Any) -> Any:
+    """A 1 in the first byte that is not a digit. One less than that masks the digits."""
+    others = _not_digits(word)
+    return (others ^ (others & (others - 1))) >> 7
+
+
+@kernel
+def read_short(text: Array, places: Array, separator: int, values: Array) -> int:
+    """Read the words at `places`, whose length is a multiple of 16, and count those left NaN."""
+    left = 0
+    for at in range(0, len(places), 16):
+        head = gather_words(text, places, at, 0) ^ _ZEROS
+        tail = gather_words(text, places, at, 8) ^ _ZEROS
+        negative = head & 255 == 45 ^ 48
+        head, tail = where(negative, head >> 8 | tail << 56, head), where(negative, tail >> 8, tail)
+        # Close the gap where the point is.
+        point = _end_of_digits(head)
+        has_point = head & point * 255 == point * (46 ^ 48)
+        shifted = head >> 8 | tail << 56
+        head = where(has_point, shifted ^ ((shifted ^ head) & (point - 1)), head)
+        tail = where(has_point, tail >> 8, tail)
+
+        head_end, tail_end = _end_of_digits(head), _end_of_digits(tail)
+        runs_on = head_end == 0
+        end = where(runs_on, tail_end, head_end)
+        after = (where(runs_on, tail, head) ^ _ZEROS) & end * 255
+        is_whole = (after < end * 33) | (after == end * separator)
+        good = is_whole & (end > 0) & (point > 0) & ~(head_end == 1)
+        # With zeros added to make 15 digits, the number and its divisor are both exact.
+        tail = where(~runs_on, 0, tail & (tail_end - 1)) << 8
+        digits = to_float64(_fold(head & (head_end - 1))) * 1e7 + to_float64(_fold(tail))
+        divisor = to_float64(_fold(point)) * 1e8
+        store(values, at, where(~good, np.nan, digits / where(negative, divisor * -1, divisor)))
+        left += 16 - count_bits(good)
+    return left
+
+
+@kernel
+def read_long(text: Array, places: Array, separator: int, values: Array) -> int:
+    """Read the words that are still NaN, and count those that stay so."""
+    left = 0
+    for i in range(len(values)):
+        if values[i] != values[i]:
+            value, end = _read_number(text, np.int64(places[i]))
+            after = text[U(end)]
+            # Old Windows programs write NaN as 1.#QNAN, which is not a 1 and a comment.
+            if after <= 32 or after == separator or (after == 35 and text[end - 1] != 46):
+                values[i] = value
+            left += values[i] != values[i]
+    return left
+
+
+@helper
 def _digits(data: Array, at: int, value: Any) -> tuple[Any, int]:
     """Append the digits from `at` to the uint64 `value`, eight at a time; also give their end."""
     while True:
-        word = load_word(data, at) ^ U(0x3030303030303030)
-        others = ((word + U(0x7676767676767676)) | word) & U(0x8080808080808080)
-        count = lowest_bit(others) >> 3
-        # Shift out what follows the digits, then fold them in pairs, fours and eights.
+        word = load_word(data, at) ^ _ZEROS
+        count = lowest_bit(_not_digits(word)) >> 3
         word = (word << U(32 - 4 * count)) << U(32 - 4 * count)
-        word = (word * U(2561)) >> U(8) & U(0x00FF00FF00FF00FF)
-        word = (word * U(6553601)) >> U(16) & U(0x0000FFFF0000FFFF)
-        value = value * _WHOLE_TENS[U(count)] + ((word * U(42949672960001)) >> U(32))
+        value = value * _WHOLE_TENS[U(count)] + _fold(word)
         at += count
         if count < 8:
             return value, at
@@ -72,7 +148,7 @@ def _rounded(digits: Any, power: int) -> float:
 
 
 @helper
-def read_number(data: Array, start: int) -> tuple[float, int]:
+def _read_number(data: Array, start: int) -> tuple[float, int]:
     """The number at `start` and where it ends. NaN if there is none, or it needs `float`."""
     negative = data[U(start)] == 45
     first = start + (negative | (data[U(start)] == 43))

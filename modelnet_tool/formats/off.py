@@ -230,7 +230,7 @@ def _read_faces(
             return (_SHORT, face, suspect) if suspect >= 0 else (_ENDED, face, 0)
         face_rows[face] = row
         at = np.int64(rows[np.uint64(row)])
-        if not 0 <= values[np.uint64(at)] < 2.0**31:
+        if not 1 <= values[np.uint64(at)] < 2.0**31:
             return _BAD_SIZE, face, at
         size = np.int64(values[np.uint64(at)])
         end = at + 1 + size

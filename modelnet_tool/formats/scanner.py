@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.decimals import read_number
+from modelnet_tool.formats.decimals import read_long, read_short
 from modelnet_tool.geometry.compiled import helper, kernel
 from modelnet_tool.geometry.lanes import (
     count_bits,
-    float64_of_bits,
     load64,
     lowest_bit,
     without_lowest,
@@ -27,7 +26,8 @@ LINE = re.compile(rb"[^\r\n]+")
 _NOT_FINITE = re.compile(rb"[+-]?(nan|inf|1\.#)", re.IGNORECASE)
 # A word that is not a number is stored as a NaN that holds its position.
 _NAN = 0x7FF8 << 48
-_PADDING = b"\n" * 128
+_PADDING = b"\n" * 136
+_WORDS_AT_ONCE = 8
 
 
 @dataclass
@@ -64,7 +64,8 @@ class Table:
     def word(self, value: int) -> bytes:
         """The text behind a NaN of `values`."""
         place = int(self.values[value : value + 1].view(np.int64)[0]) - _NAN
-        return self.data[place : place + 400].replace(self.separator, b" ").split()[0]
+        text = self.data[place : place + 400]
+        return (text[:1] + text[1:].replace(self.separator, b" ")).split()[0]
 
     def refuse_word(self, value: int) -> DataError:
         word = self.word(value)
@@ -119,89 +120,101 @@ def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) ->
         raise DataError(message, line_at(data, zero))
     text = np.frombuffer(data + _PADDING, np.uint8)
     words, lines = _count(text, start, ord(separator))
-    values = np.empty(words)
-    rows, places = np.empty(lines + 1, np.uint32), np.empty(lines, np.uint32)
-    words, lines, unread = _scan(text, start, ord(separator), obj, values, rows, places)
-    table = Table(data, separator, values[:words], rows[: lines + 1], places[:lines], unread)
+    # The kernels write and read in whole batches, a little past the end.
+    starts = np.empty(words + 16, np.uint32)
+    rows, places = np.empty((2, lines + 4), np.uint32)
+    words, lines = _find_words(text, start, ord(separator), obj, starts, rows, places)
+    rows[lines] = words
+    starts[words : words + 16] = starts[0] if words else 0
+    values, ender = np.empty(-(-words // 16) * 16), b"/" if obj else separator
+    unread = read_short(text, starts[: len(values)], ord(ender), values)
+    values = values[:words]
+    unread = unread and read_long(text, starts, ord(ender), values)
+    table = Table(data, ender, values, rows[: lines + 1], places[:lines], unread)
     if unread:
-        _read_long_numbers(table, obj)
+        _read_rest(table, starts)
     return table
 
 
-def _read_long_numbers(table: Table, obj: bool) -> None:
-    """Hand to `float` the few numbers that the kernel can't round."""
+def _read_rest(table: Table, starts: Array) -> None:
+    """Hand to `float` the few numbers that the kernels can't round, and mark the other words."""
     unread = np.flatnonzero(np.isnan(table.values))
-    places = table.values[unread].view(np.int64) - _NAN
-    ends = b" \t\r\n#" + table.separator + b"/" * obj
-    for index, place in zip(unread.tolist(), places.tolist(), strict=True):
+    table.values.view(np.int64)[unread] = starts[unread].astype(np.int64) + _NAN
+    ends = b" \t\r\n#" + table.separator
+    for index, place in zip(unread.tolist(), starts[unread].tolist(), strict=True):
         found = NUMBER.match(table.data, place)
         if found and table.data[found.end() : found.end() + 1] in ends:
             value = float(found[0].lower().replace(b"d", b"e"))
-            # Old Windows programs write NaN and infinity as 1.#QNAN and 1.#INF.
             if abs(value) < np.inf and not _NOT_FINITE.match(table.data, place):
                 table.values[index] = value
                 table.words -= 1
 
 
+# The kernels take 64 bytes at a time, as masks with a bit for each byte. A carry is the last bit
+# of the mask before.
+
+
 @helper
-def _marks(text: Array, at: int, separator: int, carry: Any) -> tuple[Any, Any, Any]:
-    """Bits for the word starts and the line ends among 64 bytes, and whether a word runs on."""
+def _classify(text: Array, at: int, separator: int) -> tuple[Any, Any]:
+    """The bytes that are in a word, and those that end a line."""
     block = load64(text, at)
-    inside = (block > 32) & ~(block == separator)
-    return inside & ~((inside << U(1)) | carry), (block == 10) | (block == 13), inside >> U(63)
+    return (block > 32) & ~(block == separator), (block == 10) | (block == 13)
+
+
+@helper
+def _following(mask: Any, carry: Any) -> Any:
+    return mask << U(1) | carry >> U(63)
+
+
+@helper
+def _run_on(seeds: Any, runs: Any, carry: Any) -> Any:
+    """From each seed to the end of its run of bits, which is how far an addition carries."""
+    seeds = (seeds | carry >> U(63)) & runs
+    return ((runs + seeds) ^ runs | seeds) & runs
 
 
 @kernel
 def _count(text: Array, start: int, separator: int) -> tuple[int, int]:
     words = lines = 0
-    carry = U(0)
-    for at in range(start, len(text) - 63, 64):
-        starts, ends, carry = _marks(text, at, separator, carry)
-        words += count_bits(starts)
+    before = U(0)
+    for at in range(start, len(text) - 64, 64):
+        inside, ends = _classify(text, at, separator)
+        words += count_bits(inside & ~_following(inside, before))
         lines += count_bits(ends)
+        before = inside
     return words, lines
 
 
 @kernel
-def _scan(
-    text: Array, start: int, separator: int, obj: bool, values: Array, rows: Array, places: Array
-) -> tuple[int, int, int]:
-    # Finding the words by bit masks, and not by reading through them, lets the CPU work on
-    # several at once.
-    words = lines = unread = 0
-    carry = U(0)
-    fresh, skipping = True, False
-    for block in range(start, len(text) - 63, 64):
-        starts, ends, carry = _marks(text, block, separator, carry)
-        marks = starts | ends
-        while marks:
-            at = block + lowest_bit(marks)
-            marks = without_lowest(marks)
-            first = text[U(at)]
-            if first < 32:
-                fresh, skipping = True, False
-                continue
-            if skipping or first == 35:
-                skipping = True
-                continue
-            if fresh:
-                fresh = False
-                skipping = obj and not (first | 48 == 118 and text[at + 1] <= 32)
-                if not skipping:
-                    rows[U(lines)], places[U(lines)] = words, at
-                    lines += 1
-                if obj:
-                    continue
-            value, end = read_number(text, at)
-            after = text[U(end)]
-            if after > 32 and after != separator:
-                skipping = after == 35
-                if not (text[end - 1] != 46 if skipping else obj and after == 47):
-                    value = np.nan
-            if value != value:
-                value = float64_of_bits(_NAN + at)
-                unread += 1
-            values[U(words)] = value
-            words += 1
-    rows[lines] = words
-    return words, lines, unread
+def _find_words(
+    text: Array, start: int, separator: int, obj: bool, starts: Array, rows: Array, places: Array
+) -> tuple[int, int]:
+    """Fill in where each word and row starts, and count them."""
+    words = lines = 0
+    before, indent, comment = U(0), U(1 << 63), U(0)
+    for at in range(start, len(text) - 64, 64):
+        inside, ends = _classify(text, at, separator)
+        begins, before = inside & ~_following(inside, before), inside
+        earlier, indent = indent, _run_on(ends, ~inside, indent)
+        firsts = _following(indent, earlier) & inside
+        skipped = load64(text, at) == 35
+        if obj:
+            # In either case, f and v differ only in two bits.
+            skipped |= firsts & ~((load64(text, at) | 48 == 118) & (load64(text, at + 1) < 33))
+            begins &= ~firsts
+        comment = _run_on(skipped, ~ends, comment)
+        begins, firsts = begins & ~comment, firsts & ~comment
+
+        # Writing a fixed few at a time, wanted or not, keeps the branches predictable.
+        row, lines = lines, lines + count_bits(firsts)
+        while row < lines:
+            for _ in range(4):
+                rows[U(row)] = words + count_bits(begins & (firsts - U(1)) & ~firsts)
+                places[U(row)] = at + lowest_bit(firsts)
+                row, firsts = row + 1, without_lowest(firsts)
+        word, words = words, words + count_bits(begins)
+        while word < words:
+            for _ in range(_WORDS_AT_ONCE):
+                starts[U(word)] = at + lowest_bit(begins)
+                word, begins = word + 1, without_lowest(begins)
+    return words, lines

@@ -1,7 +1,7 @@
 """Exact farthest point sampling.
 
 A point's gap is its squared distance to the nearest point chosen so far. Points lie in buckets of
-64 neighbours, buckets in groups of 16, and each bucket and group knows its box and its greatest
+64 neighbours, buckets in groups of 64, and each bucket and group knows its box and its greatest
 gap. A newly chosen point can shrink no gap in a box that is farther from it than that, so nearly
 all boxes are skipped. Rounding never makes a box seem farther than a point inside it, so the
 result is that of the textbook loop.
@@ -18,6 +18,7 @@ from modelnet_tool.geometry.frame import frame, in_space, to_float32
 from modelnet_tool.geometry.lanes import (
     aligned_zeros,
     float32_bits,
+    float32_of_bits,
     largest,
     load16,
     load64,
@@ -26,15 +27,19 @@ from modelnet_tool.geometry.lanes import (
     minimum,
     smallest,
     store,
+    where,
     without_lowest,
 )
 from modelnet_tool.geometry.spatial_order import spatial_order
 from modelnet_tool.shapes import Array
 
-# A bucket is 64 each of x, y, z and gap. A block of boxes is 16 each of low x, y, z, high x, y, z.
+# A bucket is 64 each of x, y, z and gap. A group has its buckets' low x, y, z, high x, y, z and
+# greatest gap, 64 of each; after the groups come blocks, which have the same for 16 groups.
 _BUCKET = 4 * 64
-_BLOCK = 6 * 16
+_GROUP = 7 * 64
+_BLOCK = 7 * 16
 _LAST_INDEX = 0xFFFFFFFF
+_GREATEST = np.finfo(np.float32).max
 
 
 def farthest_points(points: Array, count: int, start: int = 0) -> Array:
@@ -43,19 +48,18 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     if points.dtype != np.float32:
         points = to_float32(points, *frame(points))
     buckets = -(-len(points) // 64)
-    groups = -(-buckets // 16)
-    # Buckets and then groups are numbered as one run of nodes, each padded to whole blocks.
-    nodes = 16 * (groups + -(-groups // 16))
-    slots, boxes = aligned_zeros(buckets * _BUCKET), aligned_zeros(nodes // 16 * _BLOCK)
+    groups = -(-buckets // 64)
+    slots = aligned_zeros(buckets * _BUCKET)
     indices = np.empty(buckets * 64, np.uint32)
     homes, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
-    _fill_buckets(points, spatial_order(points), homes, filled, slots, indices)
-    gaps, ranks = aligned_zeros(nodes), aligned_zeros(2 * nodes).view(np.int64)
-    _fit_boxes(slots, groups, boxes, gaps)
+    _fill_buckets(points, spatial_order(points, crowded=128), homes, filled, slots, indices)
+    boxes = aligned_zeros(groups * _GROUP + -(-groups // 16) * _BLOCK)
+    _fit_boxes(slots, groups, boxes)
 
     chosen = np.empty(count, np.int64)
     chosen[0] = start
-    found = _choose(points, slots, indices, groups, boxes, gaps, ranks, chosen)
+    ranks = aligned_zeros(2 * (65 * groups + 16)).view(np.int64)
+    found = _choose(points, slots, indices, groups, boxes, ranks, chosen)
     if found < count:
         # Every point left repeats a chosen one.
         chosen[found:] = np.delete(np.arange(len(points)), chosen[:found])[: count - found]
@@ -84,34 +88,38 @@ def _fill_buckets(
 
 
 @kernel
-def _fit_boxes(slots: Array, groups: int, boxes: Array, gaps: Array) -> None:
+def _fit_boxes(slots: Array, groups: int, boxes: Array) -> None:
     buckets = len(slots) // _BUCKET
     for group in range(groups):
-        node = 16 * groups + group
+        above = groups * _GROUP + (group >> 4) * _BLOCK + (group & 15)
         for axis in range(3):
-            at = group * _BLOCK + 16 * axis
-            for lane in range(16):
+            at = group * _GROUP + 64 * axis
+            for lane in range(64):
                 # A spare lane repeats the last bucket's box, and keeps a gap of 0.
-                bucket = 16 * group + lane if 16 * group + lane < buckets else buckets - 1
+                bucket = 64 * group + lane if 64 * group + lane < buckets else buckets - 1
                 values = load64(slots, bucket * _BUCKET + 64 * axis)
-                boxes[at + lane], boxes[at + 48 + lane] = smallest(values), largest(values)
-                gaps[bucket] = np.inf
-            above = (node >> 4) * _BLOCK + 16 * axis + (node & 15)
-            boxes[above] = smallest(load16(boxes, at))
-            boxes[above + 48] = largest(load16(boxes, at + 48))
-        gaps[node] = np.inf
+                boxes[at + lane], boxes[at + 192 + lane] = smallest(values), largest(values)
+                boxes[group * _GROUP + 384 + (bucket & 63)] = np.inf
+            boxes[above + 16 * axis] = smallest(load64(boxes, at))
+            boxes[above + 16 * axis + 48] = largest(load64(boxes, at + 192))
+        boxes[above + 96] = np.inf
 
 
-@helper
-def _within_reach(boxes: Array, gaps: Array, block: int, x: Any, y: Any, z: Any) -> Any:
-    """A bit for each of a block's 16 nodes in which the point x, y, z might shrink a gap."""
-    at = block * _BLOCK
-    dx = minimum(maximum(load16(boxes, at), x), load16(boxes, at + 48)) - x
-    dy = minimum(maximum(load16(boxes, at + 16), y), load16(boxes, at + 64)) - y
-    dz = minimum(maximum(load16(boxes, at + 32), z), load16(boxes, at + 80)) - z
-    # Infinite gaps are all visited, since they have no rank until then.
-    greatest = load16(gaps, 16 * block)
-    return (dx * dx + dy * dy + dz * dz < greatest) | (greatest == np.inf)
+def _reach_test(load: Any, width: int) -> Any:
+    @helper
+    def within_reach(boxes: Array, at: int, x: Any, y: Any, z: Any) -> Any:
+        """A bit for each box in which the point x, y, z might shrink a gap."""
+        dx = minimum(maximum(load(boxes, at), x), load(boxes, at + 3 * width)) - x
+        dy = minimum(maximum(load(boxes, at + width), y), load(boxes, at + 4 * width)) - y
+        dz = minimum(maximum(load(boxes, at + 2 * width), z), load(boxes, at + 5 * width)) - z
+        # A box must be visited once to get its rank, even if its distance overflows.
+        return minimum(dx * dx + dy * dy + dz * dz, _GREATEST) < load(boxes, at + 6 * width)
+
+    return within_reach
+
+
+_buckets_in_reach = _reach_test(load64, 64)
+_groups_in_reach = _reach_test(load16, 16)
 
 
 @kernel
@@ -121,28 +129,31 @@ def _choose(
     indices: Array,
     groups: int,
     boxes: Array,
-    gaps: Array,
     ranks: Array,
     chosen: Array,
 ) -> int:
     """Fill `chosen` until all gaps are 0, and return how many were chosen.
 
-    A node's rank packs its greatest gap above the complement of that point's index, so that one
-    integer maximum finds the farthest point and gives a tie to the lowest index.
+    `ranks` has a number for each bucket and then each group: its greatest gap above the complement
+    of that point's index. So one maximum finds the farthest point, with ties to the lowest index.
     """
     index = np.uint32(chosen[0])
     for step in range(1, len(chosen)):
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
         best = 0
-        for block in range(groups, len(gaps) >> 4):
-            near_groups = _within_reach(boxes, gaps, block, x, y, z)
+        for block in range((groups + 15) >> 4):
+            above = groups * _GROUP + block * _BLOCK
+            near_groups = _groups_in_reach(boxes, above, x, y, z)
+            # The ranks that won't change are compared first, so that the CPU needn't wait.
+            top = largest(where(near_groups, 0, load16(ranks, 64 * groups + 16 * block)))
+            best = top if top > best else best
             while near_groups:
-                node = 16 * block + lowest_bit(near_groups)
+                group = 16 * block + lowest_bit(near_groups)
                 near_groups = without_lowest(near_groups)
-                group = node - 16 * groups
-                near = _within_reach(boxes, gaps, group, x, y, z)
+                near = _buckets_in_reach(boxes, group * _GROUP, x, y, z)
+                top = largest(where(near, 0, load64(ranks, 64 * group)))
                 while near:
-                    bucket = 16 * group + lowest_bit(near)
+                    bucket = 64 * group + lowest_bit(near)
                     near = without_lowest(near)
                     at = bucket * _BUCKET
                     dx = load64(slots, at) - x
@@ -152,12 +163,13 @@ def _choose(
                     store(slots, at + 192, shrunk)
                     gap = largest(shrunk)
                     farthest = indices[np.uint64(64 * bucket + lowest_bit(shrunk == gap))]
-                    gaps[np.uint64(bucket)] = gap
-                    ranks[np.uint64(bucket)] = (float32_bits(gap) << 32) | (_LAST_INDEX - farthest)
-                gaps[np.uint64(node)] = largest(load16(gaps, 16 * group))
-                ranks[np.uint64(node)] = largest(load16(ranks, 16 * group))
-            rank = largest(load16(ranks, 16 * block))
-            best = rank if rank > best else best
+                    boxes[np.uint64(group * _GROUP + 384 + (bucket & 63))] = gap
+                    rank = (float32_bits(gap) << 32) | (_LAST_INDEX - farthest)
+                    ranks[np.uint64(bucket)] = rank
+                    top = rank if rank > top else top
+                ranks[np.uint64(64 * groups + group)] = top
+                boxes[np.uint64(above + 96 + (group & 15))] = float32_of_bits(top >> 32)
+                best = top if top > best else best
         if best <= _LAST_INDEX:
             return step
         index = np.uint32(~best)

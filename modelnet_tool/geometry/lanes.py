@@ -1,7 +1,7 @@
 """Explicit vectors and bit tricks for kernels: all of the project's LLVM code.
 
 `load16(array, at)` and `load64(array, at)` give `Lanes`: that many elements of a flat array,
-worked on at once. Lanes take + - * with each other and with scalars. A comparison gives a uint64
+worked on at once. Lanes take Python's operators, with lanes or a scalar on the right. A comparison gives a uint64
 whose bit i is the answer for lane i. LLVM splits them into whatever vectors the CPU has, and each
 lane is rounded as a scalar would be, so results don't depend on the CPU. The caller pads its
 arrays so that a load never passes their end; NUMBA_BOUNDSCHECK=1 checks that too.
@@ -42,10 +42,9 @@ def aligned_zeros(count: int) -> Any:
     return spare[start : start + count]
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, count: int, to: Any) -> Any:
-    """The address of `count` elements of the array args[0], from the index args[1]."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    at = context.cast(builder, args[1], signature.args[1], types.intp)
+def _pointer(context: Any, builder: Any, kind: Any, value: Any, at: Any, count: int, to: Any) -> Any:
+    """The address of `count` elements of an array, from the index `at`."""
+    array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
         for index in (at, builder.add(at, at.type(count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems)
@@ -56,9 +55,9 @@ def _loader(count: int, result: Callable[[Any], Any]) -> Any:
     def load(_: Any, array: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             to = context.get_value_type(signature.return_type)
-            return builder.load(_pointer(context, builder, signature, args, count, to), align=1)
+            return builder.load(_pointer(context, builder, array, args[0], args[1], count, to), align=1)
 
-        return result(array.dtype)(array, at), emit
+        return result(array.dtype)(array, types.int64), emit
 
     return intrinsic(load)
 
@@ -75,10 +74,10 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     count = value.count if isinstance(value, Lanes) else 8
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        target = _pointer(context, builder, signature, args, count, args[2].type)
+        target = _pointer(context, builder, array, args[0], args[1], count, args[2].type)
         builder.store(args[2], target, align=1)
 
-    return types.none(array, at, value), emit
+    return types.none(array, types.int64, value), emit
 
 
 def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
@@ -135,9 +134,23 @@ def maximum(left: Any, right: Any) -> Any:
     """The greater of each lane."""
 
 
-_binary(operator.add, lambda builder, _, a, b: builder.fadd(a, b))
-_binary(operator.sub, lambda builder, _, a, b: builder.fsub(a, b))
-_binary(operator.mul, lambda builder, _, a, b: builder.fmul(a, b))
+def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
+    def emit(builder: Any, dtype: Any, left: Any, right: Any) -> Any:
+        name = on_floats if isinstance(dtype, types.Float) else on_integers
+        return getattr(builder, name)(left, right)
+
+    return emit
+
+
+_binary(operator.add, _arithmetic("fadd", "add"))
+_binary(operator.sub, _arithmetic("fsub", "sub"))
+_binary(operator.mul, _arithmetic("fmul", "mul"))
+_binary(operator.truediv, _arithmetic("fdiv", ""))
+_binary(operator.and_, _arithmetic("", "and_"))
+_binary(operator.or_, _arithmetic("", "or_"))
+_binary(operator.xor, _arithmetic("", "xor"))
+_binary(operator.lshift, _arithmetic("", "shl"))
+_binary(operator.rshift, _arithmetic("", "lshr"))
 _binary(minimum, lambda builder, dtype, a, b: _choose(builder, dtype, "<", a, b))
 _binary(maximum, lambda builder, dtype, a, b: _choose(builder, dtype, ">", a, b))
 _binary(operator.lt, _comparison("<"), types.uint64)
@@ -164,15 +177,43 @@ largest = _reducer(">")
 
 
 @intrinsic
-def plus_one_where(_: Any, lanes: Any, mask: Any) -> Any:
-    """Integer lanes, with 1 added to each lane whose bit is set."""
+def where(_: Any, mask: Any, chosen: Any, lanes: Any) -> Any:
+    """The lanes, with `chosen` (lanes or a scalar) in each whose bit is set."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        bits = builder.trunc(args[1], ir.IntType(lanes.count))
+        bits = builder.trunc(args[0], ir.IntType(lanes.count))
         flags = builder.bitcast(bits, ir.VectorType(ir.IntType(1), lanes.count))
-        return builder.add(args[0], builder.zext(flags, args[0].type))
+        return builder.select(flags, _spread(context, builder, args[1], chosen, lanes), args[2])
 
-    return lanes(lanes, types.uint64), emit
+    return lanes(types.uint64, chosen, lanes), emit
+
+
+@intrinsic
+def to_float64(_: Any, lanes: Any) -> Any:
+    """Integer lanes under 2 ** 31, as float64."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        narrow = builder.trunc(args[0], ir.VectorType(_I32, lanes.count))
+        return builder.sitofp(narrow, ir.VectorType(ir.DoubleType(), lanes.count))
+
+    return Lanes(types.float64, lanes.count)(lanes), emit
+
+
+@intrinsic
+def gather_words(_: Any, text: Any, places: Any, at: Any, offset: Any) -> Any:
+    """16 lanes of `load_word`: `offset` bytes on from each of the 16 `places` from `at`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        words = ir.VectorType(_I64, 16)(ir.Undefined)
+        for lane in range(16):
+            index = builder.add(args[2], _I64(lane))
+            place = builder.load(_pointer(context, builder, places, args[1], index, 1, _I32))
+            start = builder.add(builder.zext(place, _I64), args[3])
+            word = builder.load(_pointer(context, builder, text, args[0], start, 8, _I64), align=1)
+            words = builder.insert_element(words, word, _I32(lane))
+        return words
+
+    return Lanes(types.uint64, 16)(text, places, types.int64, types.int64), emit
 
 
 def _scalar(signature: Any, emit: Callable[..., Any]) -> Any:
@@ -191,6 +232,9 @@ without_lowest = _scalar(
     types.uint64(types.uint64), lambda builder, mask: builder.and_(mask, builder.sub(mask, _I64(1)))
 )
 float32_bits = _scalar(types.int32(types.float32), lambda builder, x: builder.bitcast(x, _I32))
+float32_of_bits = _scalar(
+    types.float32(types.int32), lambda builder, bits: builder.bitcast(bits, ir.FloatType())
+)
 float64_bits = _scalar(types.int64(types.float64), lambda builder, x: builder.bitcast(x, _I64))
 float64_of_bits = _scalar(
     types.float64(types.int64), lambda builder, bits: builder.bitcast(bits, ir.DoubleType())

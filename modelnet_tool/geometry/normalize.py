@@ -25,7 +25,8 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     if cloud.center is not None and cloud.scale is not None:
         origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
     steps = replace(cloud.steps, center=center)
-    return replace(cloud, points=unit[:, :width], center=origin, scale=scale, steps=steps)
+    unit = np.ascontiguousarray(unit[:, :width])
+    return cloud.with_trusted(points=unit, center=origin, scale=scale, steps=steps)
 
 
 def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
@@ -59,8 +60,8 @@ def turn_axes(cloud: Cloud, axes: str) -> Cloud:
             turned[..., axis] = vectors[..., column] if sign > 0 else 0 - vectors[..., column]
         return turned
 
-    changes: dict = {name: turn(getattr(cloud, name)) for name in ("points", "normals", "center")}
-    return replace(cloud, **changes)
+    changes = {name: turn(getattr(cloud, name)) for name in ("points", "normals", "center")}
+    return cloud.with_trusted(**changes)
 
 
 @kernel

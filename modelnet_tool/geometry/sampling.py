@@ -75,9 +75,9 @@ def thin(cloud: Cloud, settings: Settings) -> Cloud:
 def _take(cloud: Cloud, chosen: Array, count: int) -> Cloud:
     """The chosen points, over and over if they are fewer than `count`."""
     rows = np.resize(chosen, count)
-    columns: dict = {name: values.take(rows, axis=0) for name, values in cloud.columns().items()}
+    columns = {name: values.take(rows, axis=0) for name, values in cloud.columns().items()}
     steps = replace(cloud.steps, padded=cloud.steps.padded or len(chosen) < count)
-    return replace(cloud, **columns, steps=steps)
+    return cloud.with_trusted(**columns, steps=steps)
 
 
 def _uniform_points(

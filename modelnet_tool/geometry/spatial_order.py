@@ -8,13 +8,14 @@ from modelnet_tool.geometry.compiled import kernel
 from modelnet_tool.shapes import Array
 
 _MOST_BITS = 16
-# A cell with more points than this is sorted again within its own box. So an outlier or a tight
-# cluster can't leave the rest unsorted in one cell.
-_CROWDED = 128
 
 
-def spatial_order(points: Array) -> Array:
-    """(n,) uint32 indices that put (n, 3) float32 points in Morton order."""
+def spatial_order(points: Array, crowded: int) -> Array:
+    """(n,) uint32 indices that put (n, 3) float32 points in a space-filling order.
+
+    A cell of more than `crowded` points is sorted again within its own box, so that an outlier or
+    a tight cluster can't leave the rest unsorted in one cell.
+    """
     count = len(points)
     cells = 1 << min(count.bit_length(), _MOST_BITS)
     order = np.arange(count, dtype=np.uint32)
@@ -24,14 +25,15 @@ def spatial_order(points: Array) -> Array:
         np.empty((2, count), np.uint32),
         np.empty(cells, np.uint32),
         np.zeros((3, cells + 1), np.uint32),
-        np.empty((count // _CROWDED + 1, 2), np.int64),
+        np.empty((count // crowded + 1, 2), np.int64),
+        crowded,
     )
     return order
 
 
 @kernel
 def _sort(
-    points: Array, order: Array, spare: Array, ends: Array, codes: Array, pending: Array
+    points: Array, order: Array, spare: Array, ends: Array, codes: Array, pending: Array, crowded: int
 ) -> None:
     pending[0, 0], pending[0, 1] = 0, len(points)
     waiting = 1
@@ -49,7 +51,8 @@ def _sort(
             continue
 
         # Each bit of a cell's number halves its longest side. codes[axis, k] holds the bits that
-        # the k-th slice along that axis contributes.
+        # the k-th slice along that axis contributes. Each bit also flips those below it, so that
+        # the second half of a box is walked backward, which shortens the jumps of Morton order.
         cells = 2
         while cells < last - first and cells < len(ends):
             cells *= 2
@@ -67,7 +70,7 @@ def _sort(
             while slices:
                 slices -= 1
                 code = codes[axis, slices]
-                codes[axis, 2 * slices], codes[axis, 2 * slices + 1] = code, code + bit
+                codes[axis, 2 * slices], codes[axis, 2 * slices + 1] = code, code ^ (2 * bit - 1)
             bit //= 2
         fx = (nx - 0.001) / (wide[0] + 1e-300)
         fy = (ny - 0.001) / (wide[1] + 1e-300)
@@ -78,14 +81,14 @@ def _sort(
         for i in range(first, last):
             at = order[i]
             cell = codes[0, np.uint32((np.float64(points[at, 0]) - x0) * fx)]
-            cell += codes[1, np.uint32((np.float64(points[at, 1]) - y0) * fy)]
-            cell += codes[2, np.uint32((np.float64(points[at, 2]) - z0) * fz)]
+            cell ^= codes[1, np.uint32((np.float64(points[at, 1]) - y0) * fy)]
+            cell ^= codes[2, np.uint32((np.float64(points[at, 2]) - z0) * fz)]
             spare[0, i], spare[1, i] = at, cell
             ends[cell] += 1
         start = np.int64(first)
         for k in range(cells):
             size = ends[k]
-            if size > _CROWDED:
+            if size > crowded:
                 pending[waiting, 0], pending[waiting, 1] = start, start + size
                 waiting += 1
             ends[k] = start

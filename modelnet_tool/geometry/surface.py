@@ -37,7 +37,7 @@ class Surface:
     def draw(self, count: int, key: int) -> tuple[Array, Array]:
         """(count, 3) float64 independent uniform points, and the (count,) triangle of each."""
         points, owners = np.empty((count, 3)), np.empty(count, np.int64)
-        guide = np.zeros(2 * max(count, len(self.areas) // 8) + 2, np.uint32)
+        guide = np.zeros(max(count // 2, len(self.areas) // 4) + 3, np.uint32)
         _draw(self.vertices, self.triangles, self._running, guide, key, points, owners)
         return points, owners
 
@@ -121,18 +121,23 @@ def _draw(
         before = guide[k] if guide[k] > before else before
         guide[k] = before
 
+    # The random numbers wait in `points`. Made in a loop of their own, they are vectorised.
     for i in range(len(points)):
-        position = np.int64(bits(key, 2 * i) >> np.uint64(12)) * 2.0**-52 * total
-        owner = np.int64(guide[np.uint32(position * shares)])
+        points[i, 0] = np.int64(bits(key, 2 * i) >> np.uint64(12)) * 2.0**-52 * total
+        u, v = uniform_pair(key, 2 * i + 1)
+        # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
+        points[i, 1], points[i, 2] = u if u < v else v, 1.0 - (u if u > v else v)
+
+    for i in range(len(points)):
+        position = points[i, 0]
+        owner = np.uint64(guide[np.uint32(position * shares)])
+        owner += np.uint64(running[owner] <= position)
         while running[owner] <= position:
-            owner += 1
+            owner += np.uint64(1)
         owners[i] = owner
 
     for i in range(len(points)):
-        u, v = uniform_pair(key, 2 * i + 1)
-        # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
-        u, v = u if u < v else v, 1.0 - (u if u > v else v)
-        face = np.uint32(owners[i])
+        u, v, face = points[i, 1], points[i, 2], np.uint32(owners[i])
         a, b, c = triangles[face, 0], triangles[face, 1], triangles[face, 2]
         for k in range(3):
             start = vertices[a, k]

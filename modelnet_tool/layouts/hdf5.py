@@ -94,6 +94,9 @@ class _GuardedFile(io.BufferedRandom):
         return self._guard(io.BufferedRandom.write, data)
 
     def seek(self, offset: int, whence: int = 0) -> int:
+        # HDF5 seeks before each write, and even a seek that goes nowhere would empty the buffer.
+        if not whence and offset == self.tell():
+            return offset
         return self._guard(io.BufferedRandom.seek, offset, whence)
 
     def truncate(self, size: int | None = None) -> int:

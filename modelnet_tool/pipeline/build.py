@@ -20,8 +20,8 @@ from modelnet_tool.pipeline.task import Made, Task, save
 from modelnet_tool.pipeline.workers import Progress, Workers
 from modelnet_tool.version import RECIPE_VERSION
 
-# Making one point costs about as much as reading this many bytes.
-_POINT_WEIGHT = 120
+# A point, and a shape whatever its size, cost about as much as reading this many bytes.
+_POINT_WEIGHT, _SHAPE_WEIGHT = 120, 100_000
 
 
 class Build:
@@ -103,7 +103,7 @@ class Build:
         return record
 
     def _map(self, task: Task, units: list[Unit], progress: Progress | None) -> Iterator[Any]:
-        fixed = _POINT_WEIGHT * self._layout.settings.points
+        fixed = _SHAPE_WEIGHT + _POINT_WEIGHT * self._layout.settings.points
         weights = [row.entry.file.size + fixed for unit in units for row in unit.rows]
         items = ((unit.name, row) for unit in units for row in unit.rows)
         return self._workers.map(task, items, weights, progress)

@@ -25,9 +25,9 @@ Result = TypeVar("Result")
 # Called with the number of shapes done and the number to do.
 Progress = Callable[[int, int], None]
 
-# A batch is about this many bytes of input: some 30 ms of work.
-_BATCH_WEIGHT = 6 << 20
-_BATCHES_PER_WORKER = 6
+# A batch is about this many bytes of input: some 50 ms of work.
+_BATCH_WEIGHT = 24 << 20
+_BATCHES_PER_WORKER = 5
 _KILLED = (
     "a worker was killed, most likely for lack of memory; run the same command again with more "
     "memory or fewer --workers"
@@ -67,15 +67,16 @@ class ExecutorWorkers(Workers):
 
     def _results(self, function: Any, items: Iterator[Any], weights: list[int]) -> Iterator[Any]:
         flying: deque[Future[list[Any]]] = deque()
-        limit = min(_BATCH_WEIGHT, sum(weights) // (4 * self.count))
-        batch, load = [], 0
+        batch, load, left = [], 0, sum(weights)
         try:
             for index, (item, weight) in enumerate(zip(items, weights, strict=True)):
                 batch.append(item)
-                load += weight
+                load, left = load + weight, left - weight
+                # Batches shrink toward the end, so that the workers finish together.
+                limit = min(_BATCH_WEIGHT, left // (4 * self.count))
                 # A small first item goes alone, so that one worker compiles for all.
                 alone = index == 0 and weight < _BATCH_WEIGHT
-                if alone or load >= limit or index == len(weights) - 1:
+                if alone or load >= limit:
                     flying.append(self.submit(function, batch))
                     batch, load = [], 0
                 while len(flying) > (0 if alone else _BATCHES_PER_WORKER * self.count):

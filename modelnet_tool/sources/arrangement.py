@@ -52,6 +52,9 @@ def _with_splits(folders: list[Folder]) -> tuple[Folder, dict[Folder, Place]]:
         return (), {}
     depth = Counter(marks.values()).most_common(1)[0][0]
     marked = [folder for folder in folders if folder[depth:] and folder[depth].lower() in SPLITS]
+    if len(marked) == 1 and sum(folder[:-1] == marked[0][:depth] for folder in folders) > 1:
+        # One such folder among others is a class, such as trains.
+        return (), {}
     root: Folder = tuple(os.path.commonprefix([folder[:depth] for folder in marked]))
     direct = sum(len(folder) == depth + 1 for folder in marked)
     if len(root) == depth and 2 * direct <= len(marked):
