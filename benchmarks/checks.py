@@ -1,4 +1,4 @@
-"""Check a pipeline's output against its input, ours and the peers' alike, before its time counts."""
+"""Check output against its input, ours and the peers' alike, before its time counts."""
 
 import json
 import re

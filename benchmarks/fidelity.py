@@ -1,4 +1,4 @@
-"""Compare our clouds with those of modelnet40_normal_resampled; prints docs/fidelity.md's tables."""
+"""Compare our clouds with those of modelnet40_normal_resampled, for docs/fidelity.md."""
 
 import argparse
 import itertools
@@ -88,14 +88,16 @@ def main(official, sources):
         print(f"| `{name}` | {distance:.4f} |")
 
     print(
-        "\n| settings | Chamfer, official | Chamfer, own seed | covered (worst shape) | normals, official | normals, own seed |"
+        "\n| settings | Chamfer, official | Chamfer, own seed | covered (worst shape) "
+        "| normals, official | normals, own seed |"
     )
     print("|---|--:|--:|--:|--:|--:|")
     for surface, normals in (("visible", "outward"), ("all", "outward"), ("all", "winding")):
         rows = np.array([agreement(*pair, surface=surface, normals=normals) for pair in pairs])
         a, b, c, d, e = rows.mean(axis=0)
         print(
-            f"| `{surface}`, `{normals}` | {a:.4f} | {b:.4f} | {c:.2%} ({rows[:, 2].min():.2%}) | {d:.1%} | {e:.1%} |"
+            f"| `{surface}`, `{normals}` | {a:.4f} | {b:.4f} "
+            f"| {c:.2%} ({rows[:, 2].min():.2%}) | {d:.1%} | {e:.1%} |"
         )
 
     print("\n| points | covering radius, median | worst |\n|---|--:|--:|")

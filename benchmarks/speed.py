@@ -1,6 +1,7 @@
 """Time every interface beside its fastest peer, and print the table of docs/performance.md."""
 
 import argparse
+import compileall
 import json
 import os
 import subprocess
@@ -275,6 +276,11 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
+    # An installed package has its byte code, as the peers do.
+    compileall.compile_dir(Path(modelnet_tool.__file__).parent, quiet=1)
+    # point-cloud-utils prints as it reads OBJ, from C++. Only Python's prints reach the table.
+    sys.stdout = os.fdopen(os.dup(1), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(args.source, Path(folder), args.meshes, args.repeats)
         for flags in (["pack"], ["pack", "--layout", "text"], ["normalize"]):

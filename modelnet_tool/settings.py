@@ -9,6 +9,7 @@ import math
 import operator
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
+from functools import cache
 from typing import Any
 
 from modelnet_tool.errors import UsageError
@@ -188,6 +189,7 @@ def amount(name: str, value: Any, below: float = math.inf) -> float:
     return float(value)
 
 
+@cache
 def parse_axes(text: str) -> tuple[list[int], list[int]]:
     """`"x,z,-y"` gives the source columns [0, 2, 1] and the signs [1, 1, -1]."""
     names = [name.strip().lower() for name in text.split(",")]

@@ -93,7 +93,7 @@ class Cloud:
         if self.center is not None or self.scale is not None:
             if np.shape(self.center) != (width,) or self.scale is None or np.ndim(self.scale):  # type: ignore[arg-type]
                 raise DataError(f"center must be {width} numbers and scale one, or both absent")
-            self.center, self.scale = np.asarray(self.center, np.float64), float(self.scale)
+            self.center, self.scale = np.array(self.center, np.float64), float(self.scale)
 
     def with_trusted(self, **changes: Any) -> Cloud:
         """Like `dataclasses.replace`, for values that need no checking."""

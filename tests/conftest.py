@@ -1,6 +1,6 @@
 import pytest
-from hypothesis import settings
 from helpers import make_source
+from hypothesis import settings
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")

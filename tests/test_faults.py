@@ -97,14 +97,14 @@ def test_a_stop_at_each_step_of_publishing_mixes_nothing_and_is_finished(
 
     def stopping(function):
         def call(*args, **options):
-            if Path("out/.modelnet-tool/publishing.json").exists() and next(steps) >= stop:
+            if Path("out/.modelnet-tool/publishing.json").exists() and next(steps) >= 0:
                 raise Killed
             return function(*args, **options)
 
         return call
 
     for stop in itertools.count():
-        steps = itertools.count()
+        steps = itertools.count(-stop)
         shutil.rmtree("out", ignore_errors=True)
         if overwriting:
             shutil.copytree("old", "out")

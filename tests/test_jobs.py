@@ -166,7 +166,7 @@ def test_a_failed_overwrite_leaves_the_old_output_whole(source, job):
 
 def test_someone_elses_shards_need_overwrite_too(source):
     write("out/ply_data_train7.h5", "theirs")
-    with pytest.raises(JobError, match="ply_data_train7.h5 would be removed"):
+    with pytest.raises(JobError, match=r"ply_data_train7\.h5 would be removed"):
         pack(source, "out")
     pack(source, "out", overwrite=True)
     assert not Path("out/ply_data_train7.h5").exists()

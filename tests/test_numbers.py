@@ -24,8 +24,10 @@ def test_random_numbers_are_read_as_float_reads_them(form):
 
 def test_hard_numbers_are_read_as_float_reads_them():
     halfway = [str(2**k + 2 ** (k - 53) + d) for k in range(53, 66) for d in (-1, 0, 1)]
-    edges = "1. .5 -.5e1 +7 -0 0e999 1e22 1e23 4.9e-324 1.7976931348623157e308 1e-999 000000000000000000000001"
-    assert_read_exactly([*halfway, *edges.split(), "0." + "0" * 90 + "1", "9" * 19, "9" * 20])
+    edges = "1. .5 -.5e1 +7 -0 0e999 1e22 1e23 4.9e-324 1.7976931348623157e308 1e-999"
+    assert_read_exactly(
+        [*halfway, *edges.split(), "0." + "0" * 90 + "1", "0" * 23 + "1", "9" * 19, "9" * 20]
+    )
 
 
 @given(

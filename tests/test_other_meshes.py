@@ -13,8 +13,8 @@ from modelnet_tool import DataError, load_split, pack, read_mesh
 HOOK = "4 0 0\n4 4 0\n3 4 0\n3 1 0\n1 1 0\n1 4 0\n0 4 0\n0 0 0\n"
 L_OBJ = "".join(f"v {line}\n" for line in HOOK.splitlines()) + "f 1 2 3 4 5 6 7 8\n"
 PLY_HEADER = (
-    "ply\nformat ascii 1.0\nelement vertex 8\nproperty float x\nproperty float y\nproperty float z\n"
-    "element face 1\nproperty list uchar int vertex_indices\nend_header\n"
+    "ply\nformat ascii 1.0\nelement vertex 8\nproperty float x\nproperty float y\n"
+    "property float z\nelement face 1\nproperty list uchar int vertex_indices\nend_header\n"
 )
 L_PLY = f"{PLY_HEADER}{HOOK}8 0 1 2 3 4 5 6 7\n"
 

@@ -8,6 +8,7 @@ import math
 import zipfile
 import zlib
 from dataclasses import replace
+from functools import lru_cache
 from typing import IO
 
 import numpy as np
@@ -49,11 +50,10 @@ def read_npz(data: bytes) -> Cloud:
             f"the .npz file is truncated or damaged ({error}); write it again"
         ) from None
 
-    found = {
-        key: arrays.pop(name)
-        for key, names in _NAMES.items()
-        if (name := next((name for name in names if name in arrays), None))
-    }
+    found = {}
+    for key, names in _NAMES.items():
+        if present := [name for name in names if name in arrays]:
+            found[key] = arrays.pop(present[0])
     if "points" not in found and len(arrays) != 1:
         raise DataError(f"no array is named points; there are {', '.join(arrays) or 'none'}")
     cloud = _cloud_of_array(found.pop("points") if "points" in found else arrays.popitem()[1])
@@ -72,8 +72,20 @@ def write_npz(cloud: Cloud) -> bytes:
     if cloud.center is not None:
         arrays |= {"center": cloud.center, "scale": cloud.scale}
     record = json.dumps({"format_version": FORMAT_VERSION, **cloud.steps.as_dict()})
+    # What np.savez writes, without its cost of formatting the same few headers again and again.
     stream = io.BytesIO()
-    np.savez(stream, **arrays, steps=record)
+    with zipfile.ZipFile(stream, "w") as archive:
+        for name, values in {**arrays, "steps": record}.items():
+            array = np.asarray(values)
+            content = _header(array.dtype.str, array.shape) + array.tobytes()
+            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content)
+    return stream.getvalue()
+
+
+@lru_cache(maxsize=32)
+def _header(dtype: str, shape: tuple[int, ...]) -> bytes:
+    stream = io.BytesIO()
+    npy.write_array_header_1_0(stream, {"descr": dtype, "fortran_order": False, "shape": shape})
     return stream.getvalue()
 
 

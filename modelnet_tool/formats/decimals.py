@@ -10,26 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.geometry.lanes import (
+    count_bits,
     float64_of_bits,
     gather_words,
     high_product,
-    count_bits,
-    store,
-    to_float64,
-    where,
     leading_zeros,
     load_word,
     lowest_bit,
+    store,
+    to_float64,
+    where,
 )
 from modelnet_tool.shapes import Array
 
-U = np.uint64
 _TENS = np.array([10.0**k for k in range(23)])
 _WHOLE_TENS = np.array([10**k for k in range(9)], np.uint64)
 _FARTHEST_POWER = 64
-_ZEROS = U(0x3030303030303030)
+_ZEROS = unsigned(0x3030303030303030)
 
 
 def _leading_bits(power: int) -> int:
@@ -49,15 +48,15 @@ def _not_digits(word: Any) -> Any:
 
     A word here is eight bytes of text less the digit 0, so that a digit's byte is its value.
     """
-    return ((word + U(0x7676767676767676)) | word) & U(0x8080808080808080)
+    return ((word + unsigned(0x7676767676767676)) | word) & unsigned(0x8080808080808080)
 
 
 @helper
 def _fold(word: Any) -> Any:
     """The number that eight digits make: they are joined in pairs, in fours, and then all."""
-    word = (word * U(2561)) >> U(8) & U(0x00FF00FF00FF00FF)
-    word = (word * U(6553601)) >> U(16) & U(0x0000FFFF0000FFFF)
-    return (word * U(42949672960001)) >> U(32)
+    word = (word * unsigned(2561)) >> unsigned(8) & unsigned(0x00FF00FF00FF00FF)
+    word = (word * unsigned(6553601)) >> unsigned(16) & unsigned(0x0000FFFF0000FFFF)
+    return (word * unsigned(42949672960001)) >> unsigned(32)
 
 
 @helper
@@ -104,8 +103,8 @@ def read_long(text: Array, places: Array, separator: int, values: Array) -> int:
     left = 0
     for i in range(len(values)):
         if values[i] != values[i]:
-            value, end = _read_number(text, np.int64(places[i]))
-            after = text[U(end)]
+            value, end = _read_number(text, signed(places[i]))
+            after = text[unsigned(end)]
             # Old Windows programs write NaN as 1.#QNAN, which is not a 1 and a comment.
             if after <= 32 or after == separator or (after == 35 and text[end - 1] != 46):
                 values[i] = value
@@ -119,8 +118,8 @@ def _digits(data: Array, at: int, value: Any) -> tuple[Any, int]:
     while True:
         word = load_word(data, at) ^ _ZEROS
         count = lowest_bit(_not_digits(word)) >> 3
-        word = (word << U(32 - 4 * count)) << U(32 - 4 * count)
-        value = value * _WHOLE_TENS[U(count)] + _fold(word)
+        word = (word << unsigned(32 - 4 * count)) << unsigned(32 - 4 * count)
+        value = value * _WHOLE_TENS[unsigned(count)] + _fold(word)
         at += count
         if count < 8:
             return value, at
@@ -137,34 +136,34 @@ def _rounded(digits: Any, power: int) -> float:
     if abs(power) > _FARTHEST_POWER:
         return np.nan
     spare = leading_zeros(digits)
-    product = high_product(digits << U(spare), _WIDE_TENS[power + _FARTHEST_POWER])
-    dropped = 10 + np.int64(product >> U(63))
-    rest, half = np.int64(product & U((1 << dropped) - 1)), 1 << (dropped - 1)
+    product = high_product(digits << unsigned(spare), _WIDE_TENS[power + _FARTHEST_POWER])
+    dropped = 10 + signed(product >> unsigned(63))
+    rest, half = signed(product & unsigned((1 << dropped) - 1)), 1 << (dropped - 1)
     if half - 2 <= rest <= half:
         return np.nan
     # 217706 / 2 ** 16 is log2(10). The mantissa's leading bit adds the last 1 to the exponent.
     exponent = ((217706 * power) >> 16) + 1075 + dropped - spare
-    return float64_of_bits((exponent << 52) + np.int64(product >> U(dropped)) + (rest > half))
+    return float64_of_bits((exponent << 52) + signed(product >> unsigned(dropped)) + (rest > half))
 
 
 @helper
 def _read_number(data: Array, start: int) -> tuple[float, int]:
     """The number at `start` and where it ends. NaN if there is none, or it needs `float`."""
-    negative = data[U(start)] == 45
-    first = start + (negative | (data[U(start)] == 43))
-    digits, at = _digits(data, first, U(0))
+    negative = data[unsigned(start)] == 45
+    first = start + (negative | (data[unsigned(start)] == 43))
+    digits, at = _digits(data, first, unsigned(0))
     count, power = at - first, 0
-    if data[U(at)] == 46:
+    if data[unsigned(at)] == 46:
         digits, end = _digits(data, at + 1, digits)
         power = at + 1 - end
         count, at = count - power, end
-    if data[U(at)] | 32 == 101:
+    if data[unsigned(at)] | 32 == 101:
         minus = data[at + 1] == 45
         after = at + 1 + (minus | (data[at + 1] == 43))
-        exponent, at = _digits(data, after, U(0))
+        exponent, at = _digits(data, after, unsigned(0))
         if not 0 < at - after < 9:
             return np.nan, at
-        power += -np.int64(exponent) if minus else np.int64(exponent)
+        power += -signed(exponent) if minus else signed(exponent)
     if not 0 < count <= 19:
         # 19 digits always fit, and leading zeros take no room.
         while count > 19 and (data[first] == 48 or data[first] == 46):
@@ -174,10 +173,10 @@ def _read_number(data: Array, start: int) -> tuple[float, int]:
             return np.nan, at
 
     # Where both factors are exact, one rounding gives the right answer.
-    if digits > U(1 << 53) or abs(power) > 22:
+    if digits > unsigned(1 << 53) or abs(power) > 22:
         value = _rounded(digits, power)
     elif power < 0:
-        value = np.int64(digits) / _TENS[U(-power)]
+        value = signed(digits) / _TENS[unsigned(-power)]
     else:
-        value = np.int64(digits) * _TENS[U(power)]
+        value = signed(digits) * _TENS[unsigned(power)]
     return -value if negative else value, at

@@ -8,7 +8,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.scanner import line_at, scan, text_start
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
 from modelnet_tool.shapes import Array, Mesh, Polygons
 
@@ -60,7 +60,7 @@ def _read_rows(
     """Give the fault, the row, and the value at fault or else the number of corners."""
     seen = faces = filled = 0
     for row in range(len(is_vertex)):
-        at, end = np.int64(rows[row]), np.int64(rows[row + 1])
+        at, end = signed(rows[row]), signed(rows[row + 1])
         if is_vertex[row]:
             if end - at < 3:
                 return _SHORT_VERTEX, row, at

@@ -12,12 +12,12 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.columns import cloud_of_columns
 from modelnet_tool.formats.off_binary import read_binary
 from modelnet_tool.formats.scanner import LINE, Table, line_at, scan, text_start
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.compiled import kernel, signed, unsigned
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons, plain
 
 _KEYWORD = re.compile(
-    rb"\s*(?i:(?P<texture>ST)?(?P<colour>C)?)(?P<normal>N)?(?P<late_colour>C)?(?P<weight>4)?"
+    rb"\s*(?i:(?P<texture>ST)?(?P<colour>C)?)(?P<normal>N|n(?=off))?(?P<late_colour>C)?(?P<weight>4)?"
     rb"(?P<dimension>n)?(?i:OFF(?P<binary>\s+BINARY)?)(?=\s*$|\s*[\d+,;-])"
 )
 _NUMBERS_ONLY = re.compile(rb"[\d\s.,;+-]+")
@@ -229,17 +229,17 @@ def _read_faces(
         if row == len(rows) - 1:
             return (_SHORT, face, suspect) if suspect >= 0 else (_ENDED, face, 0)
         face_rows[face] = row
-        at = np.int64(rows[np.uint64(row)])
-        if not 1 <= values[np.uint64(at)] < 2.0**31:
+        at = signed(rows[unsigned(row)])
+        if not 1 <= values[unsigned(at)] < 2.0**31:
             return _BAD_SIZE, face, at
-        size = np.int64(values[np.uint64(at)])
+        size = signed(values[unsigned(at)])
         end = at + 1 + size
-        if size != values[np.uint64(at)]:
+        if size != values[unsigned(at)]:
             return _BAD_SIZE, face, at
         if end > len(values):
             return _ENDED, face, 0
         row += 1
-        if rows[np.uint64(row)] < end:
+        if rows[unsigned(row)] < end:
             while rows[row] < end:
                 row += 1
             if rows[row] > end:
@@ -249,10 +249,10 @@ def _read_faces(
                     return _SHORT, face, at
         k = at + 1
         while k < end:
-            value = values[np.uint64(k)]
+            value = values[unsigned(k)]
             if not 0 <= value < vertex_count or value != np.int32(value):
                 return _BAD_INDEX, face, k
-            corners[np.uint64(filled)] = np.int32(value)
+            corners[unsigned(filled)] = np.int32(value)
             filled += 1
             k += 1
         sizes[face] = size

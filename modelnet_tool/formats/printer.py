@@ -6,13 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.geometry.lanes import float64_bits, lowest_bit, store
 from modelnet_tool.shapes import Array, Polygons
 
-U = np.uint64
 _TENS = np.array([10.0**k for k in range(23)])
-_ZEROS = U(0x3030303030303030)
+_ZEROS = unsigned(0x3030303030303030)
 
 
 def print_rows(table: Array, decimals: list[int], separator: str, lead: str = "") -> bytes:
@@ -36,12 +35,12 @@ def print_faces(polygons: Polygons, obj: bool) -> bytes:
 @helper
 def _eight_digits(value: Any) -> Any:
     """The digits of a uint64 under 10 ** 8, a byte each: split in fours, in pairs, then singly."""
-    high = value // U(10_000)
-    word = high | (value - high * U(10_000)) << U(32)
-    high = (word * U(5243)) >> U(19) & U(0x0000007F0000007F)
-    word = high | (word - high * U(100)) << U(16)
-    high = (word * U(103)) >> U(10) & U(0x000F000F000F000F)
-    return high | (word - high * U(10)) << U(8)
+    high = value // unsigned(10_000)
+    word = high | (value - high * unsigned(10_000)) << unsigned(32)
+    high = (word * unsigned(5243)) >> unsigned(19) & unsigned(0x0000007F0000007F)
+    word = high | (word - high * unsigned(100)) << unsigned(16)
+    high = (word * unsigned(103)) >> unsigned(10) & unsigned(0x000F000F000F000F)
+    return high | (word - high * unsigned(10)) << unsigned(8)
 
 
 @helper
@@ -50,14 +49,14 @@ def _put(out: Array, at: int, value: Any, width: int) -> int:
     while width > 16:
         out[at] = 48
         at, width = at + 1, width - 1
-    if value >= U(100_000_000) or width > 8:
-        word = _eight_digits(value // U(100_000_000))
-        skip = lowest_bit(word | U(1) << U(8 * (16 - width if width > 8 else 7))) >> 3
-        store(out, at, (word | _ZEROS) >> U(8 * skip))
-        at, value, width = at + 8 - skip, value % U(100_000_000), 8
+    if value >= unsigned(100_000_000) or width > 8:
+        word = _eight_digits(value // unsigned(100_000_000))
+        skip = lowest_bit(word | unsigned(1) << unsigned(8 * (16 - width if width > 8 else 7))) >> 3
+        store(out, at, (word | _ZEROS) >> unsigned(8 * skip))
+        at, value, width = at + 8 - skip, value % unsigned(100_000_000), 8
     word = _eight_digits(value)
-    skip = lowest_bit(word | U(1) << U(8 * (8 - width))) >> 3
-    store(out, at, (word | _ZEROS) >> U(8 * skip))
+    skip = lowest_bit(word | unsigned(1) << unsigned(8 * (8 - width))) >> 3
+    store(out, at, (word | _ZEROS) >> unsigned(8 * skip))
     return at + 8 - skip
 
 
@@ -79,7 +78,7 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
             out[at], out[at + 1] = lead, 32
             at += 2
         for k in range(table.shape[1]):
-            size, unit = abs(table[i, k]), _TENS[U(decimals[k])]
+            size, unit = abs(table[i, k]), _TENS[unsigned(decimals[k])]
             scaled = size * unit
             if not scaled < 2.0**52:
                 return -1
@@ -88,21 +87,21 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
             if abs(rounded - scaled) == 0.5:
                 lost = _product_error(size, unit)
                 rounded = scaled + 0.5 if lost > 0 else scaled - 0.5 if lost < 0 else rounded
-            whole = np.int64(size)
+            whole = signed(size)
             whole += (whole + 1) * unit <= rounded
-            out[U(at)] = 45
+            out[unsigned(at)] = 45
             at += float64_bits(table[i, k]) < 0
             if whole < 10:
-                out[U(at)] = 48 + whole
+                out[unsigned(at)] = 48 + whole
                 at += 1
             else:
-                at = _put(out, at, U(whole), 1)
+                at = _put(out, at, unsigned(whole), 1)
             if decimals[k]:
-                out[U(at)] = 46
-                at = _put(out, at + 1, U(np.int64(rounded - whole * unit)), decimals[k])
-            out[U(at)] = separator
+                out[unsigned(at)] = 46
+                at = _put(out, at + 1, unsigned(signed(rounded - whole * unit)), decimals[k])
+            out[unsigned(at)] = separator
             at += 1
-        out[U(at - 1)] = 10
+        out[unsigned(at - 1)] = 10
     return at
 
 
@@ -114,11 +113,11 @@ def _print_faces(sizes: Array, corners: Array, obj: bool, out: Array) -> int:
             out[at] = 102
             at += 1
         else:
-            at = _put(out, at, U(sizes[face]), 1)
+            at = _put(out, at, unsigned(sizes[face]), 1)
         for _ in range(sizes[face]):
-            out[U(at)] = 32
-            at = _put(out, at + 1, U(corners[U(corner)] + obj), 1)
+            out[unsigned(at)] = 32
+            at = _put(out, at + 1, unsigned(corners[unsigned(corner)] + obj), 1)
             corner += 1
-        out[U(at)] = 10
+        out[unsigned(at)] = 10
         at += 1
     return at

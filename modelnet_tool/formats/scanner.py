@@ -11,7 +11,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.decimals import read_long, read_short
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, unsigned
 from modelnet_tool.geometry.lanes import (
     count_bits,
     load64,
@@ -20,7 +20,6 @@ from modelnet_tool.geometry.lanes import (
 )
 from modelnet_tool.shapes import Array
 
-U = np.uint64
 NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
 LINE = re.compile(rb"[^\r\n]+")
 _NOT_FINITE = re.compile(rb"[+-]?(nan|inf|1\.#)", re.IGNORECASE)
@@ -163,20 +162,20 @@ def _classify(text: Array, at: int, separator: int) -> tuple[Any, Any]:
 
 @helper
 def _following(mask: Any, carry: Any) -> Any:
-    return mask << U(1) | carry >> U(63)
+    return mask << unsigned(1) | carry >> unsigned(63)
 
 
 @helper
 def _run_on(seeds: Any, runs: Any, carry: Any) -> Any:
     """From each seed to the end of its run of bits, which is how far an addition carries."""
-    seeds = (seeds | carry >> U(63)) & runs
+    seeds = (seeds | carry >> unsigned(63)) & runs
     return ((runs + seeds) ^ runs | seeds) & runs
 
 
 @kernel
 def _count(text: Array, start: int, separator: int) -> tuple[int, int]:
     words = lines = 0
-    before = U(0)
+    before = unsigned(0)
     for at in range(start, len(text) - 64, 64):
         inside, ends = _classify(text, at, separator)
         words += count_bits(inside & ~_following(inside, before))
@@ -191,7 +190,7 @@ def _find_words(
 ) -> tuple[int, int]:
     """Fill in where each word and row starts, and count them."""
     words = lines = 0
-    before, indent, comment = U(0), U(1 << 63), U(0)
+    before, indent, comment = unsigned(0), unsigned(1 << 63), unsigned(0)
     for at in range(start, len(text) - 64, 64):
         inside, ends = _classify(text, at, separator)
         begins, before = inside & ~_following(inside, before), inside
@@ -209,12 +208,12 @@ def _find_words(
         row, lines = lines, lines + count_bits(firsts)
         while row < lines:
             for _ in range(4):
-                rows[U(row)] = words + count_bits(begins & (firsts - U(1)) & ~firsts)
-                places[U(row)] = at + lowest_bit(firsts)
+                rows[unsigned(row)] = words + count_bits(begins & (firsts - unsigned(1)) & ~firsts)
+                places[unsigned(row)] = at + lowest_bit(firsts)
                 row, firsts = row + 1, without_lowest(firsts)
         word, words = words, words + count_bits(begins)
         while word < words:
             for _ in range(_WORDS_AT_ONCE):
-                starts[U(word)] = at + lowest_bit(begins)
+                starts[unsigned(word)] = at + lowest_bit(begins)
                 word, begins = word + 1, without_lowest(begins)
     return words, lines

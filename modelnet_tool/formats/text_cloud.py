@@ -103,7 +103,9 @@ def _header(
         if own:
             # A column that is empty in the data, such as one left of a spreadsheet's table.
             fields = [
-                field for field, cell in zip(fields, cells + [b""] * len(fields), strict=False) if cell or field
+                field
+                for field, cell in zip(fields, cells + [b""] * len(fields), strict=False)
+                if cell or field
             ]
         names = [field.decode("utf-8", "replace").strip(" \t\"'") for field in fields]
         known = {meaning(name) for name in names}

@@ -16,9 +16,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Casts for kernels. numba tests a signed index for being negative, and an unsigned one it doesn't.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
+unsigned: Callable[[Any], Any] = np.uint64
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 

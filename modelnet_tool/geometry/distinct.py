@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.shapes import Array, plain
 
@@ -28,7 +28,7 @@ def _look_up(words: Array, table: Array, firsts: Array) -> None:
     for i in range(len(words)):
         slot = 0
         for k in range(words.shape[1]):
-            slot = np.int64(bits(words[i, k] ^ slot, k))  # type: ignore[assignment]
+            slot = signed(bits(words[i, k] ^ slot, k))
         while True:
             slot = (slot & (len(table) - 1)) + 1 & (len(table) - 1)
             if table[slot] < 0:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, unsigned
 from modelnet_tool.geometry.frame import frame, in_space, to_float32
 from modelnet_tool.geometry.lanes import (
     aligned_zeros,
@@ -49,16 +49,18 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
         points = to_float32(points, *frame(points))
     buckets = -(-len(points) // 64)
     groups = -(-buckets // 64)
-    slots = aligned_zeros(buckets * _BUCKET)
+    # One allocation, cut at whole cache lines.
+    box_count = groups * _GROUP + -(-groups // 16) * _BLOCK
+    room = aligned_zeros(buckets * _BUCKET + box_count + 2 * (65 * groups + 16))
+    slots, room = room[: buckets * _BUCKET], room[buckets * _BUCKET :]
+    boxes, ranks = room[:box_count], room[box_count:].view(np.int64)
     indices = np.empty(buckets * 64, np.uint32)
     homes, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
     _fill_buckets(points, spatial_order(points, crowded=128), homes, filled, slots, indices)
-    boxes = aligned_zeros(groups * _GROUP + -(-groups // 16) * _BLOCK)
     _fit_boxes(slots, groups, boxes)
 
     chosen = np.empty(count, np.int64)
     chosen[0] = start
-    ranks = aligned_zeros(2 * (65 * groups + 16)).view(np.int64)
     found = _choose(points, slots, indices, groups, boxes, ranks, chosen)
     if found < count:
         # Every point left repeats a chosen one.
@@ -79,12 +81,12 @@ def _fill_buckets(
         bucket = homes[index]
         lane = filled[bucket]
         filled[bucket] = lane + 1
-        indices[np.uint64(bucket * 64 + lane)] = index
+        indices[unsigned(bucket * 64 + lane)] = index
         at = bucket * _BUCKET + lane
-        slots[np.uint64(at)] = points[index, 0]
-        slots[np.uint64(at + 64)] = points[index, 1]
-        slots[np.uint64(at + 128)] = points[index, 2]
-        slots[np.uint64(at + 192)] = np.inf
+        slots[unsigned(at)] = points[index, 0]
+        slots[unsigned(at + 64)] = points[index, 1]
+        slots[unsigned(at + 128)] = points[index, 2]
+        slots[unsigned(at + 192)] = np.inf
 
 
 @kernel
@@ -162,13 +164,13 @@ def _choose(
                     shrunk = minimum(dx * dx + dy * dy + dz * dz, load64(slots, at + 192))
                     store(slots, at + 192, shrunk)
                     gap = largest(shrunk)
-                    farthest = indices[np.uint64(64 * bucket + lowest_bit(shrunk == gap))]
-                    boxes[np.uint64(group * _GROUP + 384 + (bucket & 63))] = gap
+                    farthest = indices[unsigned(64 * bucket + lowest_bit(shrunk == gap))]
+                    boxes[unsigned(group * _GROUP + 384 + (bucket & 63))] = gap
                     rank = (float32_bits(gap) << 32) | (_LAST_INDEX - farthest)
-                    ranks[np.uint64(bucket)] = rank
+                    ranks[unsigned(bucket)] = rank
                     top = rank if rank > top else top
-                ranks[np.uint64(64 * groups + group)] = top
-                boxes[np.uint64(above + 96 + (group & 15))] = float32_of_bits(top >> 32)
+                ranks[unsigned(64 * groups + group)] = top
+                boxes[unsigned(above + 96 + (group & 15))] = float32_of_bits(top >> 32)
                 best = top if top > best else best
         if best <= _LAST_INDEX:
             return step

@@ -1,9 +1,9 @@
 """Explicit vectors and bit tricks for kernels: all of the project's LLVM code.
 
 `load16(array, at)` and `load64(array, at)` give `Lanes`: that many elements of a flat array,
-worked on at once. Lanes take Python's operators, with lanes or a scalar on the right. A comparison gives a uint64
-whose bit i is the answer for lane i. LLVM splits them into whatever vectors the CPU has, and each
-lane is rounded as a scalar would be, so results don't depend on the CPU. The caller pads its
+worked on at once. Lanes take Python's operators, with lanes or a scalar on the right. A comparison
+gives a uint64 whose bit i is the answer for lane i. LLVM splits lanes into whatever vectors the CPU
+has, and rounds each as it would a scalar, so results don't depend on the CPU. The caller pads its
 arrays so that a load never passes their end; NUMBA_BOUNDSCHECK=1 checks that too.
 """
 
@@ -42,7 +42,9 @@ def aligned_zeros(count: int) -> Any:
     return spare[start : start + count]
 
 
-def _pointer(context: Any, builder: Any, kind: Any, value: Any, at: Any, count: int, to: Any) -> Any:
+def _pointer(
+    context: Any, builder: Any, kind: Any, value: Any, at: Any, count: int, to: Any
+) -> Any:
     """The address of `count` elements of an array, from the index `at`."""
     array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
@@ -55,7 +57,9 @@ def _loader(count: int, result: Callable[[Any], Any]) -> Any:
     def load(_: Any, array: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             to = context.get_value_type(signature.return_type)
-            return builder.load(_pointer(context, builder, array, args[0], args[1], count, to), align=1)
+            return builder.load(
+                _pointer(context, builder, array, args[0], args[1], count, to), align=1
+            )
 
         return result(array.dtype)(array, types.int64), emit
 

@@ -20,7 +20,11 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     points = in_space(cloud.points)
     middle, factor = frame(points)
     unit, shift = np.empty_like(points), np.zeros(3)
-    radius = _normalize(points, middle, factor, center == "centroid", shift, unit)
+    if center == "centroid":
+        _mean(points, middle, factor, shift)
+    # Points that all coincide have no size to scale, and keep a scale of 1.
+    radius = _center(points, middle, factor, shift, unit.ravel()) or factor
+    unit /= radius
     origin, scale = (middle + shift / factor)[:width], radius / factor
     if cloud.center is not None and cloud.scale is not None:
         origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
@@ -37,13 +41,13 @@ def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
     surface = Surface(mesh)
     used = surface.used_vertices()
     middle, factor = frame(used)
-    vertices, shift = (mesh.vertices - middle) * factor, np.zeros(3)
+    shift = np.zeros(3)
     if center == "centroid":
-        _surface_centroid(vertices, surface.triangles, surface.areas, shift)
-    x, y, z = ((used - middle) * factor - shift).T
-    radius = math.sqrt((x * x + y * y + z * z).max())
-    steps = replace(mesh.steps, center=center)
-    return replace(mesh, vertices=(vertices - shift) / radius, steps=steps)
+        _surface_centroid(mesh.vertices, surface.triangles, surface.areas, middle, factor, shift)
+    radius = _center(used, middle, factor, shift, np.empty(used.size))
+    vertices = np.empty_like(mesh.vertices)
+    _center(mesh.vertices, middle, factor, shift, vertices.ravel())
+    return replace(mesh, vertices=vertices / radius, steps=replace(mesh.steps, center=center))
 
 
 def turn_axes(cloud: Cloud, axes: str) -> Cloud:
@@ -56,8 +60,7 @@ def turn_axes(cloud: Cloud, axes: str) -> Cloud:
         if vectors is None:
             return None
         turned = np.empty_like(vectors)
-        for axis, (column, sign) in enumerate(zip(columns, signs, strict=True)):
-            turned[..., axis] = vectors[..., column] if sign > 0 else 0 - vectors[..., column]
+        _turn(vectors.reshape(-1, 3), tuple(columns), tuple(signs), turned.reshape(-1, 3))
         return turned
 
     changes = {name: turn(getattr(cloud, name)) for name in ("points", "normals", "center")}
@@ -65,35 +68,51 @@ def turn_axes(cloud: Cloud, axes: str) -> Cloud:
 
 
 @kernel
-def _normalize(
-    points: Array, middle: Array, factor: float, by_mean: bool, shift: Array, out: Array
-) -> float:
-    for k in range(3):
-        total = 0.0
-        for i in range(len(points)):
-            out[i, k] = (points[i, k] - middle[k]) * factor
-            total += out[i, k]
-        shift[k] = total / len(points) if by_mean else 0.0
-    reach = 0.0
-    for i in range(len(points)):
-        x, y, z = out[i, 0] - shift[0], out[i, 1] - shift[1], out[i, 2] - shift[2]
-        square = x * x + y * y + z * z
-        reach = square if square > reach else reach
-    # Points that all coincide have no size to scale, and keep a scale of 1.
-    radius = math.sqrt(reach) if reach > 0 else factor
-    for i in range(len(points)):
-        for k in range(3):
-            out[i, k] = (out[i, k] - shift[k]) / radius
-    return radius
+def _turn(vectors: Array, columns: tuple[int, ...], signs: tuple[int, ...], out: Array) -> None:
+    (x, y, z), (sx, sy, sz) = columns, signs
+    for i in range(len(vectors)):
+        # Adding 0 turns -0 into 0.
+        out[i, 0] = vectors[i, x] * sx + 0.0
+        out[i, 1] = vectors[i, y] * sy + 0.0
+        out[i, 2] = vectors[i, z] * sz + 0.0
+
+
+# These work on `(point - middle) * factor`, where no size or origin costs accuracy.
 
 
 @kernel
-def _surface_centroid(vertices: Array, triangles: Array, areas: Array, out: Array) -> None:
+def _mean(points: Array, middle: Array, factor: float, out: Array) -> None:
+    x = y = z = 0.0
+    for i in range(len(points)):
+        x += (points[i, 0] - middle[0]) * factor
+        y += (points[i, 1] - middle[1]) * factor
+        z += (points[i, 2] - middle[2]) * factor
+    out[0], out[1], out[2] = x / len(points), y / len(points), z / len(points)
+
+
+@kernel
+def _surface_centroid(
+    vertices: Array, triangles: Array, areas: Array, middle: Array, factor: float, out: Array
+) -> None:
     x = y = z = total = 0.0
     for t in range(len(triangles)):
-        a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-        x += areas[t] * (vertices[a, 0] + vertices[b, 0] + vertices[c, 0])
-        y += areas[t] * (vertices[a, 1] + vertices[b, 1] + vertices[c, 1])
-        z += areas[t] * (vertices[a, 2] + vertices[b, 2] + vertices[c, 2])
+        for k in range(3 if areas[t] > 0 else 0):
+            x += (vertices[triangles[t, k], 0] - middle[0]) * factor * areas[t]
+            y += (vertices[triangles[t, k], 1] - middle[1]) * factor * areas[t]
+            z += (vertices[triangles[t, k], 2] - middle[2]) * factor * areas[t]
         total += 3 * areas[t]
     out[0], out[1], out[2] = x / total, y / total, z / total
+
+
+@kernel
+def _center(points: Array, middle: Array, factor: float, shift: Array, out: Array) -> float:
+    """Write the points less `shift` to the flat `out`, and give their greatest norm."""
+    reach = 0.0
+    for i in range(len(points)):
+        x = (points[i, 0] - middle[0]) * factor - shift[0]
+        y = (points[i, 1] - middle[1]) * factor - shift[1]
+        z = (points[i, 2] - middle[2]) * factor - shift[2]
+        out[3 * i], out[3 * i + 1], out[3 * i + 2] = x, y, z
+        square = x * x + y * y + z * z
+        reach = square if square > reach else reach
+    return math.sqrt(reach)

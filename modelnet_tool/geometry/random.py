@@ -9,12 +9,12 @@ import hashlib
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, unsigned
 from modelnet_tool.shapes import Array
 
-_STEP = np.uint64(0x9E3779B97F4A7C15)
-_MIX_1 = np.uint64(0xBF58476D1CE4E5B9)
-_MIX_2 = np.uint64(0x94D049BB133111EB)
+_STEP = unsigned(0x9E3779B97F4A7C15)
+_MIX_1 = unsigned(0xBF58476D1CE4E5B9)
+_MIX_2 = unsigned(0x94D049BB133111EB)
 
 
 def key_of(*words: object) -> int:
@@ -33,17 +33,17 @@ def shuffled(count: int, key: int) -> Array:
 
 @helper
 def bits(key: int, index: int) -> np.uint64:
-    value = np.uint64(key) + np.uint64(index + 1) * _STEP
-    value = (value ^ (value >> np.uint64(30))) * _MIX_1
-    value = (value ^ (value >> np.uint64(27))) * _MIX_2
-    return value ^ (value >> np.uint64(31))
+    value = unsigned(key) + unsigned(index + 1) * _STEP
+    value = (value ^ (value >> unsigned(30))) * _MIX_1
+    value = (value ^ (value >> unsigned(27))) * _MIX_2
+    return value ^ (value >> unsigned(31))
 
 
 @helper
 def uniform_pair(key: int, index: int) -> tuple[float, float]:
     """Two numbers strictly between 0 and 1."""
     both = bits(key, index)
-    first, second = np.uint32(both >> np.uint64(32)), np.uint32(both)
+    first, second = np.uint32(both >> unsigned(32)), np.uint32(both)
     return (float(first) + 0.5) * 2.0**-32, (float(second) + 0.5) * 2.0**-32
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.shapes import Array
 
 _MOST_BITS = 16
@@ -33,7 +33,13 @@ def spatial_order(points: Array, crowded: int) -> Array:
 
 @kernel
 def _sort(
-    points: Array, order: Array, spare: Array, ends: Array, codes: Array, pending: Array, crowded: int
+    points: Array,
+    order: Array,
+    spare: Array,
+    ends: Array,
+    codes: Array,
+    pending: Array,
+    crowded: int,
 ) -> None:
     pending[0, 0], pending[0, 1] = 0, len(points)
     waiting = 1
@@ -54,7 +60,7 @@ def _sort(
         # the k-th slice along that axis contributes. Each bit also flips those below it, so that
         # the second half of a box is walked backward, which shortens the jumps of Morton order.
         cells = 2
-        while cells < last - first and cells < len(ends):
+        while 2 * cells < last - first and cells < len(ends):
             cells *= 2
         nx = ny = nz = 1
         codes[0, 0] = codes[1, 0] = codes[2, 0] = 0
@@ -85,7 +91,7 @@ def _sort(
             cell ^= codes[2, np.uint32((np.float64(points[at, 2]) - z0) * fz)]
             spare[0, i], spare[1, i] = at, cell
             ends[cell] += 1
-        start = np.int64(first)
+        start = signed(first)
         for k in range(cells):
             size = ends[k]
             if size > crowded:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits, uniform_pair
 from modelnet_tool.shapes import Array, Mesh
@@ -37,8 +37,9 @@ class Surface:
     def draw(self, count: int, key: int) -> tuple[Array, Array]:
         """(count, 3) float64 independent uniform points, and the (count,) triangle of each."""
         points, owners = np.empty((count, 3)), np.empty(count, np.int64)
-        guide = np.zeros(max(count // 2, len(self.areas) // 4) + 3, np.uint32)
-        _draw(self.vertices, self.triangles, self._running, guide, key, points, owners)
+        draws = np.empty((3, count))
+        guide = np.zeros(max(count, len(self.areas) // 4) + 3, np.uint32)
+        _draw(self.vertices, self.triangles, self._running, guide, key, draws, points, owners)
         return points, owners
 
     def normals(self, owners: Array) -> Array:
@@ -56,7 +57,7 @@ class Surface:
         """(n, 3) float64 vertices of the triangles that have an area."""
         used = np.zeros(len(self.vertices), np.bool_)
         _mark_used(self.triangles, self.areas, used)
-        return self.vertices if used.all() else self.vertices.compress(used, axis=0)
+        return self.vertices if used.all() else self.vertices.take(np.flatnonzero(used), axis=0)
 
 
 @helper
@@ -107,6 +108,7 @@ def _draw(
     running: Array,
     guide: Array,
     key: int,
+    draws: Array,
     points: Array,
     owners: Array,
 ) -> None:
@@ -121,24 +123,26 @@ def _draw(
         before = guide[k] if guide[k] > before else before
         guide[k] = before
 
-    # The random numbers wait in `points`. Made in a loop of their own, they are vectorised.
+    # Made in a loop of their own, the random numbers are vectorised.
     for i in range(len(points)):
-        points[i, 0] = np.int64(bits(key, 2 * i) >> np.uint64(12)) * 2.0**-52 * total
+        draws[0, i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
         u, v = uniform_pair(key, 2 * i + 1)
         # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
-        points[i, 1], points[i, 2] = u if u < v else v, 1.0 - (u if u > v else v)
+        draws[1, i], draws[2, i] = u if u < v else v, 1.0 - (u if u > v else v)
 
     for i in range(len(points)):
-        position = points[i, 0]
-        owner = np.uint64(guide[np.uint32(position * shares)])
-        owner += np.uint64(running[owner] <= position)
+        position = draws[0, i]
+        owner = unsigned(guide[np.uint32(position * shares)])
+        owner += unsigned(running[owner] <= position)
         while running[owner] <= position:
-            owner += np.uint64(1)
+            owner += unsigned(1)
         owners[i] = owner
 
     for i in range(len(points)):
-        u, v, face = points[i, 1], points[i, 2], np.uint32(owners[i])
+        u, v, face = draws[1, i], draws[2, i], np.uint32(owners[i])
         a, b, c = triangles[face, 0], triangles[face, 1], triangles[face, 2]
-        for k in range(3):
-            start = vertices[a, k]
-            points[i, k] = start + (u * (vertices[b, k] - start) + v * (vertices[c, k] - start))
+        x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
+        x += u * (vertices[b, 0] - x) + v * (vertices[c, 0] - x)
+        y += u * (vertices[b, 1] - y) + v * (vertices[c, 1] - y)
+        z += u * (vertices[b, 2] - z) + v * (vertices[c, 2] - z)
+        points[i, 0], points[i, 1], points[i, 2] = x, y, z

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.geometry.compiled import helper, kernel
+from modelnet_tool.geometry.compiled import helper, kernel, signed
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.surface import cross
 from modelnet_tool.shapes import Array, Mesh, Polygons
@@ -135,7 +135,7 @@ def _clip_ears(
     """
     at = out = 0
     for face in range(len(sizes)):
-        size = np.int64(sizes[face])
+        size = signed(sizes[face])
         if doubt[face]:
             doubt[face] = 0
             up = 0

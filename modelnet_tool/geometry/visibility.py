@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.geometry.frame import frame, to_float32
 from modelnet_tool.geometry.occluders import Probes, along, cluster
 from modelnet_tool.geometry.surface import Surface
@@ -102,7 +102,11 @@ def _own_axes(surface: Surface) -> Array:
     normals = surface.normals(large).astype(np.float64)
     x, y, z = first = normals[areas[large].argmax()]
     upright = np.abs(normals[:, 0] * x + normals[:, 1] * y + normals[:, 2] * z) < 0.02
-    other = normals[(areas[large] * upright).argmax()] if upright.any() else np.eye(3)[np.abs(first).argmin()]
+    other = (
+        normals[(areas[large] * upright).argmax()]
+        if upright.any()
+        else np.eye(3)[np.abs(first).argmin()]
+    )
     u, v, w = other.tolist()
     u, v, w = y * w - z * v, z * u - x * w, x * v - y * u
     length = math.sqrt(u * u + v * v + w * w)
@@ -128,8 +132,8 @@ def _vote(
     for i in range(count):
         point, ahead, behind = owners[i], covers[i, 0], covers[i, 1]
         cosine = along(normals[point, 0], normals[point, 1], normals[point, 2], view, 2)
-        side = np.int64(cosine > _GRAZING) - np.int64(cosine < -_GRAZING)
-        lead[point] += cosine * (side * side * (np.int64(ahead == 0) - np.int64(behind == 0)))
+        side = signed(cosine > _GRAZING) - signed(cosine < -_GRAZING)
+        lead[point] += cosine * (side * side * (signed(ahead == 0) - signed(behind == 0)))
         seen[point] |= (side != 0) & ((ahead == 0) | (behind == 0))
         parity[point] += side * ((behind & 1) - (ahead & 1))
         active[np.uint32(left)] = point

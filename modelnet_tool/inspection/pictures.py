@@ -59,7 +59,7 @@ def plot_sheet(report: Report, path: Path) -> None:
         rows[group].append(row)
     each = max(min(24 // len(rows), 12), 1)
     groups = [group for group in report.facts.get("classes") or sorted(rows) if group in rows]
-    tiles_of = []
+    tiles_of: list[tuple[Item, Mesh | Cloud]] = []
     for group in groups[:_MOST_TILES]:
         tiles_of += itertools.islice(
             filter(None, (_loaded(report.row(r)) for r in rows[group])), each
@@ -97,6 +97,7 @@ def save(figure: Any, path: Path) -> None:
 
 def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> None:
     """Colour by part, else by normal, else by height."""
+    normals: Array | None
     if isinstance(shape, Mesh):
         surface = Surface(shape)
         points, owners = surface.draw(6 * pixels * pixels, 0)

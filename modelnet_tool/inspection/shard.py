@@ -160,7 +160,7 @@ def check_shard(report: Report, shard: Shard, classes: list[str] | None) -> None
 
 def _check_forms(report: Report, shard: Shard) -> None:
     count, points, _ = data = shard.forms["data"].shape
-    allowed = {
+    allowed: dict[str, list[tuple[int, ...]]] = {
         "label": [(count, 1), (count,)],
         "normal": [(count, points, 3)],
         "faceId": [(count, points), (count, points, 1)],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,18 +23,24 @@ class ShardRow(NamedTuple):
     forms: each dataset's name, type and shape of one row; the per-point ones come first.
     """
 
-    forms: tuple[tuple[str, str, tuple[int, ...]], ...]
+    forms: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]
     chunks: list[bytes]
     small: list[bytes]
 
 
 def encode_row(per_point: dict[str, Array], small: dict[str, Array], compress: bool) -> ShardRow:
-    forms = tuple((name, a.dtype.str, a.shape) for name, a in (per_point | small).items())
+    forms = _shared(tuple((name, a.dtype, a.shape) for name, a in (per_point | small).items()))
     chunks = [
         bytes(deflate.zlib_compress(array, _LEVEL)) if compress else array.tobytes()
         for array in per_point.values()
     ]
     return ShardRow(forms, chunks, [array.tobytes() for array in small.values()])
+
+
+@lru_cache(maxsize=16)
+def _shared(forms: Any) -> Any:
+    """One object for all rows, which a batch of them then pickles once."""
+    return forms
 
 
 def write_shard(path: Path, rows: Iterable[ShardRow], most: int, compress: bool) -> None:
@@ -43,10 +50,11 @@ def write_shard(path: Path, rows: Iterable[ShardRow], most: int, compress: bool)
     with _GuardedFile(io.FileIO(path, "w+"), 1 << 20) as stream:
         with h5py.File(stream, "w", libver=("earliest", "v108")) as file:
             datasets: list[Any] = []
-            small, forms = [], ()
+            small: list[list[bytes]] = []
+            forms: tuple[Any, ...] = ()
             for index, row in enumerate(rows):
                 if not datasets:
-                    forms = row.forms[len(row.chunks) :]  # type: ignore[assignment]
+                    forms = row.forms[len(row.chunks) :]
                     datasets = [
                         _create(file, *form, most, compress)
                         for form in row.forms[: len(row.chunks)]
@@ -61,10 +69,11 @@ def write_shard(path: Path, rows: Iterable[ShardRow], most: int, compress: bool)
             for (name, dtype, shape), column in zip(forms, zip(*small, strict=True), strict=True):
                 values = np.frombuffer(b"".join(column), dtype).reshape(-1, *shape)
                 file.create_dataset(name, data=values, track_times=False)
+        stream.flush()
         stream.check()
 
 
-def _create(file: Any, name: str, dtype: str, shape: tuple, most: int, compress: bool) -> Any:
+def _create(file: Any, name: str, dtype: Any, shape: tuple, most: int, compress: bool) -> Any:
     # With no fixed limit on its rows, a dataset keeps no trace of those that were skipped.
     options = {"compression": "gzip", "compression_opts": _LEVEL} if compress else {}
     return file.create_dataset(

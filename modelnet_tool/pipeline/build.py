@@ -68,7 +68,7 @@ class Build:
         return units, final, [record for record in final if record.key in self._staged]
 
     def _retry_suspects(self, rows: list[Row]) -> None:
-        """Files that were bad last time go first, since shards made without them may still serve."""
+        """Files that were bad last time go first: shards made without them may still serve."""
         skipped = self._output.earlier.skipped if self._output.earlier else []
         paths = self._staging.suspects | {item["file"] for item in skipped}
         suspects = [

@@ -27,7 +27,7 @@ class Cluster(ExecutorWorkers):
             raise UsageError("--scheduler needs the dask extra: pip install '.[dask]'") from None
         self._address, self._source = address, source
         self._admit = _admission()
-        self._polled = 0.0
+        self._polled, self._had_workers = 0.0, True
         try:
             with warnings.catch_warnings(action="ignore"):
                 self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -76,7 +76,7 @@ class Cluster(ExecutorWorkers):
             raise JobError(f"{self._address}: the Dask scheduler was lost; {_AGAIN}") from None
         for answer in answers.values():
             self._refuse(answer)
-        if not threads and (first or self._had_workers):
+        if not threads and self._had_workers:
             _log.warning("%s has no workers; waiting for one.", self._address)
         self.count, self._had_workers = max(threads, 1), bool(threads)
 

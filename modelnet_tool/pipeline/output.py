@@ -72,9 +72,9 @@ class Output:
 
     def guard_file(self, record: Record) -> None:
         """Refuse as soon as a new file is seen to differ, and not after hours of work."""
-        if not self._overwrite and self._exists(record.file):
-            if not self._holds(record.file, record.sha256):
-                self._guard(f"{record.file} would change")
+        at_risk = not self._overwrite and self._exists(record.file)
+        if at_risk and not self._holds(record.file, record.sha256):
+            self._guard(f"{record.file} would change")
 
     def replace(self, manifest: Manifest, staged: list[Record], sidecars: dict[str, bytes]) -> bool:
         """Publish a finished run, whose other files are in place. Say whether the data changed."""

@@ -57,7 +57,7 @@ def _write(out: Path, content: bytes, overwrite: bool) -> bool:
         if not overwrite:
             raise JobError(f"{out}: it exists and would change; add --overwrite to replace it")
     out.parent.mkdir(parents=True, exist_ok=True)
-    draft = out.with_name(f".{os.getpid()}.draft")
+    draft = out.with_name(f".{os.urandom(8).hex()}.draft")
     try:
         write_synced(draft, [content])
         draft.replace(out)

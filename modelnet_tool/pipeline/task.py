@@ -42,14 +42,14 @@ class Task:
 
     def __call__(self, item: tuple[str, Row]) -> Made | DataError:
         name, row = item
-        path = self.store.show(row.entry.file.path)
         try:
             shape = read_entry(self.store, row.entry)
             shape = process(self.command, shape, self.layout.settings, row)
             encoded = self.layout.encode(shape, row)
         except DataError as error:
-            return error.at(path)
+            return error.at(self.store.show(row.entry.file.path))
         except MemoryError:
+            path = self.store.show(row.entry.file.path)
             raise JobError(f"{path}: out of memory; allow more, or lower --workers") from None
         if self.folder and isinstance(encoded, WholeFile):
             encoded = save(f"{self.folder}/{name}", encoded)
@@ -59,7 +59,10 @@ class Task:
         facts: dict[str, Any] = {}
         if isinstance(shape, Cloud):
             dropped = self.layout.name in ("pointnet", "text") and shape.parts is not None
-            facts["unused"] = [*shape.unused, *["the last, of whole numbers"] * dropped]
+            facts["unused"] = [
+                *shape.unused,
+                *["the part label (a last column of whole numbers)"] * dropped,
+            ]
             facts["normals"] = shape.normals is not None
             if self.layout.joins_rows:
                 facts["face ids"] = shape.face_ids is not None

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import posixpath
 from collections import Counter
 from collections.abc import Iterable
@@ -55,7 +54,9 @@ def _with_splits(folders: list[Folder]) -> tuple[Folder, dict[Folder, Place]]:
     if len(marked) == 1 and sum(folder[:-1] == marked[0][:depth] for folder in folders) > 1:
         # One such folder among others is a class, such as trains.
         return (), {}
-    root: Folder = tuple(os.path.commonprefix([folder[:depth] for folder in marked]))
+    root: Folder = marked[0][:depth]
+    while any(folder[: len(root)] != root for folder in marked):
+        root = root[:-1]
     direct = sum(len(folder) == depth + 1 for folder in marked)
     if len(root) == depth and 2 * direct <= len(marked):
         group, first_inner = depth + 1, depth + 2
@@ -97,5 +98,5 @@ def _without_splits(
 
 
 def _inner_name(folder: Folder, depth: int) -> str | None:
-    """The name that a folder within a class gives its shape. ShapeNet-part's `points` gives none."""
+    """The name that a folder in a class gives its shape. ShapeNet-part's `points` gives none."""
     return folder[depth] if folder[depth:] not in ((), ("points",)) else None

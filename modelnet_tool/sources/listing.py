@@ -47,7 +47,7 @@ def list_source(path: str | os.PathLike[str]) -> Source:
             entries.append(Entry(place.group, place.split or "train", stem, file))
     if not entries:
         raise DataError(
-            f"found no shapes among its {len(files):,} files. Expected a folder or zip with one of\n"
+            f"found no shapes among its {len(files):,} files. Expected one of\n"
             f"{EXPECTED}\nwhere a shape's suffix is one of {' '.join(SUFFIXES)}",
             path=store.shown,
         )

@@ -39,7 +39,7 @@ FIRST_PART = dict(
 
 def read_categories(store: Store, file: File) -> dict[str, str]:
     """Each class's synset, in label order."""
-    synsets = {}
+    synsets: dict[str, str] = {}
     for number, line in store.lines(file):
         words = line.rsplit(maxsplit=1)
         if len(words) != 2 or words[0] in synsets or words[1] in synsets.values():
@@ -50,7 +50,7 @@ def read_categories(store: Store, file: File) -> dict[str, str]:
 
 
 def read_part_labels(store: Store, file: File, count: int) -> Array:
-    """(count,) int32 labels of `<synset>/points_label/<name>.seg`; official ids where it has any."""
+    """(count,) int32 labels of `<synset>/points_label/<name>.seg`, as official ids if known."""
     data = store.read(file)
     try:
         table = scan(data, text_start(data))

@@ -57,7 +57,6 @@ class Store:
 
     def read(self, file: File) -> bytes:
         """DataError if the file is bad, and JobError if the source is not as it was listed."""
-        shown = self.show(file.path)
         try:
             if file.size < 0:
                 raise DataError("there is no such file, though a list or a link names it")
@@ -67,8 +66,9 @@ class Store:
                     return _unzip(stream, file, *file.member)
                 data, status = stream.read(), os.fstat(stream.fileno())
         except DataError as error:
-            raise error.at(shown) from None
+            raise error.at(self.show(file.path)) from None
         except OSError as error:
+            shown = self.show(file.path)
             if error.errno in (errno.EACCES, errno.EPERM) and not file.member:
                 raise DataError(f"can't be read: {error.strerror}", path=shown) from None
             raise JobError(
@@ -76,7 +76,9 @@ class Store:
                 f"({error.strerror}); bring the source back and run the same command again"
             ) from None
         if (len(data), status.st_mtime_ns) != (file.size, file.stamp):
-            raise JobError(f"{shown}: it changed during the run; run the same command again")
+            raise JobError(
+                f"{self.show(file.path)}: it changed during the run; run the command again"
+            )
         return data
 
     def lines(self, file: File) -> list[tuple[int, str]]:

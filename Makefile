@@ -1,0 +1,58 @@
+# Each target makes the environment that it needs, in .venv.
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+
+# Paths reach the shell as variables and not as text, so any name is safe. One may start with ~/.
+home = $(if $(filter ~/%,$(firstword $1)),$(HOME)$(subst ^~,,^$1),$1)
+export PACK_SOURCE := $(call home,$(value SOURCE))
+export PACK_OUT := $(call home,$(value OUT))
+
+# $(call pack,preset,default folder)
+define pack
+	@test -n "$$PACK_SOURCE" || { echo "Name the data: make $@ SOURCE=path/to/folder-or.zip" >&2; exit 2; }
+	$(BIN)/modelnet-tool pack --config configs/$1.toml $(FLAGS) -- "$$PACK_SOURCE" "$${PACK_OUT:-data/$2}"
+endef
+
+.PHONY: help demo test lint bench modelnet40 modelnet10 pointnet-1024 modelnet40-text shapenet-part
+
+help: ## List the targets
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1	/p' Makefile | expand -t 18
+	@echo "Data sets take SOURCE=..., and optionally OUT=... and FLAGS='--seed 1'."
+
+demo: $(VENV)/with-plot ## Generate some furniture, pack it, and inspect and draw the result
+	$(BIN)/python benchmarks/furniture.py demo/meshes
+	$(BIN)/modelnet-tool pack demo/meshes demo/pack --overwrite
+	$(BIN)/modelnet-tool inspect demo/pack --plot demo/sheet.png
+	@echo "The picture is demo/sheet.png"
+
+test: $(VENV)/with-dev ## Run the tests
+	$(BIN)/pytest
+
+lint: $(VENV)/with-dev ## Check style and types
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench ## Time everything beside its fastest peer; SOURCE is optional
+	$(BIN)/python benchmarks/speed.py $${PACK_SOURCE:+"$$PACK_SOURCE"} $(FLAGS)
+
+modelnet40: $(VENV)/with-plot ## ModelNet40, as PointNet's official shards
+	$(call pack,modelnet40,modelnet40_ply_hdf5_2048)
+
+modelnet10: $(VENV)/with-plot ## ModelNet10, in the same way
+	$(call pack,modelnet10,modelnet10_ply_hdf5_2048)
+
+pointnet-1024: $(VENV)/with-plot ## ModelNet40 with 1024 points, as in the PointNet paper
+	$(call pack,pointnet-1024,modelnet40_ply_hdf5_1024)
+
+modelnet40-text: $(VENV)/with-plot ## ModelNet40 as 10,000-point text files with normals
+	$(call pack,modelnet40-text,modelnet40_normal_resampled)
+
+shapenet-part: $(VENV)/with-plot ## ShapeNet-part, as PointNet's part segmentation shards
+	$(call pack,shapenet-part,shapenet_part_seg_hdf5_data)
+
+$(VENV)/with-%: pyproject.toml
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	touch $@
