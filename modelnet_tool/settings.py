@@ -221,7 +221,8 @@ def _checked(name: str, value: Any) -> Any:
     text = os.fsdecode(value)
     if name in CHOICES:
         if text.lower() not in CHOICES[name]:
-            raise UsageError(f"{flag(name)} must be {' or '.join(CHOICES[name])}, not {text!r}")
+            choices = ", ".join(CHOICES[name])
+            raise UsageError(f"{flag(name)} must be one of {choices}, not {text!r}")
         return text.lower()
     if name == "axes":
         pairs = zip(*parse_axes(text), strict=True)

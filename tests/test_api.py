@@ -93,7 +93,7 @@ def changed_mesh():
         (lambda: mt.rotate(np.ones((5, 3)), None), "Generator"),
         (lambda: mt.jitter(np.ones((5, 3)), 0, sigma=-1), "sigma"),
         (lambda: mt.sample_mesh("m.off"), "read_mesh"),
-        (lambda: mt.sample_mesh(mt.Mesh(*lump(0)), method="best"), "fps or area"),
+        (lambda: mt.sample_mesh(mt.Mesh(*lump(0)), method="best"), "fps, area"),
         (lambda: mt.sample_mesh(changed_mesh()), "outside 0 to 41"),
         (lambda: mt.pack(".", "out", point=5), "no option 'point'"),
         (lambda: mt.read_mesh("missing.off"), "missing.off: can't be read"),

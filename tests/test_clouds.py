@@ -56,6 +56,8 @@ def test_each_spelling_gives_the_same_cloud(name):
         ("c.txt", f"1 x 3 0 0 1\n{SPACED}", 1, "'x' is text"),
         ("c.txt", f"nan nan nan 0 0 1\n{SPACED}", 1, "finite"),
         ("c.txt", f"{CSV}1,,3,0,0,1\n", 51, "5 numbers"),
+        ("c.txt", f"{CSV}#DIV/0!,2,3,0,0,1\n", 51, "spreadsheet"),
+        ("c.txt", f"1.5 m,2,3,0,0,1\n{CSV}", 1, "'m' is text"),
         ("c.txt", f"x,y,z\n{CSV}", 1, "header names 3"),
         ("c.txt", f"0,1,2,3,4,5\n{CSV}", 1, "columns' numbers"),
         ("c.txt", rows_text(np.c_[np.arange(50), TABLE]), 1, "index"),

@@ -192,5 +192,5 @@ def test_an_edit_to_a_helper_in_another_file_is_noticed():
         return subprocess.check_output([sys.executable, "-c", script])
 
     before, helper = noise(), Path("modelnet_tool/geometry/random.py")
-    write(helper, helper.read_text().replace("np.uint64(30)", "np.uint64(29)"))
+    write(helper, helper.read_text().replace("unsigned(30)", "unsigned(29)"))
     assert noise() != before

@@ -14,10 +14,14 @@ from modelnet_tool.shapes import Array, Cloud
 
 _NUMERIC = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf|infinity)", re.IGNORECASE)
 _COMMENT = re.compile(rb"\s*(#|//|%)+")
+_SPREADSHEET_ERROR = re.compile(rb"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+(?=[,;\t][-\d]))")
 _MOST_LINES_ABOVE = 200
 
 
 def read_text_cloud(data: bytes) -> Cloud:
+    if b"#" in data and (found := _SPREADSHEET_ERROR.search(data)):
+        message = f"{found[0].decode()} is a spreadsheet's error, not a number; mend the cell"
+        raise DataError(message, line_at(data, found.start()))
     above: list[tuple[int, bytes]] = []
     for line in itertools.islice(LINE.finditer(data, text_start(data)), _MOST_LINES_ABOVE):
         if _is_point(line[0]):
@@ -41,7 +45,7 @@ def _is_point(line: bytes) -> bool:
 def _read(data: bytes, start: int, first: bytes, above: list[tuple[int, bytes]]) -> Cloud:
     separator = b";" if b";" in first.rstrip(b"; \t") else b"," if b"," in first else b" "
     cells = [cell.strip(b' \t"') for cell in first.rstrip(separator + b" \t").split(separator)]
-    spaced = any(len(cell.split()) > 1 for cell in cells) and not re.search(rb",\s", first)
+    spaced = any(len(cell.split()) > 1 for cell in cells) and not re.search(rb",\s|\.", first)
     if separator == b"," and (spaced or re.search(rb'"[+-]?\d+,\d', first)):
         message = "the numbers seem to have decimal commas; save the file with decimal points"
         raise DataError(message, line_at(data, start))

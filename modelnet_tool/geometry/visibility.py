@@ -24,7 +24,8 @@ _SETTLED = 0.7
 # The winding is believed for hidden points if this share of the seen ones agree about it.
 _CONSISTENT = 0.98
 _NORMAL_VIEWS = 12
-_SURFACE_VIEWS = 48
+# With this many, about as much barely visible surface is kept as in the official 10,000-point set.
+_SURFACE_VIEWS = 32
 
 
 def _views(count: int) -> Array:
