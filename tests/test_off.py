@@ -115,6 +115,17 @@ def test_the_reader_agrees_with_trimesh():
     assert (ours.vertices == theirs.vertices).all() and (ours.triangles == theirs.faces).all()
 
 
+def test_a_long_file_is_read_whole_and_its_faults_keep_their_lines():
+    vertices = np.random.default_rng(0).normal(size=(30_000, 3)).round(5)
+    faces = np.arange(30_000).reshape(-1, 3)
+    text = off_text(vertices, faces).replace("\n", "\r\n")
+    mesh = read_mesh(write("m.off", text))
+    assert (mesh.vertices == vertices).all() and (mesh.triangles == faces).all()
+    for word, cause in (("x", "'x' is text"), ("30000", "vertex 30000")):
+        with pytest.raises(DataError, match=f"m.off:40002: .*{cause}"):
+            read_mesh(write("m.off", text.replace(" 29999\r", f" {word}\r")))
+
+
 def test_face_ids_count_the_files_faces():
     vertices = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
     mesh = read_mesh(write("m.off", off_text(vertices, [[0], [0, 1, 2, 3], [0, 1], [1, 2, 3]])))

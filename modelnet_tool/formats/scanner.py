@@ -27,6 +27,9 @@ _NOT_FINITE = re.compile(rb"[+-]?(nan|inf|1\.#)", re.IGNORECASE)
 _NAN = 0x7FF8 << 48
 _PADDING = b"\n" * 136
 _WORDS_AT_ONCE = 8
+# Text is scanned in pieces of whole lines, about this long, so that it is never copied whole.
+_PIECE = 1 << 18
+_LINE_END = re.compile(rb"[\r\n]")
 
 
 @dataclass
@@ -117,36 +120,42 @@ def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) ->
     if zero >= 0:
         message = "the text holds a zero byte: the file is damaged or binary; get it again"
         raise DataError(message, line_at(data, zero))
-    text = np.frombuffer(data + _PADDING, np.uint8)
-    words, lines = _count(text, start, ord(separator))
-    # The kernels write and read in whole batches, a little past the end.
-    starts = np.empty(words + 16, np.uint32)
-    rows, places = np.empty((2, lines + 4), np.uint32)
-    words, lines = _find_words(text, start, ord(separator), obj, starts, rows, places)
+    most = _count(np.frombuffer(data, np.uint8), start, ord(separator))
+    # The count stops short of the end, and the kernels write a little past theirs.
+    values, (rows, places) = np.empty(most[0] + 96), np.empty((2, most[1] + 96), np.uint32)
+    ender = b"/" if obj else separator
+    words = lines = unread = 0
+    while start < len(data):
+        cut = _LINE_END.search(data, start + _PIECE)
+        end = cut.end() if cut else len(data)
+        text = np.frombuffer(b"".join([memoryview(data)[start:end], _PADDING]), np.uint8)
+        starts = np.empty(len(text) // 2, np.uint32)
+        count, more = _find_words(
+            text, ord(separator), obj, starts, words, rows[lines:], start, places[lines:]
+        )
+        padded = -(-count // 16) * 16
+        starts[count:padded] = starts[0]
+        own = values[words : words + count]
+        if read_short(text, starts[:padded], ord(ender), values[words:]) and read_long(
+            text, starts, ord(ender), own
+        ):
+            unread += _read_rest(data, start + starts[:count].astype(np.int64), ender, own)
+        start, words, lines = end, words + count, lines + more
     rows[lines] = words
-    starts[words : words + 16] = starts[0] if words else 0
-    values, ender = np.empty(-(-words // 16) * 16), b"/" if obj else separator
-    unread = read_short(text, starts[: len(values)], ord(ender), values)
-    values = values[:words]
-    unread = unread and read_long(text, starts, ord(ender), values)
-    table = Table(data, ender, values, rows[: lines + 1], places[:lines], unread)
-    if unread:
-        _read_rest(table, starts)
-    return table
+    return Table(data, ender, values[:words], rows[: lines + 1], places[:lines], unread)
 
 
-def _read_rest(table: Table, starts: Array) -> None:
-    """Hand to `float` the few numbers that the kernels can't round, and mark the other words."""
-    unread = np.flatnonzero(np.isnan(table.values))
-    table.values.view(np.int64)[unread] = starts[unread].astype(np.int64) + _NAN
-    ends = b" \t\r\n#" + table.separator
-    for index, place in zip(unread.tolist(), starts[unread].tolist(), strict=True):
-        found = NUMBER.match(table.data, place)
-        if found and table.data[found.end() : found.end() + 1] in ends:
+def _read_rest(data: bytes, places: Array, separator: bytes, values: Array) -> int:
+    """Hand to `float` the few numbers that the kernels can't round. Mark and count other words."""
+    unread = np.flatnonzero(np.isnan(values))
+    values.view(np.int64)[unread] = places[unread] + _NAN
+    for index, place in zip(unread.tolist(), places[unread].tolist(), strict=True):
+        found = NUMBER.match(data, place)
+        if found and data[found.end() : found.end() + 1] in b" \t\r\n#" + separator:
             value = float(found[0].lower().replace(b"d", b"e"))
-            if abs(value) < np.inf and not _NOT_FINITE.match(table.data, place):
-                table.values[index] = value
-                table.words -= 1
+            if abs(value) < np.inf and not _NOT_FINITE.match(data, place):
+                values[index] = value
+    return int(np.isnan(values).sum())
 
 
 # The kernels take 64 bytes at a time, as masks with a bit for each byte. A carry is the last bit
@@ -186,12 +195,19 @@ def _count(text: Array, start: int, separator: int) -> tuple[int, int]:
 
 @kernel
 def _find_words(
-    text: Array, start: int, separator: int, obj: bool, starts: Array, rows: Array, places: Array
+    text: Array,
+    separator: int,
+    obj: bool,
+    starts: Array,
+    words_before: int,
+    rows: Array,
+    bytes_before: int,
+    places: Array,
 ) -> tuple[int, int]:
-    """Fill in where each word and row starts, and count them."""
+    """Fill in where each word starts in this piece, and each row in the whole; count both."""
     words = lines = 0
     before, indent, comment = unsigned(0), unsigned(1 << 63), unsigned(0)
-    for at in range(start, len(text) - 64, 64):
+    for at in range(0, len(text) - 64, 64):
         inside, ends = _classify(text, at, separator)
         begins, before = inside & ~_following(inside, before), inside
         earlier, indent = indent, _run_on(ends, ~inside, indent)
@@ -208,8 +224,9 @@ def _find_words(
         row, lines = lines, lines + count_bits(firsts)
         while row < lines:
             for _ in range(4):
-                rows[unsigned(row)] = words + count_bits(begins & (firsts - unsigned(1)) & ~firsts)
-                places[unsigned(row)] = at + lowest_bit(firsts)
+                earlier_words = count_bits(begins & (firsts - unsigned(1)) & ~firsts)
+                rows[unsigned(row)] = words_before + words + earlier_words
+                places[unsigned(row)] = bytes_before + at + lowest_bit(firsts)
                 row, firsts = row + 1, without_lowest(firsts)
         word, words = words, words + count_bits(begins)
         while word < words:
