@@ -63,12 +63,16 @@ class _LazyCache(NullCache):
         self._function = function
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        with contextlib.suppress(RuntimeError, OSError):
-            cache = _Cache(self._function, signature, context.codegen())
-            if found := cache.load_overload(signature, context):
-                return found
-        _announce()
-        return None
+        try:
+            found = _Cache(self._function, signature, context.codegen()).load_overload(
+                signature, context
+            )
+        except (RuntimeError, OSError):
+            _announce("on every run, until NUMBA_CACHE_DIR names a folder that can be written")
+            return None
+        if not found:
+            _announce("on first use only")
+        return found
 
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(RuntimeError, OSError):
@@ -84,5 +88,5 @@ def _digest() -> int:
 
 
 @cache
-def _announce() -> None:
-    logging.getLogger(__name__).info("Compiling for this CPU: a few seconds, on first use only.")
+def _announce(when: str) -> None:
+    logging.getLogger(__name__).info("Compiling for this CPU: a few seconds, %s.", when)
