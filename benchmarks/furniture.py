@@ -114,7 +114,7 @@ def build(make, rng, detail):
     faces = [
         f[:, :: rng.choice([1, 1, -1])] + at for (_, f), at in zip(parts, starts, strict=False)
     ]
-    return np.concatenate([vertices for vertices, _ in parts]), np.concatenate(faces)
+    return np.concatenate([vertices * [-1, -1, 1] for vertices, _ in parts]), np.concatenate(faces)
 
 
 def generate(folder, each=40, seed=0, most_detail=5):

@@ -2,6 +2,7 @@ import hashlib
 import json
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import h5py
@@ -98,6 +99,14 @@ def test_bytes_do_not_depend_on_workers_or_on_zipping(source, method):
     assert contents("one", "ply*") == contents("two", "ply*") == contents("zip", "ply*")
     assert report("inspect", "one")["problems"] == []
     assert pack(source, "one", points=64, method=method)["made"] == 0
+
+
+def test_a_program_with_threads_gets_the_same_bytes_without_forking(source, monkeypatch):
+    pack(source, "alone", workers=1)
+    monkeypatch.delattr(os, "fork")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(pack, source, "threaded", workers=2).result()
+    assert contents("threaded", "ply*") == contents("alone", "ply*")
 
 
 def test_bytes_do_not_depend_on_the_cpu(source):

@@ -53,7 +53,11 @@ class Store:
 
     def files(self) -> list[File]:
         """Every file but hidden ones, by path. A staging folder shows as a file of its name."""
-        return sorted(self._walk("", ()) if os.path.isdir(self.root) else self._members())
+        try:
+            return sorted(self._walk("", ()) if os.path.isdir(self.root) else self._members())
+        except OSError as error:
+            path = error.filename or self.shown
+            raise DataError(f"can't be listed: {error.strerror}", path=path) from None
 
     def read(self, file: File) -> bytes:
         """DataError if the file is bad, and JobError if the source is not as it was listed."""
