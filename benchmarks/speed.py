@@ -35,14 +35,20 @@ from modelnet_tool.settings import usable_cores
 from modelnet_tool.sources.listing import list_source
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
-# Runs `pack`, and prints the CPU seconds of the coordinating process and of its workers.
+# Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
+# the workers, and the threads that sum and sync finished shards.
 SHARES = """
-import os, sys, h5py, filelock
+import os, sys, time, h5py, filelock
 from modelnet_tool import pack
-before = os.times()
+from modelnet_tool.pipeline.build import Build
+def seal(*args, original=Build._seal):
+    started = time.thread_time()
+    record = original(*args)
+    sealing.append(time.thread_time() - started)
+    return record
+Build._seal, sealing, imports = seal, [], time.process_time()
 pack(sys.argv[1], sys.argv[2], workers=2)
-after = os.times()
-print(sum(before[:2]), sum(after[:2]) - sum(before[:2]), sum(after[2:4]))
+print(time.process_time() - imports - sum(sealing), sum([*os.times()[2:4], *sealing]))
 """
 
 
@@ -254,14 +260,16 @@ class Bench:
             "%",
         )
 
-        remove(self.out)
-        printed = subprocess.check_output([sys.executable, "-c", SHARES, self.large[0], self.out])
-        _, serial, parallel = map(float, printed.split())
+        def shares():
+            remove(self.out)
+            printed = subprocess.check_output(
+                [sys.executable, "-c", SHARES, self.large[0], self.out]
+            )
+            serial, parallel = map(float, printed.split())
+            return 100 * serial / (serial + parallel)
+
         print_limit(
-            "CPU time outside the workers, after imports",
-            100 * serial / (serial + parallel),
-            5,
-            "%",
+            "serial share of CPU time, after imports", *medians(self.repeats, shares), 5, "%"
         )
 
 
@@ -278,9 +286,9 @@ if __name__ == "__main__":
     args = parser.parse_args()
     # An installed package has its byte code, as the peers do.
     compileall.compile_dir(Path(modelnet_tool.__file__).parent, quiet=1)
-    # point-cloud-utils prints as it reads OBJ, from C++. Only Python's prints reach the table.
-    sys.stdout = os.fdopen(os.dup(1), "w")
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    # point-cloud-utils chatters from C++ as it reads OBJ. Only Python's errors get through.
+    sys.stderr = os.fdopen(os.dup(2), "w")
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(args.source, Path(folder), args.meshes, args.repeats)
         for flags in (["pack"], ["pack", "--layout", "text"], ["normalize"]):

@@ -1,8 +1,11 @@
-"""Mesh and Cloud. Each checks its arrays when made, so compiled code can rely on them."""
+"""Mesh and Cloud. Each checks its arrays when made, so compiled code can rely on them.
+
+Our own code passes `trusted=True` for arrays that are right by construction.
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import InitVar, dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.settings import Steps
 
 Array = NDArray[Any]
+_NO_STEPS = Steps()
 
 
 class Polygons(NamedTuple):
@@ -39,9 +43,12 @@ class Mesh:
     name: str = ""
     polygons: Polygons | None = None
     edges: int | None = None
-    steps: Steps = field(default_factory=Steps)
+    steps: Steps = _NO_STEPS
+    trusted: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, trusted: bool) -> None:
+        if trusted:
+            return
         self.vertices = coordinates("vertices", self.vertices, (3,), np.float64)
         triangles = numeric("triangles", self.triangles, "iu")
         if triangles.ndim != 2 or triangles.shape[1] != 3 or not len(triangles):
@@ -76,10 +83,13 @@ class Cloud:
     center: Array | None = None
     scale: float | None = None
     name: str = ""
-    steps: Steps = field(default_factory=Steps)
+    steps: Steps = _NO_STEPS
     unused: tuple[str, ...] = ()
+    trusted: InitVar[bool] = False
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, trusted: bool) -> None:
+        if trusted:
+            return
         self.points = coordinates("points", self.points, (2, 3), np.float64)
         count, width = self.points.shape
         if self.normals is not None:

@@ -72,7 +72,7 @@ def test_the_makefile_rule_runs_once(examples):
 
 
 def test_a_make_target_takes_any_path(examples):
-    name = "it's \"my\" $(set) `x`.zip"
+    name = 'it\'s "my" $(set) `x`.zip'
     os.rename("ModelNet40.zip", name)
     write(".venv/with-plot", "")
     ready = ["-f", ROOT / "Makefile", "-o", ".venv/with-plot", f"BIN={Path(sys.executable).parent}"]

@@ -72,6 +72,11 @@ def read_short(text: Array, places: Array, separator: int, values: Array) -> int
     left = 0
     for at in range(0, len(places), 16):
         head = gather_words(text, places, at, 0) ^ _ZEROS
+        end = _end_of_digits(head)
+        if ((head ^ _ZEROS) & end * 255 < end * 33) & (end > 1) == 0xFFFF:
+            # All are short whole numbers, as in the faces that make up most of a mesh.
+            store(values, at, to_float64(_fold(head & (end - 1))) / (to_float64(_fold(end)) * 10))
+            continue
         tail = gather_words(text, places, at, 8) ^ _ZEROS
         negative = head & 255 == 45 ^ 48
         head, tail = where(negative, head >> 8 | tail << 56, head), where(negative, tail >> 8, tail)

@@ -14,7 +14,7 @@ from modelnet_tool.formats.off_binary import read_binary
 from modelnet_tool.formats.scanner import LINE, Table, line_at, scan, text_start
 from modelnet_tool.geometry.compiled import kernel, signed, unsigned
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
-from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons, plain
+from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 
 _KEYWORD = re.compile(
     rb"\s*(?i:(?P<texture>ST)?(?P<colour>C)?)(?P<normal>N|n(?=off))?(?P<late_colour>C)?(?P<weight>4)?"
@@ -117,7 +117,7 @@ def _vertex_columns(table: Table, first: int, count: int, least: int, coloured: 
     """(count, width) numbers of the vertex lines."""
     starts = table.rows[first : first + count + 1]
     widths = starts[1:] - starts[:-1]
-    narrowest, widest = int(widths.min()), int(widths.max())
+    narrowest, widest = int(widths[widths.argmin()]), int(widths[widths.argmax()])
     # Only colours may differ in length: they have 1, 3 or 4 numbers.
     if narrowest < least or (narrowest < widest and not coloured):
         usual = max(int(np.bincount(widths).argmax()), least)
@@ -170,7 +170,7 @@ def _faces(table: Table, first: int, vertex_count: int, count: int) -> tuple[Pol
         table.values, table.rows, first, vertex_count, sizes, corners, rows
     )
     if fault == _FINE:
-        return Polygons(sizes, plain(corners[:at], np.int32)), rows
+        return Polygons(sizes, corners[:at]), rows
     if fault == _ENDED:
         message = f"the file is truncated: it ends after {face:,} of {count:,} faces; get it again"
         raise table.error(len(table), message)

@@ -11,7 +11,7 @@ from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 
 # Only normalised meshes are written, and this keeps more of them than float32 does.
-_MESH_DECIMALS = [9] * 3
+_MESH_DECIMALS = [8] * 3
 _PLY_TYPES = {"<f8": "double", "<f4": "float", "<i4": "int"}
 
 

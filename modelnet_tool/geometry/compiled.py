@@ -41,14 +41,23 @@ def helper(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def is_cache_empty() -> bool:
+    """Whether there is a cache folder that no kernel of this source has reached yet."""
+    try:
+        folder = Path(FunctionCache(kernel).cache_path)
+    except RuntimeError:
+        return False
+    return not any(folder.glob(f"*.{_digest():08x}.*"))
+
+
 class _Cache(FunctionCache):
     """numba's disk cache, made to notice an edit to a helper in another file."""
 
     def __init__(self, function: Callable[..., Any], signature: Any, codegen: Any) -> None:
         super().__init__(function)
         # With a file of its own for each signature and CPU, runs that share the folder can't race.
-        variant = zlib.crc32(repr((signature, codegen.magic_tuple())).encode(), _digest())
-        name = f"{self._impl.filename_base}.{variant:08x}"
+        variant = zlib.crc32(repr((signature, codegen.magic_tuple())).encode())
+        name = f"{self._impl.filename_base}.{_digest():08x}.{variant:08x}"
         self._cache_file = IndexDataCacheFile(self.cache_path, name, None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -22,9 +22,10 @@ def bounds(points: Array) -> Array:
 
 def frame(points: Array) -> tuple[Array, float]:
     """The centre of the points' box, and the power of two that makes it reach 0.5 to 1."""
-    x0, y0, z0, x1, y1, z1 = (end / 2 for end in _bounds(points))
-    exponent = math.frexp(max(x1 - x0, y1 - y0, z1 - z0))[1]
-    return np.array((x0 + x1, y0 + y1, z0 + z1)), 2.0 ** -max(exponent, -1000)
+    x0, y0, z0, x1, y1, z1 = _bounds(points)
+    exponent = math.frexp(max(x1 / 2 - x0 / 2, y1 / 2 - y0 / 2, z1 / 2 - z0 / 2))[1]
+    center = np.array((x0 / 2 + x1 / 2, y0 / 2 + y1 / 2, z0 / 2 + z1 / 2))
+    return center, 2.0 ** -max(exponent, -1000)
 
 
 def to_float32(points: Array, center: Array, factor: float) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 from modelnet_tool.geometry.compiled import kernel
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.settings import parse_axes
+from modelnet_tool.settings import Steps, parse_axes
 from modelnet_tool.shapes import Array, Cloud, Mesh
 
 
@@ -28,7 +28,7 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     origin, scale = (middle + shift / factor)[:width], radius / factor
     if cloud.center is not None and cloud.scale is not None:
         origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
-    steps = replace(cloud.steps, center=center)
+    steps = Steps(cloud.steps.origin, cloud.steps.sample, center, cloud.steps.padded)
     unit = np.ascontiguousarray(unit[:, :width])
     return cloud.with_trusted(points=unit, center=origin, scale=scale, steps=steps)
 

@@ -13,7 +13,7 @@ from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.geometry.visibility import Scene
-from modelnet_tool.settings import SAMPLING_OPTIONS, Settings
+from modelnet_tool.settings import SAMPLING_OPTIONS, Settings, Steps
 from modelnet_tool.shapes import Array, Cloud, Mesh
 
 _FARTHEST = ("fps", "vertex-fps")
@@ -53,8 +53,8 @@ def sample_surface(mesh: Mesh, settings: Settings) -> Cloud:
     places, normals = probes(points, owners)
     if scene and settings.normals == "outward":
         normals = scene.outward(places, normals)
-    steps = replace(mesh.steps, sample=settings.pick(*SAMPLING_OPTIONS), center=None)
-    cloud = Cloud(points, normals, mesh.face_ids[owners], name=mesh.name, steps=steps)
+    steps = Steps(mesh.steps.origin, settings.pick(*SAMPLING_OPTIONS))
+    cloud = Cloud(points, normals, mesh.face_ids[owners], name=mesh.name, steps=steps, trusted=True)
     return cloud if count == settings.points else _take(cloud, np.arange(count), settings.points)
 
 

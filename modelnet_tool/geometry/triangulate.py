@@ -31,10 +31,11 @@ class BadFace(DataError):
 
 
 def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
-    """The mesh of (v, 3) float64 vertices and faces whose corners are all in range."""
+    """The mesh of (v, 3) finite float64 vertices and faces whose corners are all in range."""
     sizes, corners = polygons
-    if len(corners) == 3 * len(sizes) and (sizes == 3).all():
-        return Mesh(vertices, corners.reshape(-1, 3))
+    if len(corners) == 3 * len(sizes) and not np.count_nonzero(sizes != 3):
+        face_ids = np.arange(len(sizes), dtype=np.int32)
+        return Mesh(vertices, corners.reshape(-1, 3), face_ids, trusted=True)
     face_ids = np.arange(len(sizes), dtype=np.int32).repeat(np.maximum(sizes - 2, 0))
     if not len(face_ids):
         raise DataError("the mesh has no surface area: no face has three corners")

@@ -83,13 +83,13 @@ class Build:
         digest = hashlib.sha256(self._recipe)
         # A shard's bytes don't depend on its number, and a whole file is staged by its name.
         digest.update(b"" if self._layout.joins_rows else ascii(name).encode())
+        label = self._layout.label
         for row in rows:
-            entry = row.entry
-            stamps = [(file.size, file.stamp) for file in (entry.file, *entry.companions)]
-            label = self._layout.label(row)
-            digest.update(
-                ascii((entry[:3], entry.suffix, row.copy, label, stamps, entry.steps)).encode()
-            )
+            group, split, stem, file, companions, steps = row.entry
+            stamps = [(other.size, other.stamp) for other in companions]
+            end = file.path[file.path.rfind(".") :]
+            text = f"{group}/{split}/{stem}{end}/{row.copy} {label(row)} {file.size} {file.stamp}"
+            digest.update(f"{text} {stamps} {steps}\0".encode("utf-8", "surrogateescape"))
         return digest.hexdigest()[:32]
 
     def _finished(self, unit: Unit) -> Record | None:

@@ -16,6 +16,9 @@ from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import read_entry
 from modelnet_tool.sources.store import Store
 
+_WORTH_AN_EARLY_WRITE = 1 << 18
+_PART_COLUMN = "the part label (a last column of whole numbers)"
+
 
 class Made(NamedTuple):
     """facts: JSON text of what all rows should agree on, and of the columns left out."""
@@ -53,16 +56,13 @@ class Task:
             raise JobError(f"{path}: out of memory; allow more, or lower --workers") from None
         if self.folder and isinstance(encoded, WholeFile):
             encoded = save(f"{self.folder}/{name}", encoded)
-        return Made(encoded, facts_text(self._facts(shape)), shape.steps.padded)
+        return Made(encoded, self._facts(shape), shape.steps.padded)
 
-    def _facts(self, shape: Mesh | Cloud) -> dict[str, Any]:
+    def _facts(self, shape: Mesh | Cloud) -> str:
         facts: dict[str, Any] = {}
         if isinstance(shape, Cloud):
             dropped = self.layout.name in ("pointnet", "text") and shape.parts is not None
-            facts["unused"] = [
-                *shape.unused,
-                *["the part label (a last column of whole numbers)"] * dropped,
-            ]
+            facts["unused"] = [*shape.unused, *[_PART_COLUMN] * dropped]
             facts["normals"] = shape.normals is not None
             if self.layout.joins_rows:
                 facts["face ids"] = shape.face_ids is not None
@@ -70,7 +70,7 @@ class Task:
             facts["axes"] = recipe.axes_for(shape.steps, self.layout.settings)
         else:
             facts["steps"] = shape.steps.as_dict()
-        return facts
+        return facts_text(facts)
 
 
 def process(
@@ -89,4 +89,7 @@ def save(name: str, file: WholeFile) -> Saved:
         os.makedirs(folder, exist_ok=True)
     with open(name + file.suffix, "wb") as stream:
         stream.write(file.content)
+        if len(file.content) > _WORTH_AN_EARLY_WRITE and hasattr(os, "posix_fadvise"):
+            # This starts the write to disk, so that the final sync has little left to wait for.
+            os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
     return Saved(file.suffix, len(file.content), hashlib.sha256(file.content).hexdigest())

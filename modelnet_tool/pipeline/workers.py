@@ -18,6 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from modelnet_tool.errors import JobError
+from modelnet_tool.geometry.compiled import is_cache_empty
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,8 +75,8 @@ class ExecutorWorkers(Workers):
                 load, left = load + weight, left - weight
                 # Batches shrink toward the end, so that the workers finish together.
                 limit = min(_BATCH_WEIGHT, left // (4 * self.count))
-                # A small first item goes alone, so that one worker compiles for all.
-                alone = index == 0 and weight < _BATCH_WEIGHT
+                # After an install the first item goes alone, so that one worker compiles for all.
+                alone = index == 0 and is_cache_empty()
                 if alone or load >= limit:
                     flying.append(self.submit(function, batch))
                     batch, load = [], 0
