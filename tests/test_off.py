@@ -54,6 +54,7 @@ SPELLINGS = {
     "faces over lines": f"OFF\n4 4 0\n{V}" + F.replace(" ", "\n"),
     "edges": f"OFF\n4 4 2\n{V}{F}0 1\n1 2\n",
     "edges with sizes": f"{CLEAN}2 0 1\n2 1 2\n",
+    "coloured edges": f"OFF\n4 4 2\n{V}{F}0 1 9\n2 0 9\n",
     "binary": binary(">", struct.pack(">i3f", 3, 1, 1, 1)),
     "pmp's binary": binary("<", b""),
 }
@@ -68,6 +69,7 @@ CORRUPT = {
     "more faces, as many as the edges": (CLEAN.replace("4 4 0", "4 3 1"), 10, "more faces"),
     "more vertices": (CLEAN.replace("4 4 0", "3 4 0"), 6, "check the counts"),
     "a face counted as a vertex": (CLEAN.replace("4 4 0", "5 3 0"), 7, "4 numbers"),
+    "more points": ("OFF\n2 0 0\n0 0 0\n1 0 0\n2 1 0\n", 5, "more faces or vertices"),
     "a missing coordinate": (CLEAN.replace("1.5 0 0", "1.5 0"), 4, "2 numbers"),
     "a split coordinate": (CLEAN.replace("1.5", "1 .5"), 4, "4 numbers"),
     "a missing corner": (CLEAN.replace("3 0 3 1", "3 0 3"), 8, "fewer"),

@@ -53,6 +53,7 @@ def test_a_concave_face_keeps_its_area(name, text):
         ("m.obj", L_OBJ.replace("3 4 0", "3,5 4 0"), 3, "decimal comma"),
         ("m.obj", "v 0 0 0\n", 1, "no faces"),
         ("m.ply", PLY_HEADER + HOOK, 17, "truncated"),
+        ("m.ply", L_PLY.replace("6 7\n", "6 7.5\n"), 18, "whole numbers"),
         ("m.ply", L_PLY[:-5], 18, "truncated"),
         ("m.ply", L_PLY + "3 0 1 2\n", 19, "counts"),
         ("m.ply", L_PLY.replace("6 7\n", "6 8\n"), None, "outside 0 to 7"),

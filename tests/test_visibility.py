@@ -63,6 +63,13 @@ def test_back_to_back_faces_at_any_angle_and_size(scale, shift):
     assert share_outward(cup, doubled, cup.vertices @ turn.T * scale + shift, turn) > 0.995
 
 
+@pytest.mark.parametrize("backward", [False, True])
+def test_no_point_near_an_edge_overrules_a_sound_winding(backward):
+    tube = trimesh.creation.annulus(0.98, 1, 5)
+    faces = tube.faces[:, ::-1] if backward else tube.faces
+    assert share_outward(tube, faces, points=400_000, method="area") == 1
+
+
 def test_an_open_bowl_faces_its_more_open_side():
     sphere = icosphere(3)
     bowl = trimesh.Trimesh(sphere.vertices, sphere.faces[sphere.triangles_center[:, 2] < 0])

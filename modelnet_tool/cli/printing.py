@@ -12,7 +12,7 @@ _NOT_FACTS = ("kind", "path", "problems", "notes", "classes", "splits", "row")
 
 def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
     verb = "Wrote" if summary["changed"] else "Up to date:"
-    points = f" of {summary['points']:,} points" if summary["points"] else ""
+    points = f" of {_count(summary['points'], 'point')}" if summary["points"] else ""
     size = f"{_size(summary['bytes'])}, {summary['seconds']:.1f} s"
     yield f"{verb} {_count(summary['shapes'], 'shape')}{points} in {summary['out']} ({size})"
     if "splits" in summary:

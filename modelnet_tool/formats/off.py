@@ -196,12 +196,15 @@ def _check_rest(
     starts = table.rows[first:].astype(np.int64)
     widths, starts = np.diff(starts), starts[:-1]
     leads = table.values[starts]
-    sized = (leads == 2) & (widths > 2)
-    plain_edge = widths == 2
-    if len(starts) == edge_count and not ((leads >= 3) & (leads < widths)).all():
-        plain_edge = widths >= 2
-    ends = table.values.take((starts + sized)[:, None] + [0, 1], mode="clip")
-    edges = (sized | plain_edge) & ((ends >= 0) & (ends < vertex_count) & (ends % 1 == 0)).all(1)
+
+    def names_vertices(offset: int) -> Array:
+        ends = table.values.take(np.add.outer(starts, [offset, offset + 1]), mode="clip")
+        return ((ends >= 0) & (ends < vertex_count) & (ends % 1 == 0)).all(axis=1)
+
+    counted = len(starts) == edge_count and not ((leads >= 3) & (leads < widths)).all()
+    edges = names_vertices(0) & (widths >= 2 if counted else widths == 2)
+    # After a cloud's points, `2 a b` is one more point unless the header expects edges.
+    edges |= names_vertices(1) & (leads == 2) & (widths > 2) & bool(face_count or edge_count)
     if not edges.all():
         message = (
             f"there are more faces or vertices than the counts say ({vertex_count:,} vertices, "

@@ -42,7 +42,8 @@ def read_other(data: bytes, suffix: str, sibling: Sibling) -> Mesh:
     """All the triangles of a scene, each part where the scene puts it."""
     import trimesh
 
-    text_start(data)
+    if suffix != ".dae":  # It is XML, which would be taken for a web page.
+        text_start(data)
     vertices, triangles, offset = [], [], 0
     with trimesh_errors(suffix[1:].upper()):
         if suffix == ".stl":

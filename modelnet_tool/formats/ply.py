@@ -29,7 +29,7 @@ def read_ply(data: bytes) -> Mesh | Cloud:
     from trimesh.exchange.ply import load_ply
     from trimesh.geometry import triangulate_quads
 
-    with trimesh_errors("PLY", "it is truncated, or binary with faces of mixed sizes"):
+    with trimesh_errors("PLY", "it is truncated, too long, or binary with faces of mixed sizes"):
         loaded = load_ply(io.BytesIO(_checked(data)), fix_texture=False, skip_materials=True)
         elements = loaded["metadata"]["_ply_raw"]
         if "faces" not in loaded:
@@ -82,6 +82,11 @@ def _checked(data: bytes) -> bytes:
         if (wrong := ends != starts[1:]).any():
             message = "the line's numbers don't match the header's properties; is it truncated?"
             raise table.error(first + int(wrong.argmax()), message)
+        if not re.search(rb"property[^\r\n]*\s(float|double)", text):
+            own = table.values[starts[0] : starts[-1]]
+            if (broken := own != np.floor(own)).any():
+                row = table.row_of(int(starts[0] + broken.argmax()))
+                raise table.error(row, "the header says whole numbers, but one is not; mend it")
         first += count
     return _tidy(data[start:])
 

@@ -32,7 +32,7 @@ def sample_surface(mesh: Mesh, settings: Settings) -> Cloud:
     def probes(points: Array, owners: Array) -> tuple[Array, Array]:
         if settings.method in _AT_VERTICES:
             # A vertex lies on several faces; a little way into its own, it lies on that alone.
-            points = points + (surface.centers(owners) - points) / 16
+            points = surface.inward(points, owners)
         return points, surface.normals(owners)
 
     if settings.method in ("fps", "area"):
@@ -52,7 +52,7 @@ def sample_surface(mesh: Mesh, settings: Settings) -> Cloud:
     points, owners = points.take(chosen, axis=0), owners[chosen]
     places, normals = probes(points, owners)
     if scene and settings.normals == "outward":
-        normals = scene.outward(places, normals)
+        normals = scene.outward(places, normals, owners)
     steps = Steps(mesh.steps.origin, settings.pick(*SAMPLING_OPTIONS))
     cloud = Cloud(points, normals, mesh.face_ids[owners], name=mesh.name, steps=steps, trusted=True)
     return cloud if count == settings.points else _take(cloud, np.arange(count), settings.points)

@@ -53,6 +53,10 @@ class Surface:
         a, b, c = (self.vertices.take(self.triangles[owners, k], axis=0) for k in range(3))
         return a + ((b - a) + (c - a)) / 3
 
+    def inward(self, points: Array, owners: Array) -> Array:
+        """Points moved a little toward their triangles' centres, off any edge or corner."""
+        return points + (self.centers(owners) - points) / 16
+
     def used_vertices(self) -> Array:
         """(n, 3) float64 vertices of the triangles that have an area."""
         used = np.zeros(len(self.vertices), np.bool_)

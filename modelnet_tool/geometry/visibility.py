@@ -56,6 +56,7 @@ class Scene:
     """The triangles of a surface, as things that block the view."""
 
     def __init__(self, surface: Surface) -> None:
+        self._surface = surface
         self._frame = frame(surface.used_vertices())
         self._clusters = cluster(surface, to_float32(surface.vertices, *self._frame))
         x, y, z = _own_axes(surface)
@@ -66,16 +67,24 @@ class Scene:
         """(n,) bool: which of (n, 3) float64 surface points can be seen from outside."""
         return self._survey(points, normals, _SURFACE_VIEWS, until_seen=True).seen
 
-    def outward(self, points: Array, normals: Array) -> Array:
+    def outward(self, points: Array, normals: Array, owners: Array) -> Array:
         """(n, 3) float32 normals, each turned to the side from which its point can be seen."""
         votes = self._survey(points, normals, _NORMAL_VIEWS, until_seen=False)
-        kept, turned = np.count_nonzero(votes.lead > 0), np.count_nonzero(votes.lead < 0)
+        flip = votes.lead < 0
+        kept, turned = np.count_nonzero(votes.lead > 0), np.count_nonzero(flip)
         if max(kept, turned) >= _CONSISTENT * (kept + turned):
-            hidden: Any = turned > kept
+            inside_out = turned > kept
+            flip[~votes.seen] = inside_out
+            # A point at the very edge of its face can see through the next face. One that would
+            # overrule a sound winding must do so from further in, too.
+            odd = np.flatnonzero(votes.lead > 0 if inside_out else votes.lead < 0)
+            if len(odd):
+                further_in = self._surface.inward(points[odd], owners[odd])
+                lead = self._survey(further_in, normals[odd], _NORMAL_VIEWS, until_seen=False).lead
+                flip[odd[lead * votes.lead[odd] <= 0]] = inside_out
         else:
             # Outside a closed solid, a line of sight crosses its surface an even number of times.
-            hidden = votes.parity < 0
-        flip = (votes.lead < 0) | (hidden & ~votes.seen)
+            flip |= ~votes.seen & (votes.parity < 0)
         return normals * (1 - 2 * flip.view(np.int8)).repeat(3).reshape(-1, 3) + np.float32(0)
 
     def _survey(self, points: Array, normals: Array, views: int, until_seen: bool) -> _Votes:
