@@ -286,7 +286,7 @@ if __name__ == "__main__":
     args = parser.parse_args()
     # An installed package has its byte code, as the peers do.
     compileall.compile_dir(Path(modelnet_tool.__file__).parent, quiet=1)
-    # point-cloud-utils chatters from C++ as it reads OBJ. Only Python's errors get through.
+    # point-cloud-utils chatters from C++ as it reads. Only Python's errors get through.
     sys.stderr = os.fdopen(os.dup(2), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     with tempfile.TemporaryDirectory() as folder:

@@ -18,13 +18,13 @@ from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.shapes import Array
 
 # A view that meets a face at a smaller cosine than this says nothing about it.
-_GRAZING = 0.05
+_GRAZING = 0.1
 # A normal is settled when one side leads by this much. A view's vote weighs its cosine.
 _SETTLED = 0.7
 # The winding is believed for hidden points if this share of the seen ones agree about it.
 _CONSISTENT = 0.98
 _NORMAL_VIEWS = 12
-# With this many, about as much barely visible surface is kept as in the official 10,000-point set.
+# More would keep more surface that shows only through narrow gaps.
 _SURFACE_VIEWS = 32
 
 
