@@ -25,6 +25,7 @@ from helpers import (
 
 from modelnet_tool import load_split, pack
 from modelnet_tool.settings import CHOICES
+from modelnet_tool.version import RECIPE_VERSION
 
 
 def by_name(out, split="train"):
@@ -114,6 +115,16 @@ def test_bytes_do_not_depend_on_the_cpu(source):
     shell("pack", source, "generic", *flags, env=os.environ | {"NUMBA_CPU_NAME": "generic"})
     run("pack", source, "native", *flags)
     assert contents("generic", "*.h5") == contents("native", "*.h5")
+
+
+def test_the_recipe_changes_only_with_its_version():
+    """Otherwise a resumed job would mix shards of two recipes."""
+    write(
+        "set/a/train/m.off", off_text(np.eye(4, 3) * [1, 2, 3], [[0, 1, 2], [0, 1, 3], [0, 2, 3]])
+    )
+    pack("set", "out", augment=1)
+    digest = hashlib.sha256(b"".join(values.tobytes() for values in load_split("out").values()))
+    assert (RECIPE_VERSION, digest.hexdigest()[:16]) == (1, "fa5f7c076c4f08c0")
 
 
 def test_adding_a_mesh_changes_no_other_shape(source):
