@@ -103,10 +103,9 @@ def parse_manifest(data: bytes, path: object) -> Manifest | None:
     if not is_ours(data):
         return None
     try:
-        content = json.loads(data)
+        content = json.loads(data, object_hook=_compact)
         require_known_version(content["format_version"])
         manifest = Manifest(**{name: content[name] for name in Manifest.__dataclass_fields__})
-        manifest.files = [Record.from_dict(item) for item in content["files"]]
         manifest.sidecars = [_inside(name) for name in manifest.sidecars]
         for record in manifest.files:
             steps_in(record.facts)
@@ -116,6 +115,12 @@ def parse_manifest(data: bytes, path: object) -> Manifest | None:
         message = f"the manifest is damaged ({error}); make this folder again with --overwrite"
         raise DataError(message, getattr(error, "lineno", None), path) from None
     return manifest
+
+
+def _compact(item: dict[str, Any]) -> Any:
+    """A tree's manifest has a record for each shape, too many to hold as dicts."""
+    is_record = item.keys() == set(Record._fields) and isinstance(item["facts"], dict)
+    return Record.from_dict(item) if is_record else item
 
 
 def read_manifest(folder: Path) -> Manifest | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -78,8 +79,9 @@ class Output:
 
     def replace(self, manifest: Manifest, staged: list[Record], sidecars: dict[str, bytes]) -> bool:
         """Publish a finished run, whose other files are in place. Say whether the data changed."""
-        new = {*(record.file for record in manifest.files), *sidecars}
-        stale = sorted(name for name in {*self._owned()} - new if self._exists(name))
+        owned = set(self._owned())
+        owned.difference_update(sidecars, (record.file for record in manifest.files))
+        stale = sorted(filter(self._exists, owned))
         fresh = [r for r in staged if not self._holds(r.file, r.sha256)]
         lists = {
             name: content
@@ -105,8 +107,7 @@ class Output:
             caches = (path for form in self._layout.caches for path in self.out.glob(form))
             self.removed_caches = sorted(path.name for path in caches)
         staging = self._staging
-        paths = [staging.path(record) for record in fresh]
-        staging.prune(set(paths))
+        staging.prune({record.file for record in fresh})
         for name, content in lists.items():
             write_synced(staging.files / name, [content])
         write_synced(staging.files / MANIFEST, manifest.lines())
@@ -114,8 +115,10 @@ class Output:
             sync_many(staging.files)
 
         start = len(str(staging.folder)) - len(STAGING)
-        moves = [(path[start:], record.file) for path, record in zip(paths, fresh, strict=True)]
-        moves += [(f"{STAGING}/files/{name}", name) for name in (*lists, MANIFEST)]
+        moves = itertools.chain(
+            ((staging.path(record)[start:], record.file) for record in fresh),
+            ((f"{STAGING}/files/{name}", name) for name in (*lists, MANIFEST)),
+        )
         # Lists go before the files that they name.
         going = sorted([*stale, *old_files], key=lambda name: "/" in name or name.endswith(".h5"))
         publish(self.out, [MANIFEST, *old_lists, *self.removed_caches, *going], moves)

@@ -5,25 +5,28 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from modelnet_tool.formats.manifest import MANIFEST, PUBLISHING, STAGING
 from modelnet_tool.pipeline.disk import signals_held, sync, write_synced
 
 
-def publish(out: Path, remove: list[str], moves: list[tuple[str, str]]) -> None:
+def publish(out: Path, remove: list[str], moves: Iterable[tuple[str, str]]) -> None:
     """Remove old files, then rename synced ones from the staging folder, each in the order given.
 
     All paths are from OUT. A top folder that OUT lacks moves in one rename.
     """
-    staged_files = f"{STAGING}/files/"
-    tops = {target.partition("/")[0] for _, target in moves if "/" in target}
-    fresh = {top for top in tops if not os.path.lexists(out / top)}
-    moves = [(staged_files + top, top) for top in sorted(fresh)] + [
-        move for move in moves if move[1].partition("/")[0] not in fresh
-    ]
+    is_new = cache(lambda top: not os.path.lexists(out / top))
+    renames = {}
+    for staged, target in moves:
+        top = target.partition("/")[0]
+        if top != target and is_new(top):
+            staged, target = f"{STAGING}/files/{top}", top
+        renames[staged] = target
     draft = out / f"{PUBLISHING}.draft"
-    write_synced(draft, [json.dumps({"remove": remove, "moves": moves}).encode()])
+    write_synced(draft, [json.dumps({"remove": remove, "moves": list(renames.items())}).encode()])
     with signals_held():
         draft.replace(out / PUBLISHING)
         sync(out / STAGING)

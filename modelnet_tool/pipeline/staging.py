@@ -61,9 +61,10 @@ class Staging:
 
     def prune(self, wanted: set[str]) -> None:
         """Remove from `files/` what earlier runs with other settings left."""
+        start = len(str(self.files)) + 1
         for folder, _, names in os.walk(self.files, topdown=False):
             for name in names:
-                if f"{folder}/{name}" not in wanted:
+                if f"{folder}/{name}"[start:] not in wanted:
                     os.unlink(f"{folder}/{name}")
             if folder != str(self.files) and not os.listdir(folder):
                 os.rmdir(folder)
