@@ -190,13 +190,13 @@ def amount(name: str, value: Any, below: float = math.inf) -> float:
 
 
 @cache
-def parse_axes(text: str) -> tuple[list[int], list[int]]:
-    """`"x,z,-y"` gives the source columns [0, 2, 1] and the signs [1, 1, -1]."""
+def parse_axes(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """`"x,z,-y"` gives the source columns (0, 2, 1) and the signs (1, 1, -1)."""
     names = [name.strip().lower() for name in text.split(",")]
     letters = [name[1:] if name.startswith(("-", "+")) else name for name in names]
     if sorted(letters) != ["x", "y", "z"]:
         raise UsageError(f"--axes must name x, y and z once each, as in x,z,-y, not {text!r}")
-    return ["xyz".index(a) for a in letters], [-1 if name[0] == "-" else 1 for name in names]
+    return tuple(map("xyz".index, letters)), tuple(-1 if name[0] == "-" else 1 for name in names)
 
 
 def axes_mirror(text: str) -> bool:

@@ -25,10 +25,12 @@ from modelnet_tool.geometry.lanes import (
 )
 from modelnet_tool.shapes import Array
 
-_TENS = np.array([10.0**k for k in range(23)])
+# The powers of ten that float64 holds exactly.
+TENS = np.array([10.0**k for k in range(23)])
 _WHOLE_TENS = np.array([10**k for k in range(9)], np.uint64)
 _FARTHEST_POWER = 64
-_ZEROS = unsigned(0x3030303030303030)
+# Eight of the digit 0, as one word.
+ZEROS = unsigned(0x3030303030303030)
 
 
 def _leading_bits(power: int) -> int:
@@ -71,13 +73,13 @@ def read_short(text: Array, places: Array, separator: int, values: Array) -> int
     """Read the words at `places`, whose length is a multiple of 16, and count those left NaN."""
     left = 0
     for at in range(0, len(places), 16):
-        head = gather_words(text, places, at, 0) ^ _ZEROS
+        head = gather_words(text, places, at, 0) ^ ZEROS
         end = _end_of_digits(head)
-        if ((head ^ _ZEROS) & end * 255 < end * 33) & (end > 1) == 0xFFFF:
+        if ((head ^ ZEROS) & end * 255 < end * 33) & (end > 1) == 0xFFFF:
             # All are short whole numbers, as in the faces that make up most of a mesh.
             store(values, at, to_float64(_fold(head & (end - 1))) / (to_float64(_fold(end)) * 10))
             continue
-        tail = gather_words(text, places, at, 8) ^ _ZEROS
+        tail = gather_words(text, places, at, 8) ^ ZEROS
         negative = head & 255 == 45 ^ 48
         head, tail = where(negative, head >> 8 | tail << 56, head), where(negative, tail >> 8, tail)
         # Close the gap where the point is.
@@ -90,7 +92,7 @@ def read_short(text: Array, places: Array, separator: int, values: Array) -> int
         head_end, tail_end = _end_of_digits(head), _end_of_digits(tail)
         runs_on = head_end == 0
         end = where(runs_on, tail_end, head_end)
-        after = (where(runs_on, tail, head) ^ _ZEROS) & end * 255
+        after = (where(runs_on, tail, head) ^ ZEROS) & end * 255
         is_whole = (after < end * 33) | (after == end * separator)
         good = is_whole & (end > 0) & (point > 0) & ~(head_end == 1)
         # With zeros added to make 15 digits, the number and its divisor are both exact.
@@ -121,7 +123,7 @@ def read_long(text: Array, places: Array, separator: int, values: Array) -> int:
 def _digits(data: Array, at: int, value: Any) -> tuple[Any, int]:
     """Append the digits from `at` to the uint64 `value`, eight at a time; also give their end."""
     while True:
-        word = load_word(data, at) ^ _ZEROS
+        word = load_word(data, at) ^ ZEROS
         count = lowest_bit(_not_digits(word)) >> 3
         word = (word << unsigned(32 - 4 * count)) << unsigned(32 - 4 * count)
         value = value * _WHOLE_TENS[unsigned(count)] + _fold(word)
@@ -181,7 +183,7 @@ def _read_number(data: Array, start: int) -> tuple[float, int]:
     if digits > unsigned(1 << 53) or abs(power) > 22:
         value = _rounded(digits, power)
     elif power < 0:
-        value = signed(digits) / _TENS[unsigned(-power)]
+        value = signed(digits) / TENS[unsigned(-power)]
     else:
-        value = signed(digits) * _TENS[unsigned(power)]
+        value = signed(digits) * TENS[unsigned(power)]
     return -value if negative else value, at

@@ -6,17 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from modelnet_tool.formats.decimals import TENS, ZEROS
 from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.geometry.lanes import float64_bits, lowest_bit, store
 from modelnet_tool.shapes import Array, Polygons
 
-_TENS = np.array([10.0**k for k in range(23)])
-_ZEROS = unsigned(0x3030303030303030)
-
 
 def print_rows(table: Array, decimals: list[int], separator: str, lead: str = "") -> bytes:
     """A line for each row of an (n, k) float64 table; `lead` is a letter to start it with."""
-    if max(decimals) < len(_TENS):
+    if max(decimals) < len(TENS):
         out = np.empty(len(table) * (2 + sum(max(d + 3, 19) for d in decimals)) + 8, np.uint8)
         size = _print_rows(table, np.array(decimals), ord(separator), ord(lead or "\0"), out)
         if size >= 0:
@@ -52,11 +50,11 @@ def _put(out: Array, at: int, value: Any, width: int) -> int:
     if value >= unsigned(100_000_000) or width > 8:
         word = _eight_digits(value // unsigned(100_000_000))
         skip = lowest_bit(word | unsigned(1) << unsigned(8 * (16 - width if width > 8 else 7))) >> 3
-        store(out, at, (word | _ZEROS) >> unsigned(8 * skip))
+        store(out, at, (word | ZEROS) >> unsigned(8 * skip))
         at, value, width = at + 8 - skip, value % unsigned(100_000_000), 8
     word = _eight_digits(value)
     skip = lowest_bit(word | unsigned(1) << unsigned(8 * (8 - width))) >> 3
-    store(out, at, (word | _ZEROS) >> unsigned(8 * skip))
+    store(out, at, (word | ZEROS) >> unsigned(8 * skip))
     return at + 8 - skip
 
 
@@ -78,7 +76,7 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
             out[at], out[at + 1] = lead, 32
             at += 2
         for k in range(table.shape[1]):
-            size, unit = abs(table[i, k]), _TENS[unsigned(decimals[k])]
+            size, unit = abs(table[i, k]), TENS[unsigned(decimals[k])]
             scaled = size * unit
             if not scaled < 2.0**52:
                 return -1

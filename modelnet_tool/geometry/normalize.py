@@ -60,7 +60,7 @@ def turn_axes(cloud: Cloud, axes: str) -> Cloud:
         if vectors is None:
             return None
         turned = np.empty_like(vectors)
-        _turn(vectors.reshape(-1, 3), tuple(columns), tuple(signs), turned.reshape(-1, 3))
+        _turn(vectors.reshape(-1, 3), columns, signs, turned.reshape(-1, 3))
         return turned
 
     changes = {name: turn(getattr(cloud, name)) for name in ("points", "normals", "center")}

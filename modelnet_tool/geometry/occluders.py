@@ -1,8 +1,7 @@
 """A mesh's triangles, arranged for asking which of them cover a point from a direction.
 
-Triangles lie in clusters of 16 neighbours. For a view, the points
-are sorted into strips across it, and each cluster is tested, all 16 at once, against the points
-in its box.
+Triangles lie in clusters of 16 neighbours. For a view, the points are sorted into strips across
+it, and each cluster is tested, all 16 at once, against the points in its box.
 """
 
 from __future__ import annotations

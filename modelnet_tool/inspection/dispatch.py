@@ -14,7 +14,7 @@ from modelnet_tool.inspection.report import Report
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
 from modelnet_tool.inspection.source import inspect_source
 from modelnet_tool.pipeline.workers import Progress, local_workers
-from modelnet_tool.settings import Settings, usable_cores
+from modelnet_tool.settings import Settings
 from modelnet_tool.sources.store import is_single_file
 
 _SHARD_SUFFIXES = (".h5", ".hdf5")
@@ -50,7 +50,7 @@ def inspect_path(
 
 def _inspect_set(path: Path, settings: Settings, progress: Progress | None) -> Report:
     kind = "shard" if is_single_file(path) else "source"
-    with contextlib.closing(local_workers(settings.workers or usable_cores())) as workers:
+    with contextlib.closing(local_workers(settings.workers)) as workers:
         try:
             if path.is_dir() and has_shards(path):
                 kind = "pack"

@@ -150,13 +150,19 @@ def _check_alike(report: Report, shards: list[Shard]) -> None:
             report.problem(f"shapes disagree: {text} are {outline(shards[0])}", shard.path)
 
 
+def _locate(shards: list[Shard], row: int) -> tuple[Shard, int]:
+    """The shard that holds a row counted over all of them, and the row's place in it."""
+    starts = [0, *itertools.accumulate(map(len, shards))]
+    at = bisect.bisect_right(starts, row) - 1
+    return shards[at], row - starts[at]
+
+
 def _offer_rows(report: Report, shards: list[Shard], classes: list[str] | None) -> None:
     report.groups = [group for shard in shards for group in shard.groups(classes)]
-    starts = [0, *itertools.accumulate(map(len, shards))]
 
     def item(row: int) -> Item:
-        at = bisect.bisect_right(starts, row) - 1
-        return shards[at].item(row - starts[at], report.groups[row])
+        shard, own = _locate(shards, row)
+        return shard.item(own, report.groups[row])
 
     report.item = item
 
@@ -170,11 +176,8 @@ def _note_sorted(report: Report, what: str, shards: list[Shard]) -> None:
 
 def _note_leaks(report: Report, splits: dict[str, list[Shard]]) -> None:
     def place(shards: list[Shard], row: int) -> str:
-        for shard in shards:
-            if row < len(shard):
-                break
-            row -= len(shard)
-        return f"{shard.path.name} row {row}"
+        shard, own = _locate(shards, row)
+        return f"{shard.path.name} row {own}"
 
     digests = {s: np.concatenate([x.rows["digest"] for x in own]) for s, own in splits.items()}
     for one, other in itertools.combinations(splits, 2):

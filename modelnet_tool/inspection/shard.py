@@ -106,10 +106,12 @@ def read_shards(
         done += piece.stop - piece.start
         if progress:
             progress(done, total)
-        if piece.path in shards and isinstance(found, DataError):
+        if piece.path not in shards:
+            continue
+        if isinstance(found, DataError):
             report.problems.append(found)
             del shards[piece.path]
-        elif piece.path in shards and not isinstance(found, DataError):
+        else:
             for name, tally in found.tallies.items():
                 shards[piece.path].tallies[name].add(tally)
             for name, values in found.rows.items():

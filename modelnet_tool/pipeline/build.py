@@ -87,8 +87,8 @@ class Build:
         for row in rows:
             group, split, stem, file, companions, steps = row.entry
             stamps = [(other.size, other.stamp) for other in companions]
-            end = file.path[file.path.rfind(".") :]
-            text = f"{group}/{split}/{stem}{end}/{row.copy} {label(row)} {file.size} {file.stamp}"
+            shape = f"{group}/{split}/{stem}{row.entry.suffix}/{row.copy}"
+            text = f"{shape} {label(row)} {file.size} {file.stamp}"
             digest.update(f"{text} {stamps} {steps}\0".encode("utf-8", "surrogateescape"))
         return digest.hexdigest()[:32]
 

@@ -27,7 +27,7 @@ from modelnet_tool.pipeline.staging import claim
 from modelnet_tool.pipeline.summary import summarize
 from modelnet_tool.pipeline.task import Task
 from modelnet_tool.pipeline.workers import Progress, Workers, local_workers
-from modelnet_tool.settings import AUGMENT_OPTIONS, SAMPLING_OPTIONS, Settings, Steps, usable_cores
+from modelnet_tool.settings import AUGMENT_OPTIONS, SAMPLING_OPTIONS, Settings, Steps
 from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.classes import choose_classes, hold_out
 from modelnet_tool.sources.entry import Entry, Source, count_by_class, read_entry
@@ -113,7 +113,7 @@ def run_job(
 
 def _start_workers(settings: Settings, store: Store) -> Workers:
     if settings.scheduler is None:
-        return local_workers(settings.workers or usable_cores())
+        return local_workers(settings.workers)
     from modelnet_tool.pipeline.cluster import Cluster
 
     return Cluster(settings.scheduler, store.root)

@@ -19,6 +19,7 @@ import numpy as np
 
 from modelnet_tool.errors import JobError
 from modelnet_tool.geometry.compiled import is_cache_empty
+from modelnet_tool.settings import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -133,9 +134,10 @@ class _Processes(ExecutorWorkers):
         self.executor.shutdown()
 
 
-def local_workers(count: int) -> Workers:
+def local_workers(count: int | None) -> Workers:
     """Start them before listing a source, so that no worker holds a copy of the list."""
     _keep_freed_memory()
+    count = count or usable_cores()
     if count == 1:
         return Workers()
     # Forking needs no `if __name__` guard in the caller's script, but is safe only on Linux and
