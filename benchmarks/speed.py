@@ -40,7 +40,7 @@ PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 SHARES = """
 import os, sys, time, h5py, filelock
 from modelnet_tool import pack
-from modelnet_tool.pipeline.build import Build
+from modelnet_tool.jobs.build import Build
 def seal(*args, original=Build._seal):
     started = time.thread_time()
     record = original(*args)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
         rotate,
         sample_mesh,
     )
+    from modelnet_tool.jobs.run import pack
     from modelnet_tool.layouts.reading import load_split
-    from modelnet_tool.pipeline.jobs import pack
     from modelnet_tool.shapes import Cloud, Mesh
 
 __version__ = VERSION
@@ -45,7 +45,7 @@ _HOMES = {
     "Cloud": "shapes",
     "Mesh": "shapes",
     "load_split": "layouts.reading",
-    "pack": "pipeline.jobs",
+    "pack": "jobs.run",
 }
 
 

@@ -15,8 +15,8 @@ from modelnet_tool.formats.files import read_shape
 from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
-from modelnet_tool.geometry.sampling import sample_surface
 from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.jobs.recipe import sampled
 from modelnet_tool.settings import Settings, amount, whole_number
 from modelnet_tool.shapes import Array, Cloud, Mesh, numeric, plain
 
@@ -63,7 +63,7 @@ def sample_mesh(
         surface=surface,
     )
     # Making it anew checks arrays that the caller may have changed.
-    return sample_surface(replace(mesh), settings)
+    return sampled(replace(mesh), settings)
 
 
 def farthest_point_sample(points: ArrayLike, count: int, *, start: int = 0) -> Array:

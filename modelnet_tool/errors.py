@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
 from typing import Any
+
+from modelnet_tool.version import FORMAT_VERSION
 
 
 class ModelNetError(Exception):
@@ -48,3 +51,16 @@ class BadFilesError(JobError):
 
     def __str__(self) -> str:
         return "\n".join([*map(str, self.files), self.message])
+
+
+def require_known_version(version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise DataError(f"a later modelnet-tool wrote this (format {version}); upgrade to read it")
+
+
+def optional_import(module: str, packages: str, purpose: str) -> Any:
+    """A module of an extra. Its absence stops a job with one message, not one for each file."""
+    try:
+        return importlib.import_module(module)
+    except ImportError:
+        raise UsageError(f"{purpose} needs more packages: pip install {packages}") from None

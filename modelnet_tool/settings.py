@@ -9,9 +9,9 @@ import math
 import operator
 import os
 from dataclasses import asdict, dataclass, field, fields, replace
-from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
+from modelnet_tool.axes import parse_axes, spell_axes
 from modelnet_tool.errors import UsageError
 
 SPLITS = ("train", "test", "val")
@@ -33,6 +33,9 @@ CHOICES = {
 TEXT_LAYOUT_DEFAULTS: dict[str, Any] = {"points": 10_000, "surface": "visible"}
 _LEAST = {"points": 1, "oversample": 1, "seed": 0, "shard_size": 1, "augment": 0, "workers": 1}
 
+# Format version 1 recorded only where a shape came from.
+_FORMAT_1_AXES: dict[Any, str] = {"off": "x,z,y", "glb": "x,y,z", "gltf": "x,y,z", "3mf": "x,z,-y"}
+
 SAMPLING_OPTIONS = ("points", "method", "oversample", "normals", "surface", "seed")
 AUGMENT_OPTIONS = ("jitter", "jitter_clip", "no_rotate")
 _JOB_OPTIONS = ("skip_bad", "overwrite", "workers", "scheduler")
@@ -48,29 +51,27 @@ OPTIONS = {
 }
 
 
-@dataclass(frozen=True)
-class Steps:
+class Steps(NamedTuple):
     """What has been done to a shape.
 
-    origin: the format of the mesh that it came from ("off"), which says which way is up.
+    origin: the format of the mesh that it came from, such as "off".
+    axes: the turn that would stand it on y, if that is known.
     sample: the sampling options, if it was sampled.
     center: how it was centred, if it is normalised.
     padded: whether it had too few points, so that some are repeated.
     """
 
     origin: str | None = None
+    axes: str | None = None
     sample: dict[str, Any] | None = None
     center: str | None = None
     padded: bool = False
 
-    def as_dict(self) -> dict[str, Any]:
-        return dict(vars(self))
-
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Steps:
         """Read a stored record. A damaged one raises ValueError or TypeError."""
-        steps = cls(**record)
-        Settings.of("pack", **{**(steps.sample or {}), "center": steps.center})
+        steps = cls(**{"axes": _FORMAT_1_AXES.get(record.get("origin")), **record})
+        Settings.of("pack", **{**(steps.sample or {}), "center": steps.center, "axes": steps.axes})
         if steps.sample is not None and set(steps.sample) != set(SAMPLING_OPTIONS):
             raise ValueError("the record of sampling is incomplete")
         return steps
@@ -189,22 +190,6 @@ def amount(name: str, value: Any, below: float = math.inf) -> float:
     return float(value)
 
 
-@cache
-def parse_axes(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
-    """`"x,z,-y"` gives the source columns (0, 2, 1) and the signs (1, 1, -1)."""
-    names = [name.strip().lower() for name in text.split(",")]
-    letters = [name[1:] if name.startswith(("-", "+")) else name for name in names]
-    if sorted(letters) != ["x", "y", "z"]:
-        raise UsageError(f"--axes must name x, y and z once each, as in x,z,-y, not {text!r}")
-    return tuple(map("xyz".index, letters)), tuple(-1 if name[0] == "-" else 1 for name in names)
-
-
-def axes_mirror(text: str) -> bool:
-    columns, signs = parse_axes(text)
-    rotates = (columns[1] - columns[0]) % 3 == 1
-    return rotates == (math.prod(signs) < 0)
-
-
 def _checked(name: str, value: Any) -> Any:
     if name in _LEAST:
         return whole_number(flag(name), value, _LEAST[name])
@@ -225,6 +210,5 @@ def _checked(name: str, value: Any) -> Any:
             raise UsageError(f"{flag(name)} must be one of {choices}, not {text!r}")
         return text.lower()
     if name == "axes":
-        pairs = zip(*parse_axes(text), strict=True)
-        return ",".join("-" * (sign < 0) + "xyz"[column] for column, sign in pairs)
+        return spell_axes(*parse_axes(text))
     return text

@@ -5,17 +5,44 @@ Our own code passes `trusted=True` for arrays that are right by construction.
 
 from __future__ import annotations
 
-from dataclasses import InitVar, dataclass, field
+from dataclasses import InitVar, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.remarks import Remarks
 from modelnet_tool.settings import Steps
 
 Array = NDArray[Any]
 _NO_STEPS = Steps()
+
+
+class Attribute(NamedTuple):
+    """Something that a cloud may have for each point, in its field `name`.
+
+    turns: whether it is a direction, which turns with the points.
+    dataset: its name in a shard. columns: the name of each of its numbers in a PLY file.
+    """
+
+    name: str
+    dtype: type
+    turns: bool
+    dataset: str
+    columns: tuple[str, ...]
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Of its value for one point."""
+        return (len(self.columns),) if len(self.columns) > 1 else ()
+
+
+ATTRIBUTES = (
+    Attribute("normals", np.float32, True, "normal", ("nx", "ny", "nz")),
+    Attribute("face_ids", np.int32, False, "faceId", ("face_id",)),
+    Attribute("parts", np.int32, False, "pid", ("part",)),
+)
 
 
 class Polygons(NamedTuple):
@@ -44,6 +71,7 @@ class Mesh:
     polygons: Polygons | None = None
     edges: int | None = None
     steps: Steps = _NO_STEPS
+    remarks: Remarks = field(default_factory=dict)
     trusted: InitVar[bool] = False
 
     def __post_init__(self, trusted: bool) -> None:
@@ -58,11 +86,20 @@ class Mesh:
         self.triangles = plain(triangles, np.int32)
         if not len(self.face_ids):
             self.face_ids = np.arange(len(triangles), dtype=np.int32)
-        self.face_ids = _one_each("face_ids", self.face_ids, len(triangles))
+        self.face_ids = _one_each("face_ids", self.face_ids, (len(triangles),), np.int32)
 
     @property
     def face_count(self) -> int:
         return len(self.polygons.sizes if self.polygons else self.triangles)
+
+    def rewound(self) -> Mesh:
+        """The mesh with the corners of each face in the opposite order, ready to be written."""
+        polygons = self.polygons
+        if polygons:
+            ends = np.cumsum(polygons.sizes)
+            mirrored = (2 * ends - polygons.sizes - 1).repeat(polygons.sizes) - np.arange(ends[-1])
+            polygons = Polygons(polygons.sizes, polygons.corners[mirrored])
+        return replace(self, triangles=self.triangles[:, ::-1], polygons=polygons)
 
 
 @dataclass(eq=False)
@@ -73,7 +110,6 @@ class Cloud:
     normals: (n, 3) float32.
     face_ids, parts: (n,) int32, the face that each point lies on and its part label.
     center, scale: once normalised, `points * scale + center` gives the source's points.
-    unused: the columns of its file that were left out.
     """
 
     points: Array
@@ -84,7 +120,7 @@ class Cloud:
     scale: float | None = None
     name: str = ""
     steps: Steps = _NO_STEPS
-    unused: tuple[str, ...] = ()
+    remarks: Remarks = field(default_factory=dict)
     trusted: InitVar[bool] = False
 
     def __post_init__(self, trusted: bool) -> None:
@@ -92,14 +128,15 @@ class Cloud:
             return
         self.points = coordinates("points", self.points, (2, 3), np.float64)
         count, width = self.points.shape
-        if self.normals is not None:
-            self.normals = coordinates("normals", self.normals, (3,), np.float32)
-            if self.normals.shape != (count, width):
-                raise DataError(f"normals are {self.normals.shape}, but points {count, width}")
-        if self.face_ids is not None:
-            self.face_ids = _one_each("face_ids", self.face_ids, count)
-        if self.parts is not None:
-            self.parts = _one_each("parts", self.parts, count)
+        for attribute, values in self.attributes().items():
+            name, shape = attribute.name, (count, *attribute.shape)
+            if attribute.turns:
+                values = coordinates(name, values, (3,), attribute.dtype)
+                if values.shape != (count, width):
+                    raise DataError(f"{name} are {values.shape}, but points {count, width}")
+            else:
+                values = _one_each(name, values, shape, attribute.dtype)
+            setattr(self, name, values)
         if self.center is not None or self.scale is not None:
             if np.shape(self.center) != (width,) or self.scale is None or np.ndim(self.scale):  # type: ignore[arg-type]
                 raise DataError(f"center must be {width} numbers and scale one, or both absent")
@@ -111,10 +148,19 @@ class Cloud:
         vars(cloud).update(vars(self), **changes)
         return cloud
 
+    def attributes(self) -> dict[Attribute, Array]:
+        """Those that the cloud has."""
+        return {a: values for a in ATTRIBUTES if (values := getattr(self, a.name)) is not None}
+
+    def directions(self) -> dict[str, Array]:
+        return {a.name: values for a, values in self.attributes().items() if a.turns}
+
     def columns(self) -> dict[str, Array]:
         """The arrays that have a row for each point."""
-        names = ("points", "normals", "face_ids", "parts")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return {"points": self.points} | {a.name: v for a, v in self.attributes().items()}
+
+    def take(self, rows: Array) -> Cloud:
+        return self.with_trusted(**{k: v.take(rows, axis=0) for k, v in self.columns().items()})
 
 
 def numeric(name: str, values: ArrayLike, kinds: str = "fiu") -> Array:
@@ -150,11 +196,11 @@ def coordinates(name: str, values: ArrayLike, widths: tuple[int, ...], dtype: ty
     return array
 
 
-def _one_each(name: str, values: ArrayLike, count: int) -> Array:
+def _one_each(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type) -> Array:
     array = numeric(name, values, "iu")
-    if array.shape != (count,):
-        raise DataError(f"{name} must have the shape ({count},), not {array.shape}")
-    narrow = plain(array, np.int32)
+    if array.shape != shape:
+        raise DataError(f"{name} must have the shape {shape}, not {array.shape}")
+    narrow = plain(array, dtype)
     if narrow is not array and (narrow != array).any():
-        raise DataError(f"{name} must fit in 32 bits")
+        raise DataError(f"{name} must fit in {narrow.dtype}")
     return narrow

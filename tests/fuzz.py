@@ -15,6 +15,7 @@ from test_other_meshes import L_OBJ, L_PLY
 
 from modelnet_tool import DataError, Mesh, sample_mesh
 from modelnet_tool.formats.files import parse, serialize
+from modelnet_tool.formats.reading import Reading
 
 INSERTS = [
     b" ",
@@ -70,7 +71,7 @@ def main(count, seed=0):
         suffix, text = rng.choice(SEEDS)
         data = mutate(text.encode() if isinstance(text, str) else text, rng)
         try:
-            shape = parse(data, suffix, "", None)
+            shape = parse(data, suffix, "", Reading(None))
             if isinstance(shape, Mesh):
                 shape = sample_mesh(shape, rng.randrange(1, 40))
             serialize(shape, ".txt")

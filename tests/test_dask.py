@@ -13,7 +13,7 @@ from distributed import Client
 from helpers import ROOT, contents, make_source, run, write
 
 from modelnet_tool import JobError, pack
-from modelnet_tool.pipeline import cluster as cluster_module
+from modelnet_tool.execution import cluster as cluster_module
 
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

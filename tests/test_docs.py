@@ -95,7 +95,8 @@ def test_links_lead_somewhere_and_every_option_is_described():
 
 
 def test_imports_go_one_way():
-    order = "version errors settings shapes geometry formats sources layouts pipeline inspection"
+    order = "version errors axes remarks settings shapes kernels geometry formats storage execution"
+    order += " sources layouts jobs inspection"
     rank = {name: index for index, name in enumerate([*order.split(), "api", "cli"])}
     for path in ROOT.glob("modelnet_tool/**/*.py"):
         own = path.relative_to(ROOT).parts[1].removesuffix(".py")

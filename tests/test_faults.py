@@ -15,7 +15,8 @@ import pytest
 from helpers import ROOT, TOOL, contents, make_source, report, run, shell, write
 
 from modelnet_tool import DataError, JobError, load_split, pack
-from modelnet_tool.geometry import compiled, random
+from modelnet_tool.geometry import random
+from modelnet_tool.kernels import compiled
 
 FLAGS = ["--shard-size", 20, "--list-prefix", "p", "--workers", 2, "--points", 4000]
 

@@ -9,7 +9,7 @@ import pytest
 from helpers import contents, lump, make_source, off_text, report, run, write
 
 from modelnet_tool import BadFilesError, JobError, load_split, pack
-from modelnet_tool.pipeline import build
+from modelnet_tool.jobs import build
 
 JOBS = {
     "shards": ["pack", "--points", 16, "--shard-size", 4, "--list-prefix", "p"],

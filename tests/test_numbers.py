@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modelnet_tool.formats.printer import print_faces, print_rows
-from modelnet_tool.formats.scanner import scan
+from modelnet_tool.formats.text.printer import print_faces, print_rows
+from modelnet_tool.formats.text.scanner import scan
 from modelnet_tool.shapes import Polygons
 
 

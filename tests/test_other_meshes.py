@@ -98,7 +98,7 @@ def write_gltf(folder):
         (lambda s: s.update(extensionsRequired=["KHR_draco_mesh_compression"]), "compression"),
         (lambda s: s["meshes"][0]["primitives"][0].update(mode=6), "fans"),
         (lambda s: s["accessors"][1].update(sparse={"count": 1}), "sparse"),
-        (lambda s: s["buffers"][0].update(uri="../secret.bin"), "outside its folder"),
+        (lambda s: s["buffers"][0].update(uri="../secret.bin"), "not in the source"),
     ],
 )
 def test_gltf_that_trimesh_would_misread_is_refused(change, cause):
@@ -132,6 +132,8 @@ def test_normalize_takes_a_mesh_and_writes_a_mesh(suffix):
         trimesh.load_mesh(f"unit.{suffix}", process=False),
         solid().triangles - solid().centroid,
     )
+    if suffix == "glb":
+        centred = centred[..., [0, 2, 1]] * [1, 1, -1]
     np.testing.assert_allclose(
         unit.triangles, centred / np.linalg.norm(centred, axis=2).max(), atol=1e-6
     )

@@ -124,7 +124,7 @@ def test_the_recipe_changes_only_with_its_version():
     )
     pack("set", "out", augment=1)
     digest = hashlib.sha256(b"".join(values.tobytes() for values in load_split("out").values()))
-    assert (RECIPE_VERSION, digest.hexdigest()[:16]) == (1, "fa5f7c076c4f08c0")
+    assert (RECIPE_VERSION, digest.hexdigest()[:16]) == (2, "fa5f7c076c4f08c0")
 
 
 def test_adding_a_mesh_changes_no_other_shape(source):

@@ -55,7 +55,7 @@ def convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> N
         flags = {name: value for name, value in options.items() if name not in ("json", "quiet")}
         settings = Settings.of(command, **flags)
         with reporting(command, options["quiet"]) as progress:
-            from modelnet_tool.pipeline.jobs import run_job
+            from modelnet_tool.jobs.run import run_job
 
             summary = run_job(command, source, out, settings, progress)
         for error in summary.get("skipped", ()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import math
+import threading
 import zipfile
 import zlib
 from dataclasses import replace
@@ -14,9 +15,10 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, require_known_version
 from modelnet_tool.formats.columns import cloud_of_columns, unit_normals
-from modelnet_tool.formats.manifest import require_known_version
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.remarks import merged
 from modelnet_tool.settings import MAX_FILE_BYTES, Steps
 from modelnet_tool.shapes import Array, Cloud, coordinates, numeric
 from modelnet_tool.version import FORMAT_VERSION
@@ -27,14 +29,16 @@ _NAMES = {
     "face_ids": ("face_ids",),
     "parts": ("parts", "pid", "seg"),
 }
+# numpy hands a header to Python's parser, which two threads can't share on 3.11 (gh-106905).
+_PARSING = threading.Lock()
 _DAMAGE = (ValueError, TypeError, KeyError, EOFError, SyntaxError, RuntimeError, OSError)
 
 
-def read_npy(data: bytes) -> Cloud:
+def read_npy(data: bytes, reading: Reading) -> Cloud:
     return _cloud_of_array(_read_array(io.BytesIO(data), len(data)))
 
 
-def read_npz(data: bytes) -> Cloud:
+def read_npz(data: bytes, reading: Reading) -> Cloud:
     arrays = {}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
@@ -64,14 +68,14 @@ def read_npz(data: bytes) -> Cloud:
         changes["normals"] = unit_normals(
             coordinates("normals", found["normals"], (3,), np.float64)
         )
-    return replace(cloud, **changes, unused=(*cloud.unused, *arrays))
+    return replace(cloud, **changes, remarks=merged([cloud.remarks, {"unused": (*arrays,)}]))
 
 
 def write_npz(cloud: Cloud) -> bytes:
     arrays: dict = cloud.columns()
     if cloud.center is not None:
         arrays |= {"center": cloud.center, "scale": cloud.scale}
-    record = json.dumps({"format_version": FORMAT_VERSION, **cloud.steps.as_dict()})
+    record = json.dumps({"format_version": FORMAT_VERSION, **cloud.steps._asdict()})
     # What np.savez writes, without its cost of formatting the same few headers again and again.
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
@@ -102,7 +106,8 @@ def _read_array(stream: IO[bytes], size: int) -> Array:
     try:
         first = npy.read_magic(stream) == (1, 0)
         header = npy.read_array_header_1_0 if first else npy.read_array_header_2_0
-        shape, fortran, dtype = header(stream)
+        with _PARSING:
+            shape, fortran, dtype = header(stream)
     except Exception as error:  # numpy hands the header to Python's tokenizer and parser.
         raise DataError(f"this is not a numpy array ({error}); write it with np.save") from None
     if dtype.hasobject:

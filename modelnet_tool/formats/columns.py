@@ -7,6 +7,7 @@ import re
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.remarks import merged
 from modelnet_tool.shapes import Array, Cloud
 
 _MEANINGS = {
@@ -70,7 +71,11 @@ def cloud_of_columns(table: Array, names: list[str] | None = None) -> Cloud:
     unused = (names[k] if names and names[k] else f"column {k + 1}" for k in {*range(width)} - used)
     points = table.take(axes, axis=1)
     return Cloud(
-        points, normals, labels.get("face"), labels.get("part"), unused=(*sorted({*unused}),)
+        points,
+        normals,
+        labels.get("face"),
+        labels.get("part"),
+        remarks=merged([{"unused": (*unused,)}]),
     )
 
 

@@ -1,90 +1,110 @@
-"""Which reader or writer a suffix gets."""
+"""The table of formats: which reader and writers a suffix gets, and how its shapes stand."""
 
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePosixPath
-from typing import Any
+from pathlib import Path
+from typing import NamedTuple
 
+from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, mirrors, without_mirror
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats import arrays, writers
 from modelnet_tool.formats.obj import read_obj
 from modelnet_tool.formats.off import read_off
-from modelnet_tool.formats.other_meshes import Sibling, read_other, write_other
+from modelnet_tool.formats.other_meshes import read_other
 from modelnet_tool.formats.ply import read_ply
+from modelnet_tool.formats.reading import Reading, open_beside, read_file
 from modelnet_tool.formats.text_cloud import read_text_cloud
-from modelnet_tool.settings import MAX_FILE_BYTES, Steps
+from modelnet_tool.geometry.normalize import turn_axes
+from modelnet_tool.settings import Steps
 from modelnet_tool.shapes import Cloud, Mesh
 
-# An OFF or PLY file with no faces is a cloud all the same.
-MESH_SUFFIXES = (".off", ".obj", ".ply", ".stl", ".glb", ".gltf", ".dae", ".3mf")
-ARRAY_SUFFIXES = (".npz", ".npy")
-TEXT_SUFFIXES = (".txt", ".xyz", ".pts", ".csv")
-SUFFIXES = MESH_SUFFIXES + ARRAY_SUFFIXES + TEXT_SUFFIXES
 
-_READERS: dict[str, Callable[[bytes], Mesh | Cloud]] = {
-    ".off": read_off,
-    ".obj": read_obj,
-    ".ply": read_ply,
-    ".npz": arrays.read_npz,
-    ".npy": arrays.read_npy,
-    **dict.fromkeys(TEXT_SUFFIXES, read_text_cloud),
+class Format(NamedTuple):
+    """holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
+    axes: the turn that stands its meshes on y, if the format says which way is up.
+    """
+
+    holds: str
+    read: Callable[[bytes, Reading], Mesh | Cloud]
+    write_mesh: Callable[[Mesh], bytes] | None = None
+    write_cloud: Callable[[Cloud], bytes] | None = None
+    axes: str | None = None
+
+
+FORMATS = {
+    ".off": Format("mesh", read_off, writers.write_off, axes=Z_UP_MIRRORED),
+    ".obj": Format("mesh", read_obj, writers.write_obj),
+    ".ply": Format("mesh", read_ply, writers.write_ply_mesh, writers.write_ply_cloud),
+    ".stl": Format("mesh", partial(read_other, ".stl"), writers.write_stl),
+    ".glb": Format("mesh", partial(read_other, ".glb"), writers.write_glb, axes=UNTURNED),
+    ".gltf": Format("mesh", partial(read_other, ".gltf"), axes=UNTURNED),
+    ".dae": Format("mesh", partial(read_other, ".dae")),
+    ".3mf": Format("mesh", partial(read_other, ".3mf"), axes=Z_UP),
+    ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz),
+    ".npy": Format("cloud", arrays.read_npy),
+    ".txt": Format("text", read_text_cloud, write_cloud=writers.write_text),
+    ".xyz": Format("text", read_text_cloud),
+    ".pts": Format("text", read_text_cloud),
+    ".csv": Format("text", read_text_cloud),
 }
-WRITERS: dict[type, dict[str, Callable[[Any], bytes]]] = {
-    Cloud: {".npz": arrays.write_npz, ".ply": writers.write_ply_cloud, ".txt": writers.write_text},
-    Mesh: {
-        ".off": writers.write_off,
-        ".obj": writers.write_obj,
-        ".ply": writers.write_ply_mesh,
-        ".stl": partial(write_other, suffix=".stl"),
-        ".glb": partial(write_other, suffix=".glb"),
-    },
-}
+_AXES_NOTE = re.compile(writers.AXES_NOTE.encode() + rb"(-?[xyz],-?[xyz],-?[xyz])")
+# The note is in a file's header or its last line, and never further in than this.
+_NOTE_REACH = 400
 
 
-def parse(data: bytes, suffix: str, name: str, sibling: Sibling) -> Mesh | Cloud:
-    """The shape in a file's bytes. `suffix` is one of SUFFIXES."""
-    shape = _READERS[suffix](data) if suffix in _READERS else read_other(data, suffix, sibling)
+def parse(data: bytes, suffix: str, name: str, reading: Reading) -> Mesh | Cloud:
+    """The shape in a file's bytes. `suffix` is a key of FORMATS."""
+    shape = FORMATS[suffix].read(data, reading)
     shape.name = name
-    if isinstance(shape, Mesh):
-        shape.steps = Steps(origin=suffix[1:])
+    if FORMATS[suffix].holds == "mesh":
+        # Scans are saved as OFF too, and only ModelNet's meshes are known to stand on z.
+        usual = FORMATS[suffix].axes if isinstance(shape, Mesh) or suffix != ".off" else None
+        origin = suffix[1:] if isinstance(shape, Mesh) else None
+        axes = _noted_axes(data) or shape.steps.axes or usual
+        shape.steps = Steps(origin, axes)
     return shape
 
 
+def _noted_axes(data: bytes) -> str | None:
+    found = _AXES_NOTE.search(data, 0, _NOTE_REACH) or _AXES_NOTE.search(data[-_NOTE_REACH:])
+    return found[1].decode() if found and len(set(found[1]) - set(b",-")) == 3 else None
+
+
+def writable(kind: type) -> dict[str, Callable]:
+    """The writer for each suffix that a Mesh, or a Cloud, can be written as."""
+    writers = {s: f.write_mesh if kind is Mesh else f.write_cloud for s, f in FORMATS.items()}
+    return {suffix: writer for suffix, writer in writers.items() if writer}
+
+
 def serialize(shape: Mesh | Cloud, suffix: str) -> bytes:
-    formats = WRITERS[type(shape)]
+    formats = writable(type(shape))
     if suffix not in formats:
         kind = type(shape).__name__.lower()
         raise UsageError(f"a {kind} can be written as {', '.join(formats)}, not as {suffix!r}")
-    return formats[suffix](shape)
+    return formats[suffix](as_stored(shape, suffix))
 
 
-def read_shape(path: Path) -> Mesh | Cloud:
+def as_stored(shape: Mesh | Cloud, suffix: str) -> Mesh | Cloud:
+    """The shape as a file of this suffix holds it: in a format that has y up, it stands on y."""
+    axes = shape.steps.axes
+    if not axes or suffix not in FORMATS or FORMATS[suffix].axes != UNTURNED:
+        return shape
+    # Nobody's model is mirrored by saving it. The mirror that is still due goes into the note.
+    shape = turn_axes(shape, without_mirror(axes))
+    return replace(shape, steps=shape.steps._replace(axes="x,y,-z" if mirrors(axes) else UNTURNED))
+
+
+def read_shape(path: Path, columns: tuple[str, ...] | None = None) -> Mesh | Cloud:
     """The shape in a file of its own."""
-
-    def sibling(name: str) -> bytes:
-        if name.startswith("/") or ".." in PurePosixPath(name).parts:
-            raise DataError(f"it refers to {name!r}, outside its folder; move that file beside it")
-        return _read_bytes(path.parent / name)
-
     try:
-        if path.suffix.lower() not in SUFFIXES:
-            raise DataError(f"the suffix is none of {', '.join(SUFFIXES)}; rename or convert it")
-        return parse(_read_bytes(path), path.suffix.lower(), path.stem, sibling)
+        if (suffix := path.suffix.lower()) not in FORMATS:
+            raise DataError(f"the suffix is none of {', '.join(FORMATS)}; rename or convert it")
+        reading = Reading(partial(open_beside, os.path.abspath(path)), columns)
+        return parse(read_file(path), suffix, path.stem, reading)
     except DataError as error:
         raise error.at(path) from None
-
-
-def check_size(size: int) -> None:
-    if size > MAX_FILE_BYTES:
-        raise DataError(f"its {size:,} bytes are over the limit of 4 GiB; simplify or split it")
-
-
-def _read_bytes(path: Path) -> bytes:
-    try:
-        check_size(os.path.getsize(path))
-        return path.read_bytes()
-    except OSError as error:
-        raise DataError(f"can't be read: {error.strerror}", path=path) from None

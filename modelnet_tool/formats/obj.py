@@ -7,9 +7,10 @@ import re
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.scanner import line_at, scan, text_start
-from modelnet_tool.geometry.compiled import kernel, signed
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import line_at, scan, text_start
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
+from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.shapes import Array, Mesh, Polygons
 
 _CONTINUED = re.compile(rb"(?<![^\r\n])[ \t]*[vf][ \t](?:[^\r\n#\\]*\\[ \t]*(?:\r\n|\r|\n))+", re.I)
@@ -17,7 +18,7 @@ _FREE_FORM = re.compile(rb"(?<![^\r\n])[ \t]*surf[ \t]")
 _FINE, _SHORT_VERTEX, _BAD_INDEX = range(3)
 
 
-def read_obj(data: bytes) -> Mesh:
+def read_obj(data: bytes, reading: Reading) -> Mesh:
     start = text_start(data)
     if b"u" in data and b"surf" in data and (found := _FREE_FORM.search(data)):
         message = "the file has free-form surfaces, which can't be read; export it as polygons"

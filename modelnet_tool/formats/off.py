@@ -11,9 +11,10 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.columns import cloud_of_columns
 from modelnet_tool.formats.off_binary import read_binary
-from modelnet_tool.formats.scanner import LINE, Table, line_at, scan, text_start
-from modelnet_tool.geometry.compiled import kernel, signed, unsigned
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import LINE, Table, line_at, scan, text_start
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
+from modelnet_tool.kernels.compiled import kernel, signed, unsigned
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 
 _KEYWORD = re.compile(
@@ -25,7 +26,7 @@ _MOST_TITLE_LINES = 20
 _FINE, _ENDED, _BAD_SIZE, _BAD_INDEX, _SHORT = range(5)
 
 
-def read_off(data: bytes) -> Mesh | Cloud:
+def read_off(data: bytes, reading: Reading) -> Mesh | Cloud:
     """A mesh, or a cloud if the file has no faces."""
     start, flags = _keyword(data)
     if "binary" in flags:

@@ -11,8 +11,8 @@ import itertools
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.scanner import Table
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.formats.text.scanner import Table
+from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.shapes import Array
 
 

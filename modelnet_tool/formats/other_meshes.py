@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import json
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,7 +12,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from modelnet_tool.errors import DataError, ModelNetError
-from modelnet_tool.formats.scanner import line_at, text_start
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import line_at, text_start
 from modelnet_tool.shapes import Array, Mesh
 
 # Reads a file that a shape refers to, by its path from the shape's folder.
@@ -27,7 +27,7 @@ _TRIANGLE_FAN = 6
 def trimesh_errors(kind: str, likely: str = "it is truncated or damaged") -> Iterator[None]:
     """trimesh reports a bad file with whatever exception its parser happens to meet."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with np.errstate(all="ignore"):
             yield
     except (ModelNetError, MemoryError):
         raise
@@ -38,7 +38,7 @@ def trimesh_errors(kind: str, likely: str = "it is truncated or damaged") -> Ite
         raise DataError(f"can't be read as {kind} ({cause}): {likely}; export it again") from None
 
 
-def read_other(data: bytes, suffix: str, sibling: Sibling) -> Mesh:
+def read_other(suffix: str, data: bytes, reading: Reading) -> Mesh:
     """All the triangles of a scene, each part where the scene puts it."""
     import trimesh
 
@@ -48,7 +48,7 @@ def read_other(data: bytes, suffix: str, sibling: Sibling) -> Mesh:
     with trimesh_errors(suffix[1:].upper()):
         if suffix == ".stl":
             data = _checked_stl(data)
-        buffers = _gltf_buffers(data, suffix, sibling) if suffix in (".glb", ".gltf") else {}
+        buffers = _gltf_buffers(data, suffix, reading.open) if suffix in (".glb", ".gltf") else {}
         scene = trimesh.load_scene(
             io.BytesIO(data), suffix[1:], resolver=buffers, process=False, skip_materials=True
         )
@@ -63,14 +63,6 @@ def read_other(data: bytes, suffix: str, sibling: Sibling) -> Mesh:
     if not triangles:
         raise DataError("the file holds no faces; export it again, as a mesh")
     return Mesh(np.concatenate(vertices), np.concatenate(triangles))
-
-
-def write_other(mesh: Mesh, suffix: str) -> bytes:
-    import trimesh
-
-    return trimesh.Trimesh(mesh.vertices, mesh.triangles, process=False).export(
-        file_type=suffix[1:]
-    )
 
 
 def _place(part: Mesh, matrix: Array) -> tuple[Array, Array]:

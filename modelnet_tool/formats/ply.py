@@ -15,16 +15,18 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.columns import cloud_of_columns
 from modelnet_tool.formats.other_meshes import trimesh_errors
-from modelnet_tool.formats.scanner import line_at, scan, text_start
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import line_at, scan, text_start
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.geometry.triangulate import triangulate
+from modelnet_tool.remarks import merged
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons, coordinates
 
 _END = re.compile(rb"end_header[ \t]*(\r\n|\r|\n)")
 _ELEMENT = re.compile(rb"(?<=[\r\n])\s*element\s+(\S+)\s+(\d{1,30})")
 
 
-def read_ply(data: bytes) -> Mesh | Cloud:
+def read_ply(data: bytes, reading: Reading) -> Mesh | Cloud:
     """A mesh, or a cloud if the file has no faces."""
     from trimesh.exchange.ply import load_ply
     from trimesh.geometry import triangulate_quads
@@ -99,7 +101,9 @@ def _cloud(vertex: dict[str, Any]) -> Cloud:
     names = [name for name, kind in vertex["properties"].items() if "LIST" not in kind]
     table = np.column_stack([np.asarray(vertex["data"][name], np.float64) for name in names])
     cloud = cloud_of_columns(table, names)
-    return replace(cloud, unused=(*cloud.unused, *sorted(vertex["properties"].keys() - names)))
+    return replace(
+        cloud, remarks=merged([cloud.remarks, {"unused": (*vertex["properties"].keys() - names,)}])
+    )
 
 
 def _polygons(faces: Any) -> Polygons | None:

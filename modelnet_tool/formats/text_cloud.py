@@ -9,7 +9,8 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.columns import cloud_of_columns, meaning
-from modelnet_tool.formats.scanner import LINE, NUMBER, Table, line_at, scan, text_start
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import LINE, NUMBER, Table, line_at, scan, text_start
 from modelnet_tool.shapes import Array, Cloud
 
 _NUMERIC = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf|infinity)", re.IGNORECASE)
@@ -18,7 +19,7 @@ _SPREADSHEET_ERROR = re.compile(rb"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##
 _MOST_LINES_ABOVE = 200
 
 
-def read_text_cloud(data: bytes) -> Cloud:
+def read_text_cloud(data: bytes, reading: Reading) -> Cloud:
     if b"#" in data and (found := _SPREADSHEET_ERROR.search(data)):
         message = f"{found[0].decode()} is a spreadsheet's error, not a number; mend the cell"
         raise DataError(message, line_at(data, found.start()))

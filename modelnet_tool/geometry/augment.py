@@ -7,28 +7,29 @@ library's sin, cos and log differ between CPUs.
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel
-from modelnet_tool.geometry.lanes import float64_bits, float64_of_bits
 from modelnet_tool.geometry.random import key_of, uniform_pair
-from modelnet_tool.settings import Settings
+from modelnet_tool.kernels.compiled import helper, kernel
+from modelnet_tool.kernels.lanes import float64_bits, float64_of_bits
 from modelnet_tool.shapes import Array, Cloud
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
-def augmented(cloud: Cloud, copy: int, settings: Settings, group: str) -> Cloud:
-    """The `copy`-th rotated and jittered copy of a cloud of the class `group`."""
-    points, normals = cloud.points, cloud.normals
-    key = key_of("augment", settings.seed, group, cloud.name, copy)
-    if not settings.no_rotate:
-        points = rotated(points[None], key)[0]
-        normals = None if normals is None else rotated(normals[None], key)[0]
-    points = points + noise(points.shape, key_of(key), settings.jitter, settings.jitter_clip)
-    return replace(cloud, points=points, normals=normals)
+def augmented(
+    cloud: Cloud, key: int, about: Array | None, jitter: float, jitter_clip: float
+) -> Cloud:
+    """A jittered copy, turned about the upright line through the (3,) point `about`, if given."""
+    changes = {"points": cloud.points}
+    if about is not None:
+        changes = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
+        changes["points"] = rotated((cloud.points - about)[None], key)[0] + about
+    changes["points"] = changes["points"] + noise(
+        cloud.points.shape, key_of(key), jitter, jitter_clip
+    )
+    return cloud.with_trusted(**changes)
 
 
 def rotated(batch: Array, key: int) -> Array:

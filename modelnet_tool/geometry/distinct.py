@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.geometry.random import bits
+from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.shapes import Array, plain
 
 

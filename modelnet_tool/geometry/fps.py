@@ -13,9 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel, unsigned
 from modelnet_tool.geometry.frame import frame, in_space, to_float32
-from modelnet_tool.geometry.lanes import (
+from modelnet_tool.geometry.spatial_order import spatial_order
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.lanes import (
     aligned_zeros,
     float32_bits,
     float32_of_bits,
@@ -30,7 +31,6 @@ from modelnet_tool.geometry.lanes import (
     where,
     without_lowest,
 )
-from modelnet_tool.geometry.spatial_order import spatial_order
 from modelnet_tool.shapes import Array
 
 # A bucket is 64 each of x, y, z and gap. A group has its buckets' low x, y, z, high x, y, z and

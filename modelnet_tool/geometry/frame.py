@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.shapes import Array
 
 

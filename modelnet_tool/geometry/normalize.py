@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel
+from modelnet_tool.axes import UNTURNED, mirrors, parse_axes
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.settings import Steps, parse_axes
+from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.shapes import Array, Cloud, Mesh
+
+Shape = TypeVar("Shape", bound=Mesh | Cloud)
 
 
 def normalize_points(cloud: Cloud, center: str) -> Cloud:
@@ -28,7 +31,7 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     origin, scale = (middle + shift / factor)[:width], radius / factor
     if cloud.center is not None and cloud.scale is not None:
         origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
-    steps = Steps(cloud.steps.origin, cloud.steps.sample, center, cloud.steps.padded)
+    steps = cloud.steps._replace(center=center)
     unit = np.ascontiguousarray(unit[:, :width])
     return cloud.with_trusted(points=unit, center=origin, scale=scale, steps=steps)
 
@@ -47,24 +50,24 @@ def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
     radius = _center(used, middle, factor, shift, np.empty(used.size))
     vertices = np.empty_like(mesh.vertices)
     _center(mesh.vertices, middle, factor, shift, vertices.ravel())
-    return replace(mesh, vertices=vertices / radius, steps=replace(mesh.steps, center=center))
+    return replace(mesh, vertices=vertices / radius, steps=mesh.steps._replace(center=center))
 
 
-def turn_axes(cloud: Cloud, axes: str) -> Cloud:
-    """The cloud with the source axes `axes` as its x, y and z. Normals keep their side."""
-    if axes == "x,y,z":
-        return cloud
-    columns, signs = parse_axes(axes)
+def turn_axes(shape: Shape, axes: str) -> Shape:
+    """The shape with the source axes `axes` as its x, y and z. Outward stays outward."""
+    if axes == UNTURNED:
+        return shape
 
-    def turn(vectors: Array | None) -> Array | None:
-        if vectors is None:
-            return None
+    def turn(vectors: Array) -> Array:
         turned = np.empty_like(vectors)
-        _turn(vectors.reshape(-1, 3), columns, signs, turned.reshape(-1, 3))
+        _turn(vectors.reshape(-1, 3), *parse_axes(axes), turned.reshape(-1, 3))
         return turned
 
-    changes = {name: turn(getattr(cloud, name)) for name in ("points", "normals", "center")}
-    return cloud.with_trusted(**changes)
+    if isinstance(shape, Mesh):
+        mesh = replace(shape, vertices=turn(shape.vertices))
+        return mesh.rewound() if mirrors(axes) else mesh  # type: ignore[return-value]
+    vectors = {"points": shape.points, "center": shape.center, **shape.directions()}
+    return shape.with_trusted(**{name: turn(v) for name, v in vectors.items() if v is not None})  # type: ignore[return-value]
 
 
 @kernel

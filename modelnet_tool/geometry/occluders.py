@@ -11,8 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel, unsigned
-from modelnet_tool.geometry.lanes import (
+from modelnet_tool.geometry.random import bits
+from modelnet_tool.geometry.spatial_order import spatial_order
+from modelnet_tool.geometry.surface import Surface, cross
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.lanes import (
     aligned_zeros,
     count_bits,
     float32_bits,
@@ -22,9 +25,6 @@ from modelnet_tool.geometry.lanes import (
     minimum,
     smallest,
 )
-from modelnet_tool.geometry.random import bits
-from modelnet_tool.geometry.spatial_order import spatial_order
-from modelnet_tool.geometry.surface import Surface, cross
 from modelnet_tool.shapes import Array
 
 # A face whose plane passes this near a point, in a mesh that reaches 0.5 to 1, doesn't cover it:

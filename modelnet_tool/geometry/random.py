@@ -9,7 +9,7 @@ import hashlib
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.shapes import Array
 
 _STEP = unsigned(0x9E3779B97F4A7C15)

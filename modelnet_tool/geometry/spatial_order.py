@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel, signed
+from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.shapes import Array
 
 _MOST_BITS = 16

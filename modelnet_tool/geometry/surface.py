@@ -3,14 +3,30 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits, uniform_pair
+from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.shapes import Array, Mesh
+
+
+class Samples(NamedTuple):
+    """Points on a mesh.
+
+    points: (n, 3) float64. triangle_ids: (n,) int64, the triangle that each lies on.
+    barycentric: (n, 2) float64, the weights of that triangle's second and third corner.
+    """
+
+    points: Array
+    triangle_ids: Array
+    barycentric: Array
+
+    def take(self, rows: Array) -> Samples:
+        return Samples(*(column.take(rows, axis=0) for column in self))
 
 
 class Surface:
@@ -34,28 +50,36 @@ class Surface:
     def area(self) -> float:
         return float(self._running[-1]) / self.factor / self.factor
 
-    def draw(self, count: int, key: int) -> tuple[Array, Array]:
-        """(count, 3) float64 independent uniform points, and the (count,) triangle of each."""
-        points, owners = np.empty((count, 3)), np.empty(count, np.int64)
-        draws = np.empty((3, count))
+    def draw(self, count: int, key: int) -> Samples:
+        """Independent uniform points."""
+        samples = Samples(np.empty((count, 3)), np.empty(count, np.int64), np.empty((count, 2)))
         guide = np.zeros(max(count, len(self.areas) // 4) + 3, np.uint32)
-        _draw(self.vertices, self.triangles, self._running, guide, key, draws, points, owners)
-        return points, owners
+        _draw(self.vertices, self.triangles, self._running, guide, key, np.empty(count), *samples)
+        return samples
 
-    def normals(self, owners: Array) -> Array:
+    def locate(self, points: Array, triangle_ids: Array) -> Samples:
+        """(n, 3) float64 points that lie on the (n,) triangles, with their places in them."""
+        a, b, c = (self.vertices.take(self.triangles[triangle_ids, k], axis=0) for k in range(3))
+        ab, ac, ap = ((corner - a) * self.factor for corner in (b, c, points))
+        normal = np.cross(ab, ac)
+        weights = [(np.cross(*sides) * normal).sum(axis=1) for sides in ((ap, ac), (ab, ap))]
+        barycentric = np.stack(weights, axis=1) / (normal * normal).sum(axis=1, keepdims=True)
+        return Samples(points, triangle_ids, barycentric)
+
+    def normals(self, triangle_ids: Array) -> Array:
         """(n, 3) float32 unit normals, by their winding, of (n,) int64 triangles."""
-        normals = np.empty((len(owners), 3), np.float32)
-        _normals(self.vertices, self.triangles, self.factor, owners, normals)
+        normals = np.empty((len(triangle_ids), 3), np.float32)
+        _normals(self.vertices, self.triangles, self.factor, triangle_ids, normals)
         return normals
 
-    def centers(self, owners: Array) -> Array:
+    def centers(self, triangle_ids: Array) -> Array:
         """(n, 3) float64 centres of triangles."""
-        a, b, c = (self.vertices.take(self.triangles[owners, k], axis=0) for k in range(3))
+        a, b, c = (self.vertices.take(self.triangles[triangle_ids, k], axis=0) for k in range(3))
         return a + ((b - a) + (c - a)) / 3
 
-    def inward(self, points: Array, owners: Array) -> Array:
+    def inward(self, points: Array, triangle_ids: Array) -> Array:
         """Points moved a little toward their triangles' centres, off any edge or corner."""
-        return points + (self.centers(owners) - points) / 16
+        return points + (self.centers(triangle_ids) - points) / 16
 
     def used_vertices(self) -> Array:
         """(n, 3) float64 vertices of the triangles that have an area."""
@@ -89,9 +113,11 @@ def _measure(
 
 
 @kernel
-def _normals(vertices: Array, triangles: Array, factor: float, owners: Array, out: Array) -> None:
-    for i in range(len(owners)):
-        t = owners[i]
+def _normals(
+    vertices: Array, triangles: Array, factor: float, triangle_ids: Array, out: Array
+) -> None:
+    for i in range(len(triangle_ids)):
+        t = triangle_ids[i]
         x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
         length = math.sqrt(x * x + y * y + z * z)
         # Adding 0 turns -0 into 0, which compresses and prints better.
@@ -112,9 +138,10 @@ def _draw(
     running: Array,
     guide: Array,
     key: int,
-    draws: Array,
+    positions: Array,
     points: Array,
-    owners: Array,
+    triangle_ids: Array,
+    barycentric: Array,
 ) -> None:
     # guide[k] counts the triangles that end before the k-th equal share of the area, so a
     # search that starts there takes a step or two.
@@ -129,21 +156,21 @@ def _draw(
 
     # Made in a loop of their own, the random numbers are vectorised.
     for i in range(len(points)):
-        draws[0, i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
+        positions[i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
         u, v = uniform_pair(key, 2 * i + 1)
         # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
-        draws[1, i], draws[2, i] = u if u < v else v, 1.0 - (u if u > v else v)
+        barycentric[i, 0], barycentric[i, 1] = u if u < v else v, 1.0 - (u if u > v else v)
 
     for i in range(len(points)):
-        position = draws[0, i]
-        owner = unsigned(guide[np.uint32(position * shares)])
-        owner += unsigned(running[owner] <= position)
-        while running[owner] <= position:
-            owner += unsigned(1)
-        owners[i] = owner
+        position = positions[i]
+        triangle = unsigned(guide[np.uint32(position * shares)])
+        triangle += unsigned(running[triangle] <= position)
+        while running[triangle] <= position:
+            triangle += unsigned(1)
+        triangle_ids[i] = triangle
 
     for i in range(len(points)):
-        u, v, face = draws[1, i], draws[2, i], np.uint32(owners[i])
+        u, v, face = barycentric[i, 0], barycentric[i, 1], np.uint32(triangle_ids[i])
         a, b, c = triangles[face, 0], triangles[face, 1], triangles[face, 2]
         x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
         x += u * (vertices[b, 0] - x) + v * (vertices[c, 0] - x)

@@ -12,9 +12,9 @@ import math
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.geometry.compiled import helper, kernel, signed
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.surface import cross
+from modelnet_tool.kernels.compiled import helper, kernel, signed
 from modelnet_tool.shapes import Array, Mesh, Polygons
 
 # Ear clipping takes time in the square of the corners.

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import kernel, signed
 from modelnet_tool.geometry.frame import frame, to_float32
 from modelnet_tool.geometry.occluders import Probes, along, cluster
 from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.shapes import Array
 
 # A view that meets a face at a smaller cosine than this says nothing about it.

@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Any
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.manifest import read_manifest
+from modelnet_tool.execution.workers import Progress, local_workers
 from modelnet_tool.inspection import pictures
 from modelnet_tool.inspection.pack import check_manifest, has_shards, inspect_pack, inspect_shard
 from modelnet_tool.inspection.report import Report
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
 from modelnet_tool.inspection.source import inspect_source
-from modelnet_tool.pipeline.workers import Progress, local_workers
 from modelnet_tool.settings import Settings
 from modelnet_tool.sources.store import is_single_file
+from modelnet_tool.storage.manifest import read_manifest
 
 _SHARD_SUFFIXES = (".h5", ".hdf5")
 

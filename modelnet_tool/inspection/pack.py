@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool.formats.manifest import Manifest, Record
+from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.inspection.shard import Shard, check_shard, geometry_facts, read_shards
+from modelnet_tool.jobs.summary import gaps, some
 from modelnet_tool.layouts import reading
-from modelnet_tool.pipeline.disk import sha256_of
-from modelnet_tool.pipeline.summary import gaps, some
-from modelnet_tool.pipeline.workers import Progress, Workers
 from modelnet_tool.settings import SPLITS
+from modelnet_tool.storage.disk import sha256_of
+from modelnet_tool.storage.manifest import Manifest, Record
 
 
 def has_shards(folder: Path) -> bool:

@@ -16,9 +16,8 @@ from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.layouts.part import part_color
-from modelnet_tool.pipeline.disk import writing_to
-from modelnet_tool.pipeline.recipe import upright_axes
 from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.storage.disk import writing_to
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
 # Degrees about the up axis, and above the horizon.
@@ -100,7 +99,7 @@ def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> 
     normals: Array | None
     if isinstance(shape, Mesh):
         surface = Surface(shape)
-        points, owners = surface.draw(6 * pixels * pixels, 0)
+        points, owners, _ = surface.draw(6 * pixels * pixels, 0)
         normals, parts = surface.normals(owners), None
     else:
         step = -(-len(shape.points) // _MOST_DOTS)
@@ -151,7 +150,7 @@ def _camera(turn: float, lift: float) -> Array:
 
 
 def _stands_on_z(shape: Mesh | Cloud) -> bool:
-    return upright_axes(shape.steps) == "x,z,y"
+    return shape.steps.axes in ("x,z,y", "x,z,-y")
 
 
 def _loaded(item: Item) -> tuple[Item, Mesh | Cloud] | None:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import MESH_SUFFIXES, read_shape
+from modelnet_tool.formats.files import FORMATS, read_shape
 from modelnet_tool.geometry.distinct import first_equal, is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.pipeline.summary import shape_notes
+from modelnet_tool.remarks import sentences
 from modelnet_tool.shapes import Array, Cloud, Mesh
 
 _WORTH_A_NOTE = {
@@ -26,7 +26,8 @@ _WORTH_A_NOTE = {
 
 
 def inspect_shape(path: Path) -> Report:
-    report = Report("mesh" if path.suffix.lower() in MESH_SUFFIXES else "cloud", str(path))
+    known = FORMATS.get(path.suffix.lower())
+    report = Report("mesh" if known and known.holds == "mesh" else "cloud", str(path))
     try:
         shape = read_shape(path)
         report.facts = shape_facts(shape)
@@ -38,7 +39,7 @@ def inspect_shape(path: Path) -> Report:
     for name, text in _WORTH_A_NOTE.items():
         if report.facts.get(name):
             report.note(f"{text}: {report.facts[name]:,}")
-    for text in shape_notes(0, shape.unused if isinstance(shape, Cloud) else ()):
+    for text in sentences(shape.remarks):
         report.note(text)
     return report
 

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.inspection.pieces import Form, Tally, cut, holds_points, measure, read_forms
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.layouts.reading import id2file_name, open_shard
-from modelnet_tool.pipeline.workers import Progress, Workers
 from modelnet_tool.settings import BATCH
 from modelnet_tool.shapes import Array, Cloud
 

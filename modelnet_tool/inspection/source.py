@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.pipeline.summary import gaps, shape_notes, source_notes
-from modelnet_tool.pipeline.workers import Progress, Workers
+from modelnet_tool.jobs.summary import gaps, shape_notes, source_notes
 from modelnet_tool.shapes import Mesh
 from modelnet_tool.sources.entry import Entry, count_by_class, read_entry
 from modelnet_tool.sources.listing import list_source
@@ -95,7 +95,9 @@ def _look(store: Store, entry: Entry) -> _Seen | DataError:
         sizes = (entry.file.size, len(points), shape.face_count, side)
         return _Seen(digest.digest()[:16], sizes, None, ())
     sizes = (entry.file.size, len(points), np.nan, side)  # type: ignore[assignment]
-    return _Seen(digest.digest()[:16], sizes, shape.normals is not None, shape.unused)
+    return _Seen(
+        digest.digest()[:16], sizes, shape.normals is not None, shape.remarks.get("unused", ())
+    )
 
 
 def _spread(values: np.ndarray, whole: bool) -> dict[str, float]:

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError, ModelNetError, UsageError
-from modelnet_tool.formats.manifest import Manifest, read_manifest
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Array
 from modelnet_tool.sources.store import text_lines
+from modelnet_tool.storage.manifest import Manifest, read_manifest
 
 
 def list_names(split: str) -> tuple[str, str]:

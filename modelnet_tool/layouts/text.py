@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.printer import print_rows
+from modelnet_tool.formats.text.printer import print_rows
 from modelnet_tool.layouts.layout import Layout, Row, Unit, WholeFile, lines
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud, Mesh

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from modelnet_tool.formats.files import WRITERS, serialize
+from modelnet_tool.formats.files import serialize, writable
 from modelnet_tool.layouts.layout import Layout, Row, Unit, WholeFile
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud, Mesh
@@ -23,7 +23,7 @@ class TreeLayout(Layout):
         suffix = f".{self.settings.format}"
         if isinstance(shape, Mesh):
             self.settings.refuse(("format",), "to meshes, which keep their own")
-            suffix = row.entry.suffix if row.entry.suffix in WRITERS[Mesh] else ".ply"
+            suffix = row.entry.suffix if row.entry.suffix in writable(Mesh) else ".ply"
         return WholeFile(suffix, serialize(shape, suffix))
 
     def leftovers(self, out: Path, has_manifest: bool) -> Iterator[Path]:

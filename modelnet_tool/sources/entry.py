@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import parse
+from modelnet_tool.formats.reading import Reading
 from modelnet_tool.settings import SPLITS, Steps
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.shapenet import read_part_labels
@@ -67,7 +68,7 @@ def read_entry(store: Store, entry: Entry) -> Mesh | Cloud:
         raise DataError(f"it refers to {name!r}, which is not a .bin file of its own in its folder")
 
     try:
-        shape = parse(store.read(entry.file), entry.suffix, entry.name, sibling)
+        shape = parse(store.read(entry.file), entry.suffix, entry.name, Reading(sibling))
         if isinstance(shape, Cloud) and entry.companions:
             shape.parts = read_part_labels(store, entry.companions[0], len(shape.points))
         if entry.steps and entry.suffix != ".npz":

@@ -7,8 +7,14 @@ import re
 from collections import defaultdict
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import ARRAY_SUFFIXES, MESH_SUFFIXES, SUFFIXES, TEXT_SUFFIXES
-from modelnet_tool.formats.manifest import (
+from modelnet_tool.formats.files import FORMATS
+from modelnet_tool.sources.arrangement import EXPECTED, arrange
+from modelnet_tool.sources.classes import read_class_list
+from modelnet_tool.sources.entry import Entry, Source, suffix_of
+from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
+from modelnet_tool.sources.split_lists import CLASS_LIST, apply_lists, is_list
+from modelnet_tool.sources.store import File, Store
+from modelnet_tool.storage.manifest import (
     MANIFEST,
     PUBLISHING,
     STAGING,
@@ -18,12 +24,6 @@ from modelnet_tool.formats.manifest import (
     parse_manifest,
     steps_in,
 )
-from modelnet_tool.sources.arrangement import EXPECTED, arrange
-from modelnet_tool.sources.classes import read_class_list
-from modelnet_tool.sources.entry import Entry, Source, suffix_of
-from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
-from modelnet_tool.sources.split_lists import CLASS_LIST, apply_lists, is_list
-from modelnet_tool.sources.store import File, Store
 
 _PROSE = re.compile(r"(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
 
@@ -31,8 +31,8 @@ _PROSE = re.compile(r"(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
 def list_source(path: str | os.PathLike[str]) -> Source:
     store = Store.at(path)
     files, manifest, home = _without_our_output(store, store.files())
-    has_meshes = any(suffix_of(file.path) in MESH_SUFFIXES for file in files)
-    suffixes = ARRAY_SUFFIXES + (MESH_SUFFIXES if has_meshes else TEXT_SUFFIXES)
+    holds = {FORMATS[suffix].holds for f in files if (suffix := suffix_of(f.path)) in FORMATS}
+    suffixes = [s for s, form in FORMATS.items() if form.holds != "text" or "mesh" not in holds]
     shapes = [file for file in files if suffix_of(file.path) in suffixes and not _is_prose(file)]
     if manifest and manifest.layout == "tree":
         present = {file.path for file in shapes}
@@ -48,7 +48,7 @@ def list_source(path: str | os.PathLike[str]) -> Source:
     if not entries:
         raise DataError(
             f"found no shapes among its {len(files):,} files. Expected one of\n"
-            f"{EXPECTED}\nwhere a shape's suffix is one of {' '.join(SUFFIXES)}",
+            f"{EXPECTED}\nwhere a shape's suffix is one of {' '.join(FORMATS)}",
             path=store.shown,
         )
     _check_names(store, entries)
@@ -88,7 +88,7 @@ def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Ma
     home = ""
     ours = tuple(folder for folder in outputs if folder)
     rest = [file for file in files if not file.path.startswith(ours)]
-    if ours and not any("/" in f.path and suffix_of(f.path) in SUFFIXES for f in rest):
+    if ours and not any("/" in f.path and suffix_of(f.path) in FORMATS for f in rest):
         # With no other shapes, one such folder is the source itself in a wrapping.
         home = min(ours) if all(folder.startswith(min(ours)) for folder in ours) else ""
         ours = tuple(folder for folder in ours if folder != home)

@@ -7,7 +7,7 @@ import itertools
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.scanner import scan, text_start
+from modelnet_tool.formats.text.scanner import scan, text_start
 from modelnet_tool.shapes import Array
 from modelnet_tool.sources.store import File, Store
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import SUFFIXES
+from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.sources.entry import Entry, suffix_of
 from modelnet_tool.sources.store import File, Store
 
@@ -81,7 +81,7 @@ def _apply(
         for number, line in _read_list(store, file):
             result.lines += 1
             *folders, name = line.replace("\\", "/").split("/")
-            if name not in by_name and suffix_of(name) in SUFFIXES:
+            if name not in by_name and suffix_of(name) in FORMATS:
                 name = name.rpartition(".")[0]
             found = [e for e in by_name.get(name, ()) if not folders or e.group == folders[-1]]
             group = folders[-1] if folders else name.rpartition("_")[0]

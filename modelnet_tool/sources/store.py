@@ -14,8 +14,8 @@ from typing import BinaryIO, NamedTuple
 import deflate
 
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.formats.files import check_size
-from modelnet_tool.formats.manifest import PUBLISHING, STAGING
+from modelnet_tool.formats.reading import check_size
+from modelnet_tool.storage.manifest import PUBLISHING, STAGING
 
 # Deflate can't shrink anything by more than this.
 _BEST_RATIO = 1032

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from modelnet_tool.errors import JobError
-from modelnet_tool.formats.manifest import PUBLISHING, STAGING, Record
-from modelnet_tool.pipeline.disk import sha256_of
+from modelnet_tool.storage.disk import sha256_of
+from modelnet_tool.storage.manifest import PUBLISHING, STAGING, Record
 
 
 class Staging:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
-from modelnet_tool.geometry.lanes import (
+from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
+from modelnet_tool.kernels.lanes import (
     count_bits,
     float64_of_bits,
     gather_words,

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.decimals import read_long, read_short
-from modelnet_tool.geometry.compiled import helper, kernel, unsigned
-from modelnet_tool.geometry.lanes import (
+from modelnet_tool.formats.text.decimals import read_long, read_short
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.lanes import (
     count_bits,
     load64,
     lowest_bit,

@@ -18,7 +18,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from modelnet_tool.errors import JobError
-from modelnet_tool.geometry.compiled import is_cache_empty
+from modelnet_tool.kernels.compiled import is_cache_empty
 from modelnet_tool.settings import usable_cores
 
 Item = TypeVar("Item")

@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from modelnet_tool.formats.manifest import MANIFEST, PUBLISHING, STAGING
-from modelnet_tool.pipeline.disk import signals_held, sync, write_synced
+from modelnet_tool.storage.disk import signals_held, sync, write_synced
+from modelnet_tool.storage.manifest import MANIFEST, PUBLISHING, STAGING
 
 
 def publish(out: Path, remove: list[str], moves: Iterable[tuple[str, str]]) -> None:

@@ -91,7 +91,8 @@ class _LazyCache(NullCache):
 @cache
 def _digest() -> int:
     package = Path(__file__).parent.parent
-    files = sorted([*package.glob("geometry/*.py"), *package.glob("formats/*.py")])
+    folders = ("kernels", "geometry", "formats")
+    files = sorted(file for name in folders for file in (package / name).rglob("*.py"))
     source = b"".join(file.read_bytes() for file in files)
     return zlib.crc32(source, bool(numba.config.BOUNDSCHECK))
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.formats.decimals import TENS, ZEROS
-from modelnet_tool.geometry.compiled import helper, kernel, signed, unsigned
-from modelnet_tool.geometry.lanes import float64_bits, lowest_bit, store
+from modelnet_tool.formats.text.decimals import TENS, ZEROS
+from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
+from modelnet_tool.kernels.lanes import float64_bits, lowest_bit, store
 from modelnet_tool.shapes import Array, Polygons
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from modelnet_tool.settings import axes_mirror
+from modelnet_tool.axes import mirrors
 
 if TYPE_CHECKING:
-    from modelnet_tool.formats.manifest import Manifest
-    from modelnet_tool.pipeline.build import Build
-    from modelnet_tool.pipeline.output import Output
+    from modelnet_tool.jobs.build import Build
+    from modelnet_tool.jobs.output import Output
     from modelnet_tool.sources.entry import Source
+    from modelnet_tool.storage.manifest import Manifest
 
 
 def summarize(
@@ -34,7 +34,7 @@ def summarize(
         "classes": {name: sum(row[name] for row in counts.values()) for name in source.classes},
         "points": manifest.settings.get("points"),
         "axes": axes,
-        "mirrored": bool(axes and axes_mirror(axes)),
+        "mirrored": bool(axes and mirrors(axes)),
         "files": len(manifest.files),
         "bytes": sum(record.bytes for record in manifest.files),
         "made": build.made,

@@ -9,11 +9,11 @@ from typing import Any
 
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.files import read_shape, serialize
-from modelnet_tool.pipeline.disk import write_synced, writing_to
-from modelnet_tool.pipeline.summary import shape_notes
-from modelnet_tool.pipeline.task import process
+from modelnet_tool.jobs.summary import shape_notes
+from modelnet_tool.jobs.task import process
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import Cloud
+from modelnet_tool.storage.disk import write_synced, writing_to
 
 
 def run_single(command: str, source: Path, out: Path, settings: Settings) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def run_single(command: str, source: Path, out: Path, settings: Settings) -> dic
     content = serialize(shape, suffix)
     with writing_to(out):
         changed = _write(out, content, settings.overwrite)
-    unused = shape.unused if isinstance(shape, Cloud) else ()
+    unused = shape.remarks.get("unused", ())
     return {
         "out": str(out),
         "shapes": 1,

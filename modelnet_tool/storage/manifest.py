@@ -9,7 +9,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, require_known_version
 from modelnet_tool.settings import Steps
 from modelnet_tool.version import FORMAT_VERSION, RECIPE_VERSION, VERSION
 
@@ -131,11 +131,6 @@ def read_manifest(folder: Path) -> Manifest | None:
     if (folder / PUBLISHING).exists():
         raise DataError(f"the folder is incomplete: {UNFINISHED}", path=folder)
     return None
-
-
-def require_known_version(version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise DataError(f"a later modelnet-tool wrote this (format {version}); upgrade to read it")
 
 
 def _inside(name: str) -> str:

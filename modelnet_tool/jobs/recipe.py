@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.augment import augmented
+from modelnet_tool.geometry.distinct import is_first
+from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_mesh, normalize_points, turn_axes
-from modelnet_tool.geometry.sampling import sample_surface, thin
+from modelnet_tool.geometry.random import key_of, shuffled
+from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
 from modelnet_tool.layouts.layout import Row
-from modelnet_tool.settings import Settings, Steps, flag
+from modelnet_tool.settings import SAMPLING_OPTIONS, Settings, Steps, flag
 from modelnet_tool.shapes import Cloud, Mesh
-
-# The formats that say which way is up. ModelNet stands on z, and glTF on y as the output does.
-_UPRIGHT = {"off": "x,z,y", "glb": "x,y,z", "gltf": "x,y,z"}
 
 
 def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
     if isinstance(shape, Mesh):
-        return sample_surface(shape, settings)
+        return _from_mesh(shape, settings)
     done = shape.steps.sample or {}
     for name in ("oversample", "normals", "surface", "method"):
         value = getattr(settings, name)
@@ -25,7 +27,53 @@ def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
     _require_agreement(shape, settings, {name: done.get(name) for name in ("points", "method")})
     if len(shape.points) == settings.points and done.get("method") == settings.method:
         return shape
-    return thin(shape, settings)
+    return _thinned(shape, settings)
+
+
+def _from_mesh(mesh: Mesh, settings: Settings) -> Cloud:
+    samples, normals = sample_surface(
+        mesh,
+        settings.points,
+        key_of("sample", settings.seed, mesh.name),
+        method=settings.method,
+        oversample=settings.oversample,
+        outward=settings.normals == "outward",
+        visible=settings.surface == "visible",
+    )
+    steps = Steps(mesh.steps.origin, mesh.steps.axes, settings.pick(*SAMPLING_OPTIONS))
+    face_ids = mesh.face_ids[samples.triangle_ids]
+    cloud = Cloud(
+        samples.points,
+        normals,
+        face_ids,
+        name=mesh.name,
+        steps=steps,
+        remarks=mesh.remarks,
+        trusted=True,
+    )
+    return _padded(cloud, settings.points)
+
+
+def _thinned(cloud: Cloud, settings: Settings) -> Cloud:
+    """By FPS from the first point, or a random subset."""
+    count = min(settings.points, len(cloud.points))
+    if settings.method in FARTHEST:
+        chosen = farthest_points(cloud.points, count)
+    else:
+        chosen = shuffled(len(cloud.points), key_of("thin", settings.seed, cloud.name))[:count]
+    thinned = _padded(cloud.take(chosen), settings.points)
+    padded = thinned.steps.padded and not is_first(thinned.points).all()
+    sample = settings.pick(*SAMPLING_OPTIONS)
+    thinned.steps = cloud.steps._replace(sample=sample, center=None, padded=bool(padded))
+    return thinned
+
+
+def _padded(cloud: Cloud, count: int) -> Cloud:
+    """The cloud's points over and over, if they are fewer than `count`."""
+    if len(cloud.points) == count:
+        return cloud
+    cloud = cloud.take(np.arange(count) % len(cloud.points))
+    return cloud.with_trusted(steps=cloud.steps._replace(padded=True))
 
 
 def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
@@ -53,16 +101,15 @@ def packed(shape: Mesh | Cloud, settings: Settings, row: Row) -> Cloud:
     result = cloud if settings.no_normalize else normalized(cloud, settings)
     assert isinstance(result, Cloud)
     result = turn_axes(result, axes)
-    return augmented(result, row.copy, settings, row.entry.group) if row.copy else result
-
-
-def upright_axes(steps: Steps) -> str | None:
-    """The axes that stand a shape on y, if its format says how it stands."""
-    return _UPRIGHT.get(steps.origin or "")
+    if not row.copy:
+        return result
+    key = key_of("augment", settings.seed, row.entry.group, result.name, row.copy)
+    about = None if settings.no_rotate else np.zeros(3)
+    return augmented(result, key, about, settings.jitter, settings.jitter_clip)
 
 
 def axes_for(steps: Steps, settings: Settings) -> str:
-    axes = settings.axes or upright_axes(steps)
+    axes = settings.axes or steps.axes
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "

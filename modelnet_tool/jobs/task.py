@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from modelnet_tool.errors import DataError, JobError
-from modelnet_tool.formats.manifest import facts_text
+from modelnet_tool.jobs import recipe
 from modelnet_tool.layouts.layout import Layout, Row, WholeFile
-from modelnet_tool.pipeline import recipe
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import read_entry
 from modelnet_tool.sources.store import Store
+from modelnet_tool.storage.manifest import facts_text
 
 _WORTH_AN_EARLY_WRITE = 1 << 18
 _PART_COLUMN = "the part label (a last column of whole numbers)"
@@ -62,14 +62,14 @@ class Task:
         facts: dict[str, Any] = {}
         if isinstance(shape, Cloud):
             dropped = self.layout.name in ("pointnet", "text") and shape.parts is not None
-            facts["unused"] = [*shape.unused, *[_PART_COLUMN] * dropped]
+            facts["unused"] = [*shape.remarks.get("unused", ()), *[_PART_COLUMN] * dropped]
             facts["normals"] = shape.normals is not None
             if self.layout.joins_rows:
                 facts["face ids"] = shape.face_ids is not None
         if self.command == "pack":
             facts["axes"] = recipe.axes_for(shape.steps, self.layout.settings)
         else:
-            facts["steps"] = shape.steps.as_dict()
+            facts["steps"] = shape.steps._asdict()
         return facts_text(facts)
 
 

@@ -9,7 +9,7 @@ from concurrent.futures import CancelledError, Future
 from typing import Any
 
 from modelnet_tool.errors import JobError, ModelNetError, UsageError
-from modelnet_tool.pipeline.workers import ExecutorWorkers, run_batch
+from modelnet_tool.execution.workers import ExecutorWorkers, run_batch
 from modelnet_tool.version import RECIPE_VERSION, VERSION
 
 _CONNECT_SECONDS = 8

@@ -13,26 +13,26 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.manifest import Manifest
+from modelnet_tool.execution.workers import Progress, Workers, local_workers
+from modelnet_tool.jobs.build import Build
+from modelnet_tool.jobs.output import Output, check_apart
+from modelnet_tool.jobs.single import run_single
+from modelnet_tool.jobs.summary import summarize
+from modelnet_tool.jobs.task import Task
 from modelnet_tool.layouts.layout import Layout, Row
 from modelnet_tool.layouts.part import OFFICIAL_IDS, PartLayout, number_parts
 from modelnet_tool.layouts.pointnet import PointNetLayout
 from modelnet_tool.layouts.text import TextLayout
 from modelnet_tool.layouts.tree import TreeLayout
-from modelnet_tool.pipeline.build import Build
-from modelnet_tool.pipeline.disk import writing_to
-from modelnet_tool.pipeline.output import Output, check_apart
-from modelnet_tool.pipeline.single import run_single
-from modelnet_tool.pipeline.staging import claim
-from modelnet_tool.pipeline.summary import summarize
-from modelnet_tool.pipeline.task import Task
-from modelnet_tool.pipeline.workers import Progress, Workers, local_workers
 from modelnet_tool.settings import AUGMENT_OPTIONS, SAMPLING_OPTIONS, Settings, Steps
 from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.classes import choose_classes, hold_out
 from modelnet_tool.sources.entry import Entry, Source, count_by_class, read_entry
 from modelnet_tool.sources.listing import list_source
 from modelnet_tool.sources.store import Store, is_single_file
+from modelnet_tool.storage.disk import writing_to
+from modelnet_tool.storage.manifest import Manifest
+from modelnet_tool.storage.staging import claim
 
 PathLike = str | os.PathLike[str]
 
@@ -114,7 +114,7 @@ def run_job(
 def _start_workers(settings: Settings, store: Store) -> Workers:
     if settings.scheduler is None:
         return local_workers(settings.workers)
-    from modelnet_tool.pipeline.cluster import Cluster
+    from modelnet_tool.execution.cluster import Cluster
 
     return Cluster(settings.scheduler, store.root)
 

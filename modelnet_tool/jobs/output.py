@@ -10,12 +10,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.formats.manifest import MANIFEST, STAGING, Manifest, Record, read_manifest
 from modelnet_tool.layouts.layout import Layout
-from modelnet_tool.pipeline.disk import sha256_of, sync_many, write_synced
-from modelnet_tool.pipeline.publishing import finish_publishing, publish
-from modelnet_tool.pipeline.staging import Staging
 from modelnet_tool.sources.entry import Source
+from modelnet_tool.storage.disk import sha256_of, sync_many, write_synced
+from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest, Record, read_manifest
+from modelnet_tool.storage.publishing import finish_publishing, publish
+from modelnet_tool.storage.staging import Staging
 
 
 def check_apart(source: Source, out: Path) -> None:

@@ -11,13 +11,13 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
 from modelnet_tool.errors import BadFilesError, DataError, UsageError
-from modelnet_tool.formats.manifest import Record, facts_text, shared_text
+from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.jobs.output import Output
+from modelnet_tool.jobs.task import Made, Task, save
 from modelnet_tool.layouts.layout import Row, Unit, WholeFile
-from modelnet_tool.pipeline.disk import sha256_of, sync
-from modelnet_tool.pipeline.output import Output
-from modelnet_tool.pipeline.staging import Staging
-from modelnet_tool.pipeline.task import Made, Task, save
-from modelnet_tool.pipeline.workers import Progress, Workers
+from modelnet_tool.storage.disk import sha256_of, sync
+from modelnet_tool.storage.manifest import Record, facts_text, shared_text
+from modelnet_tool.storage.staging import Staging
 from modelnet_tool.version import RECIPE_VERSION
 
 # A point, and a shape whatever its size, cost about as much as reading this many bytes.

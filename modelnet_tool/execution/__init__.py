@@ -1,0 +1,1 @@
+"""One ordered map, over this process, local workers or a Dask cluster."""

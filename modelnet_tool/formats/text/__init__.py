@@ -1,0 +1,1 @@
+"""Text to numbers and back: the scanner and the printer."""

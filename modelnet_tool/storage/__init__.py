@@ -1,0 +1,1 @@
+"""The output folder: its manifest, staging, the plan of changes, and publishing."""
