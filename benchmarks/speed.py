@@ -31,14 +31,14 @@ from harness import (
 )
 
 import modelnet_tool
-from modelnet_tool.settings import usable_cores
+from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.sources.listing import list_source
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
 # the workers, and the threads that sum and sync finished shards.
 SHARES = """
-import os, sys, time, h5py, filelock
+import os, sys, time, h5py
 from modelnet_tool import pack
 from modelnet_tool.jobs.build import Build
 def seal(*args, original=Build._seal):

@@ -36,3 +36,15 @@ def without_mirror(text: str) -> str:
     """The rotation that has the same up axis."""
     columns, (x, y, z) = parse_axes(text)
     return spell_axes(columns, (x, y, -z if mirrors(text) else z))
+
+
+@cache
+def axes_by_suffix(text: str) -> dict[str, str]:
+    """`"x,y,z;stl=x,z,-y"` gives the turn for each suffix, and under "" that for all others."""
+    turns: dict[str, str] = {}
+    for item in text.split(";"):
+        suffix, _, axes = item.rpartition("=")
+        suffix, axes = suffix.strip(" *.").lower(), spell_axes(*parse_axes(axes))
+        if turns.setdefault(suffix, axes) != axes:
+            raise UsageError(f"--axes gives two turns for {suffix or 'all shapes'}; keep one")
+    return turns

@@ -10,6 +10,7 @@ Remarks = dict[str, Any]
 
 TEXTS = {
     "padded": "Shapes with too few points, which are repeated to fill them: {}.",
+    "edited": "Shapes edited since their manifest was written, and so taken as new: {}.",
     "unused": "Columns left out: {}.",
 }
 

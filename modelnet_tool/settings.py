@@ -11,7 +11,7 @@ import os
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
-from modelnet_tool.axes import parse_axes, spell_axes
+from modelnet_tool.axes import axes_by_suffix
 from modelnet_tool.errors import UsageError
 
 SPLITS = ("train", "test", "val")
@@ -33,15 +33,15 @@ CHOICES = {
 TEXT_LAYOUT_DEFAULTS: dict[str, Any] = {"points": 10_000, "surface": "visible"}
 _LEAST = {"points": 1, "oversample": 1, "seed": 0, "shard_size": 1, "augment": 0, "workers": 1}
 
-# Format version 1 recorded only where a shape came from.
-_FORMAT_1_AXES: dict[Any, str] = {"off": "x,z,y", "glb": "x,y,z", "gltf": "x,y,z", "3mf": "x,z,-y"}
+_ORIGIN_AXES: dict[Any, str] = {"off": "x,z,y", "glb": "x,y,z", "gltf": "x,y,z", "3mf": "x,z,-y"}
 
 SAMPLING_OPTIONS = ("points", "method", "oversample", "normals", "surface", "seed")
+MESH_OPTIONS = ("oversample", "normals", "surface")
 AUGMENT_OPTIONS = ("jitter", "jitter_clip", "no_rotate")
 _JOB_OPTIONS = ("skip_bad", "overwrite", "workers", "scheduler")
 OPTIONS = {
-    "sample": (*SAMPLING_OPTIONS, "format", *_JOB_OPTIONS),
-    "normalize": ("center", "format", *_JOB_OPTIONS),
+    "sample": (*SAMPLING_OPTIONS, "axes", "format", *_JOB_OPTIONS),
+    "normalize": ("center", "axes", "format", *_JOB_OPTIONS),
     "pack": (
         *SAMPLING_OPTIONS,
         *("center", "no_normalize", "axes", "layout", "shard_size", "no_shuffle", "compression"),
@@ -70,7 +70,14 @@ class Steps(NamedTuple):
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> Steps:
         """Read a stored record. A damaged one raises ValueError or TypeError."""
-        steps = cls(**{"axes": _FORMAT_1_AXES.get(record.get("origin")), **record})
+        steps = cls(**record)
+        if "axes" not in record:
+            # Format version 1 gave only the origin, and claimed options of meshes for scans too.
+            scanned = steps.sample and not steps.origin
+            sample = {**(steps.sample or {}), **dict.fromkeys(MESH_OPTIONS)} if scanned else None
+            steps = steps._replace(
+                axes=_ORIGIN_AXES.get(steps.origin), sample=sample or steps.sample
+            )
         Settings.of("pack", **{**(steps.sample or {}), "center": steps.center, "axes": steps.axes})
         if steps.sample is not None and set(steps.sample) != set(SAMPLING_OPTIONS):
             raise ValueError("the record of sampling is incomplete")
@@ -116,7 +123,9 @@ class Settings:
                 f"{command} has no option {name!r}; it takes {', '.join(OPTIONS[command])}"
             )
         given = {
-            name: _checked(name, value) for name, value in options.items() if value is not None
+            name: _checked(name, value)
+            for name, value in options.items()
+            if value not in (None, ())
         }
         given = {name: value for name, value in given.items() if value is not False}
         defaults = TEXT_LAYOUT_DEFAULTS if given.get("layout") == "text" else {}
@@ -141,7 +150,7 @@ class Settings:
         changes = {
             name: value
             for name, value in done.items()
-            if name not in self.given and value != getattr(self, name)
+            if name not in self.given and value not in (None, getattr(self, name))
         }
         return replace(self, **changes) if changes else self
 
@@ -173,10 +182,6 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
         raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")
@@ -201,6 +206,8 @@ def _checked(name: str, value: Any) -> Any:
         return value
     if name == "classes" and isinstance(value, list | tuple):
         return tuple(map(str, value))
+    if name == "axes" and isinstance(value, list | tuple):
+        value = ";".join(map(str, value))
     if not isinstance(value, str | os.PathLike):
         raise UsageError(f"{flag(name)} must be text, not {value!r}")
     text = os.fsdecode(value)
@@ -210,5 +217,5 @@ def _checked(name: str, value: Any) -> Any:
             raise UsageError(f"{flag(name)} must be one of {choices}, not {text!r}")
         return text.lower()
     if name == "axes":
-        return spell_axes(*parse_axes(text))
+        return ";".join(f"{k}={v}".lstrip("=") for k, v in sorted(axes_by_suffix(text).items()))
     return text

@@ -148,6 +148,11 @@ class Cloud:
         vars(cloud).update(vars(self), **changes)
         return cloud
 
+    def without_steps(self) -> Cloud:
+        """The cloud as one that has been neither sampled nor normalised."""
+        steps = Steps(self.steps.origin, self.steps.axes)
+        return self.with_trusted(center=None, scale=None, steps=steps)
+
     def attributes(self) -> dict[Attribute, Array]:
         """Those that the cloud has."""
         return {a: values for a in ATTRIBUTES if (values := getattr(self, a.name)) is not None}

@@ -1,11 +1,14 @@
 """Shapes with known answers, and ways to run the tool."""
 
 import json
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import trimesh
 from click.testing import CliRunner
 
@@ -13,6 +16,7 @@ from modelnet_tool.cli import cli
 
 ROOT = Path(__file__).parent.parent
 TOOL = [sys.executable, "-m", "modelnet_tool"]
+links = posix = pytest.mark.skipif(os.name == "nt", reason="about POSIX signals or links")
 
 
 def run(*args, status=0):
@@ -77,7 +81,9 @@ def contents(folder, pattern="**/*"):
     """The bytes of each file that is not hidden."""
     paths = (path for path in Path(folder).glob(pattern) if path.is_file())
     files = {path.relative_to(folder).as_posix(): path for path in paths}
-    return {name: path.read_bytes() for name, path in files.items() if not name.startswith(".")}
+    found = {name: path.read_bytes() for name, path in files.items() if not name.startswith(".")}
+    # A key holds the source's inodes and times, which differ between copies of it.
+    return {name: re.sub(rb'"key": "[0-9a-f]{32}"', b"", data) for name, data in found.items()}
 
 
 def names_in(out, split="train"):

@@ -166,7 +166,7 @@ def test_a_failed_overwrite_leaves_the_old_output_whole(source, job):
 
 def test_someone_elses_shards_need_overwrite_too(source):
     write("out/ply_data_train7.h5", "theirs")
-    with pytest.raises(JobError, match=r"ply_data_train7\.h5 would be removed"):
+    with pytest.raises(JobError, match=r"ply_data_train7\.h5: not written by this tool"):
         pack(source, "out")
     pack(source, "out", overwrite=True)
     assert not Path("out/ply_data_train7.h5").exists()
@@ -202,8 +202,8 @@ def test_a_tree_that_lost_part_of_itself_is_not_packed(source, form):
     run("sample", source, "tree", "--points", 16, "--format", form)
     shutil.rmtree("tree/c")
     cut = Path(f"tree/a/train/a_0000.{form}")
-    write(cut, b"\n".join(cut.read_bytes().split(b"\n")[:3]))
-    assert len(report("pack", "tree", "out", status=1)["problems"]) == 7
+    write(cut, cut.read_bytes()[:200])
+    assert len(report("pack", "tree", "out", "--axes", "x,z,y", status=1)["problems"]) == 7
 
 
 def test_a_second_run_on_one_out_refuses(source):

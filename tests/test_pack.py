@@ -200,7 +200,7 @@ def test_a_tree_of_meshes_is_normalised_to_meshes(source):
     run("normalize", source, "x", "--format", "ply", status=2)
 
 
-def test_only_off_is_turned_and_a_mix_needs_axes(source):
+def test_a_format_with_no_known_up_is_not_turned_and_a_mix_needs_axes(source):
     write("set/a/train/m.obj", trimesh.Trimesh(*lump(0)).export(file_type="obj"))
     assert pack("set", "obj")["axes"] == "x,y,z"
     assert np.ptp(load_split("obj")["data"][0], axis=0).argmax() == 2

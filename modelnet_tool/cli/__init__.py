@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import warnings
 
 import click
 
@@ -30,10 +31,15 @@ def main() -> None:
     """Run as a process of its own."""
     # Nothing here uses BLAS, whose threads are slow to start on a large machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and listing make many objects and little garbage.
+    # Imports and listing make many objects and little garbage. Each shape's is collected after it.
     gc.set_threshold(200_000)
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    # Libraries' warnings would bury the one message that says what went wrong.
+    warnings.simplefilter("ignore")
+    for name in ("stdin", "stdout", "stderr"):
+        # Taken in order, a closed stream gets its own number back, and no output file gets it.
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+        getattr(sys, name).reconfigure(errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupted)
     try:

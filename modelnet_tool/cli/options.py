@@ -22,7 +22,7 @@ _HELP = {
     "format": (None, "The format of a tree of clouds."),
     "center": (None, "Centre on the mean, or on the bounding box."),
     "no_normalize": (None, "Keep position and size."),
-    "axes": ("A,B,C", "The source axis of each output axis.  [default: x,z,y from OFF meshes]"),
+    "axes": ("A,B,C", "The source axis of each output axis.  [default: by format]"),
     "layout": (None, "Classification shards, part segmentation shards, or text files."),
     "shard_size": ("N", "Shapes per shard."),
     "no_shuffle": (None, "Order rows by class and name."),
@@ -72,6 +72,8 @@ def _option(name: str, command: str) -> Decorator:
     if default is not None:
         special = command == "pack" and TEXT_LAYOUT_DEFAULTS.get(name)
         text += f"  [default: {default}{f'; {special} for --layout text' if special else ''}]"
+    if name == "axes":
+        return click.option(flag(name), multiple=True, metavar=metavar, help=text)
     kind: Any = int if name == "workers" else str if default is None else type(default)
     if name in CHOICES:
         kind = click.Choice(CHOICES[name], case_sensitive=False)

@@ -22,7 +22,7 @@ def running(command: str, options: dict[str, Any]) -> Iterator[None]:
             from modelnet_tool.cli.config import read_config
 
             for name, value in read_config(config, command, options).items():
-                if options[name] is None:
+                if options[name] in (None, ()):
                     options[name] = value
         yield
     except BrokenPipeError:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import time
-import warnings
 from concurrent.futures import CancelledError, Future
 from typing import Any
 
@@ -29,8 +28,7 @@ class Cluster(ExecutorWorkers):
         self._admit = _admission()
         self._polled, self._had_workers = 0.0, True
         try:
-            with warnings.catch_warnings(action="ignore"):
-                self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             message = f"{address}: can't reach a Dask scheduler there ({error}); check the address"
             raise JobError(message) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import multiprocessing
 import multiprocessing.connection
 import os
@@ -18,8 +19,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from modelnet_tool.errors import JobError
+from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.kernels.compiled import is_cache_empty
-from modelnet_tool.settings import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -57,7 +58,7 @@ class Workers:
             yield result
 
     def _results(self, function: Any, items: Iterator[Any], weights: list[int]) -> Iterator[Any]:
-        return map(function, items)
+        return (_call(function, item) for item in items)
 
     def close(self) -> None:
         """Stop all work."""
@@ -149,7 +150,15 @@ def local_workers(count: int | None) -> Workers:
 
 
 def run_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
-    return [function(item) for item in batch]
+    return [_call(function, item) for item in batch]
+
+
+def _call(function: Callable[[Item], Result], item: Item) -> Result:
+    try:
+        return function(item)
+    finally:
+        # The collector counts objects and not bytes, and a library's cycle can hold a whole mesh.
+        gc.collect(1)
 
 
 def _keep_freed_memory() -> None:

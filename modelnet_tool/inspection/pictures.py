@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import warnings
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -88,8 +87,7 @@ def new_sheet(count: int, columns: int, inches: float) -> tuple[Any, list[Any]]:
 
 
 def save(figure: Any, path: Path) -> None:
-    # A name in a script that the font lacks shows as boxes, which is no reason to warn.
-    with writing_to(path), warnings.catch_warnings(action="ignore"):
+    with writing_to(path):
         path.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(path, dpi=120)
 

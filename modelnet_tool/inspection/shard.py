@@ -200,7 +200,7 @@ def _check_labels(report: Report, shard: Shard, classes: list[str] | None) -> No
     if sidecar == shard.path or not sidecar.is_file():
         return
     try:
-        names = [name.replace("\\", "/") for name in json.loads(sidecar.read_bytes())]
+        names = [n if "/" in n else n.replace("\\", "/") for n in json.loads(sidecar.read_bytes())]
     except (ValueError, TypeError, AttributeError) as error:
         report.problem(f"this id2file is not a JSON list of names ({error})", sidecar)
         return

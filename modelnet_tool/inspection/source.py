@@ -43,6 +43,7 @@ def inspect_source(path: Path, workers: Workers, progress: Progress | None) -> R
         "splits": {split: sum(row.values()) for split, row in counts.items()},
         "not_taken": len(source.not_taken),
     }
+    report.problems += source.unlisted.values()
     report.add_counts(counts, source.classes)
     report.groups = [entry.group for entry in entries]
     report.item = lambda row: Item(

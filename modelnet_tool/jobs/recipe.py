@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from modelnet_tool.axes import UNTURNED, axes_by_suffix
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.augment import augmented
 from modelnet_tool.geometry.distinct import is_first
@@ -12,7 +13,7 @@ from modelnet_tool.geometry.normalize import normalize_mesh, normalize_points, t
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
 from modelnet_tool.layouts.layout import Row
-from modelnet_tool.settings import SAMPLING_OPTIONS, Settings, Steps, flag
+from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, Steps, flag
 from modelnet_tool.shapes import Cloud, Mesh
 
 
@@ -20,7 +21,7 @@ def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
     if isinstance(shape, Mesh):
         return _from_mesh(shape, settings)
     done = shape.steps.sample or {}
-    for name in ("oversample", "normals", "surface", "method"):
+    for name in (*MESH_OPTIONS, "method"):
         value = getattr(settings, name)
         if value != done.get(name) and value not in ("fps", "area"):
             settings.refuse((name,), f"to clouds as {value}, which needs the meshes")
@@ -63,7 +64,9 @@ def _thinned(cloud: Cloud, settings: Settings) -> Cloud:
         chosen = shuffled(len(cloud.points), key_of("thin", settings.seed, cloud.name))[:count]
     thinned = _padded(cloud.take(chosen), settings.points)
     padded = thinned.steps.padded and not is_first(thinned.points).all()
-    sample = settings.pick(*SAMPLING_OPTIONS)
+    # Thinning changes nothing in how the points were found on their mesh, if they had one.
+    done = cloud.steps.sample or {}
+    sample = settings.pick(*SAMPLING_OPTIONS) | {name: done.get(name) for name in MESH_OPTIONS}
     thinned.steps = cloud.steps._replace(sample=sample, center=None, padded=bool(padded))
     return thinned
 
@@ -80,7 +83,9 @@ def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     if isinstance(shape, Mesh):
         return normalize_mesh(shape, settings.center)
     _require_agreement(shape, settings, {"center": shape.steps.center})
-    if shape.steps.center == settings.center:
+    if shape.steps.center and not _is_centered(shape, shape.steps.center):
+        shape = shape.with_trusted(center=None, scale=None)
+    elif shape.steps.center == settings.center:
         return shape
     return normalize_points(shape, settings.center)
 
@@ -96,26 +101,46 @@ def resampled(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
 def packed(shape: Mesh | Cloud, settings: Settings, row: Row) -> Cloud:
     if isinstance(shape, Cloud) and shape.points.shape[1] != 3:
         raise DataError("its points lie in the plane, but a data set needs x, y and z")
-    axes = axes_for(shape.steps, settings)
-    cloud = sampled(shape, settings)
-    result = cloud if settings.no_normalize else normalized(cloud, settings)
-    assert isinstance(result, Cloud)
-    result = turn_axes(result, axes)
-    if not row.copy:
-        return result
-    key = key_of("augment", settings.seed, row.entry.group, result.name, row.copy)
-    about = None if settings.no_rotate else np.zeros(3)
-    return augmented(result, key, about, settings.jitter, settings.jitter_clip)
-
-
-def axes_for(steps: Steps, settings: Settings) -> str:
-    axes = settings.axes or steps.axes
+    axes = given_axes(shape.steps, settings, row.entry.suffix) or shape.steps.axes
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "
-            "add --axes x,y,z if they stand on y, or --axes x,z,y if on z"
+            "add --axes x,y,z if they stand on y, or --axes x,z,-y if on z"
         )
-    return axes or "x,y,z"
+    cloud = sampled(shape, settings)
+    result = cloud if settings.no_normalize else normalized(cloud, settings)
+    assert isinstance(result, Cloud)
+    result = turn_axes(result, axes or UNTURNED)
+    if not row.copy:
+        return result
+    key = key_of("augment", settings.seed, row.entry.group, result.name, row.copy)
+    middle = result.points.mean(axis=0) if settings.no_normalize else np.zeros(3)
+    return augmented(
+        result, key, None if settings.no_rotate else middle, settings.jitter, settings.jitter_clip
+    )
+
+
+def given_axes(steps: Steps, settings: Settings, suffix: str) -> str | None:
+    """The turn that --axes asks of a file, by its own suffix or that of the mesh it came from."""
+    turns = axes_by_suffix(settings.axes) if settings.axes else {}
+    return turns.get(suffix[1:]) or turns.get(steps.origin or "") or turns.get("")
+
+
+def stood_up(shape: Mesh | Cloud, settings: Settings, suffix: str) -> Mesh | Cloud:
+    """What `sample` and `normalize` do with --axes."""
+    if not (axes := given_axes(shape.steps, settings, suffix)):
+        return shape
+    if isinstance(shape, Cloud) and shape.points.shape[1] != 3:
+        raise DataError("its points lie in the plane, but --axes needs x, y and z")
+    shape = turn_axes(shape, axes)
+    shape.steps = shape.steps._replace(axes=UNTURNED)
+    return shape
+
+
+def _is_centered(cloud: Cloud, center: str) -> bool:
+    """A record in an .npz may have been copied along by a script that moved the points."""
+    again = normalize_points(cloud.without_steps(), center)
+    return bool(np.abs(again.points - cloud.points).max() < 1e-5)
 
 
 def _require_agreement(cloud: Cloud, settings: Settings, done: dict[str, object]) -> None:

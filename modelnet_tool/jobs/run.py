@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import os
 import time
 from dataclasses import replace
@@ -15,7 +16,6 @@ import numpy as np
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers, local_workers
 from modelnet_tool.jobs.build import Build
-from modelnet_tool.jobs.output import Output, check_apart
 from modelnet_tool.jobs.single import run_single
 from modelnet_tool.jobs.summary import summarize
 from modelnet_tool.jobs.task import Task
@@ -24,7 +24,7 @@ from modelnet_tool.layouts.part import OFFICIAL_IDS, PartLayout, number_parts
 from modelnet_tool.layouts.pointnet import PointNetLayout
 from modelnet_tool.layouts.text import TextLayout
 from modelnet_tool.layouts.tree import TreeLayout
-from modelnet_tool.settings import AUGMENT_OPTIONS, SAMPLING_OPTIONS, Settings, Steps
+from modelnet_tool.settings import AUGMENT_OPTIONS, MESH_OPTIONS, SAMPLING_OPTIONS, Settings, Steps
 from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.classes import choose_classes, hold_out
 from modelnet_tool.sources.entry import Entry, Source, count_by_class, read_entry
@@ -32,14 +32,15 @@ from modelnet_tool.sources.listing import list_source
 from modelnet_tool.sources.store import Store, is_single_file
 from modelnet_tool.storage.disk import writing_to
 from modelnet_tool.storage.manifest import Manifest
+from modelnet_tool.storage.output import Output
 from modelnet_tool.storage.staging import claim
 
 PathLike = str | os.PathLike[str]
 
 # The settings that decide a shape's bytes, and those that only decide where it goes.
 _RECIPE = {
-    "sample": SAMPLING_OPTIONS,
-    "normalize": ("center",),
+    "sample": (*SAMPLING_OPTIONS, "axes"),
+    "normalize": ("center", "axes"),
     "pack": (*SAMPLING_OPTIONS, "center", "no_normalize", "axes", "layout", *AUGMENT_OPTIONS),
 }
 _ARRANGEMENT = ("shard_size", "no_shuffle", "augment", "test_fraction")
@@ -69,7 +70,7 @@ def run_job(
         return run_single(command, Path(path), out, settings)
     with contextlib.closing(_start_workers(settings, Store.at(path))) as workers:
         source = list_source(path)
-        check_apart(source, out)
+        _check_apart(source, out)
         if settings.classes is not None:
             source = choose_classes(source, settings.classes)
         if settings.test_fraction:
@@ -79,16 +80,27 @@ def run_job(
 
         with writing_to(out), claim(out) as staging:
             layout = _layout(command, settings, source, out, workers, progress)
-            output = Output(out, source, layout, staging)
+            output = Output(
+                out,
+                settings.overwrite,
+                layout.namesakes,
+                source.store.root,
+                partial(_inputs, source, settings),
+            )
             recipe = {"command": command, **settings.pick(*_RECIPE[command]), **layout.describe()}
             recorded = recipe | (settings.pick(*_ARRANGEMENT) if command == "pack" else {})
-            output.guard_settings(recorded)
 
             task = Task(
                 command, source.store, layout, str(staging.files) if workers.local else None
             )
             build = Build(task, recipe, workers, staging, output, progress)
-            units, records, staged = build.run(_rows(source, settings))
+            build.bad |= source.unlisted
+            units, records = build.run(
+                _rows(source, settings), _difference(output.earlier, recorded)
+            )
+            for name in recorded.keys() & MESH_OPTIONS:
+                done = {sampling[name] for sampling in build.samplings}
+                recorded[name] = done.pop() if len(done) == 1 else None
             counts = count_by_class(source.classes, [r.entry for unit in units for r in unit.rows])
             sidecars = dict(layout.sidecars(units))
             manifest = Manifest(
@@ -103,12 +115,45 @@ def run_job(
                     {"file": file, "line": error.line, "message": error.message}
                     for file, error in sorted(build.bad.items())
                 ],
+                sidecar_sha256={
+                    n: hashlib.sha256(data).hexdigest() for n, data in sidecars.items()
+                },
                 files=records,
             )
-            changed = output.replace(manifest, staged, sidecars)
+            plan = output.replace(manifest, sidecars, staging)
             staging.clear()
-    summary = summarize(source, manifest, counts, build, output)
-    return summary | {"changed": changed, "seconds": round(time.perf_counter() - started, 3)}
+    summary = summarize(source, manifest, counts, build, str(out), output.notes(plan, manifest))
+    return summary | {
+        "changed": plan.alters_data,
+        "seconds": round(time.perf_counter() - started, 3),
+    }
+
+
+def _check_apart(source: Source, out: Path) -> None:
+    """Refuse an OUT that is the source, or one of its folders of shapes."""
+    real, root = Path(os.path.realpath(out)), Path(source.store.root)
+    if os.path.isfile(out):
+        raise UsageError(f"{out}: this is a file, but the output is a folder; choose another")
+    if real.is_relative_to(root):
+        inside = "".join(f"{part}/" for part in real.relative_to(root).parts)
+        if any(entry.file.path.startswith(inside) for entry in source.entries):
+            raise UsageError(f"{out}: it holds the source's shapes; choose another output folder")
+
+
+def _inputs(source: Source, settings: Settings) -> list[str]:
+    root = source.store.root
+    paths = [*source.lists, *(entry.file.path for entry in source.entries)]
+    inside = [f"{root}/{path}" for path in paths] if os.path.isdir(root) else []
+    return [root, *inside, *([settings.classes] if isinstance(settings.classes, str) else [])]
+
+
+def _difference(earlier: Manifest | None, settings: dict[str, Any]) -> str:
+    """The first setting in which the earlier output differs."""
+    for name, value in settings.items() if earlier else ():
+        before = earlier.settings.get(name)  # type: ignore[union-attr]
+        if before != value and not (before is None and name in MESH_OPTIONS):
+            return f"it was made with {name} = {before}, not {value}"
+    return ""
 
 
 def _start_workers(settings: Settings, store: Store) -> Workers:
@@ -145,7 +190,9 @@ def _layout(
     progress: Progress | None,
 ) -> Layout:
     if command != "pack":
-        return TreeLayout(settings, source.classes)
+        tree = TreeLayout(settings, source.classes)
+        tree.suffix = f".{settings.format}" if command == "sample" else ""
+        return tree
     if settings.layout == "text":
         return TextLayout(settings, source.classes)
     if settings.layout == "pointnet":

@@ -30,7 +30,7 @@ def run_single(command: str, source: Path, out: Path, settings: Settings) -> dic
     settings = settings.inherit(shape.steps)
     settings.check_combination()
     try:
-        shape = process(command, shape, settings)
+        shape = process(command, shape, settings, source.suffix.lower())
     except DataError as error:
         raise error.at(source) from None
     content = serialize(shape, suffix)

@@ -9,7 +9,6 @@ from modelnet_tool.axes import mirrors
 
 if TYPE_CHECKING:
     from modelnet_tool.jobs.build import Build
-    from modelnet_tool.jobs.output import Output
     from modelnet_tool.sources.entry import Source
     from modelnet_tool.storage.manifest import Manifest
 
@@ -19,22 +18,25 @@ def summarize(
     manifest: Manifest,
     counts: dict[str, dict[str, int]],
     build: Build,
-    output: Output,
+    out: str,
+    changes: Iterable[str],
 ) -> dict[str, Any]:
-    axes = build.facts["axes"][0] if "axes" in build.facts else None
+    opened = {each.path for record in manifest.files for each in record.opened}
+    source.not_taken = [path for path in source.not_taken if path not in opened]
     padded = sum(record.padded for record in manifest.files)
     notes = [*source_notes(source), *gaps(counts), *shape_notes(padded, build.unused)]
-    if output.removed_caches:
-        notes.append(f"Removed the loaders' stale caches: {', '.join(output.removed_caches)}.")
+    notes += changes
+    if build.edited:
+        notes.append("Shapes edited since their manifest was written were taken as new.")
     return {
-        "out": str(output.out),
+        "out": out,
         "layout": manifest.layout,
         "shapes": sum(manifest.splits.values()),
         "splits": manifest.splits,
         "classes": {name: sum(row[name] for row in counts.values()) for name in source.classes},
         "points": manifest.settings.get("points"),
-        "axes": axes,
-        "mirrored": bool(axes and mirrors(axes)),
+        "axes": " and ".join(sorted(build.turns)) or None,
+        "mirrored": any(map(mirrors, build.turns)),
         "files": len(manifest.files),
         "bytes": sum(record.bytes for record in manifest.files),
         "made": build.made,

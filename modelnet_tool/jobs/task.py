@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from modelnet_tool.errors import DataError, JobError
 from modelnet_tool.jobs import recipe
 from modelnet_tool.layouts.layout import Layout, Row, WholeFile
-from modelnet_tool.settings import Settings
+from modelnet_tool.settings import Settings, Steps
 from modelnet_tool.shapes import Cloud, Mesh
-from modelnet_tool.sources.entry import read_entry
-from modelnet_tool.sources.store import Store
+from modelnet_tool.sources.entry import Companions, read_entry
+from modelnet_tool.sources.store import File, Store
 from modelnet_tool.storage.manifest import facts_text
 
 _WORTH_AN_EARLY_WRITE = 1 << 18
@@ -26,6 +26,7 @@ class Made(NamedTuple):
     encoded: Any
     facts: str
     padded: bool
+    companions: dict[str, File | None]
 
 
 class Saved(NamedTuple):
@@ -45,9 +46,10 @@ class Task:
 
     def __call__(self, item: tuple[str, Row]) -> Made | DataError:
         name, row = item
+        companions = Companions(self.store, row.entry)
         try:
-            shape = read_entry(self.store, row.entry)
-            shape = process(self.command, shape, self.layout.settings, row)
+            shape = read_entry(self.store, row.entry, companions)
+            shape = process(self.command, shape, self.layout.settings, row.entry.suffix, row)
             encoded = self.layout.encode(shape, row)
         except DataError as error:
             return error.at(self.store.show(row.entry.file.path))
@@ -56,10 +58,10 @@ class Task:
             raise JobError(f"{path}: out of memory; allow more, or lower --workers") from None
         if self.folder and isinstance(encoded, WholeFile):
             encoded = save(f"{self.folder}/{name}", encoded)
-        return Made(encoded, self._facts(shape), shape.steps.padded)
+        return Made(encoded, self._facts(shape, row), shape.steps.padded, companions.found)
 
-    def _facts(self, shape: Mesh | Cloud) -> str:
-        facts: dict[str, Any] = {}
+    def _facts(self, shape: Mesh | Cloud, row: Row) -> str:
+        facts: dict[str, Any] = {"edited": "edited" in shape.remarks}
         if isinstance(shape, Cloud):
             dropped = self.layout.name in ("pointnet", "text") and shape.parts is not None
             facts["unused"] = [*shape.remarks.get("unused", ()), *[_PART_COLUMN] * dropped]
@@ -67,19 +69,23 @@ class Task:
             if self.layout.joins_rows:
                 facts["face ids"] = shape.face_ids is not None
         if self.command == "pack":
-            facts["axes"] = recipe.axes_for(shape.steps, self.layout.settings)
+            facts["axes"] = (
+                recipe.given_axes(shape.steps, self.layout.settings, row.entry.suffix)
+                or shape.steps.axes
+            )
+            facts["steps"] = Steps(sample=shape.steps.sample)._asdict()
         else:
             facts["steps"] = shape.steps._asdict()
         return facts_text(facts)
 
 
 def process(
-    command: str, shape: Mesh | Cloud, settings: Settings, row: Row | None = None
+    command: str, shape: Mesh | Cloud, settings: Settings, suffix: str, row: Row | None = None
 ) -> Mesh | Cloud:
     if command == "sample":
-        return recipe.resampled(shape, settings)
+        return recipe.stood_up(recipe.resampled(shape, settings), settings, suffix)
     if command == "normalize":
-        return recipe.normalized(shape, settings)
+        return recipe.stood_up(recipe.normalized(shape, settings), settings, suffix)
     assert row is not None
     return recipe.packed(shape, settings, row)
 

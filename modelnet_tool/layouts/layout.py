@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
+from modelnet_tool.storage.output import Namesakes
 
 
 class Row(NamedTuple):
@@ -39,8 +40,8 @@ class Layout(ABC):
     name: str
     # Whether a unit joins many encoded rows through `write`; if not, each is a WholeFile.
     joins_rows = False
-    # Patterns of files that loaders derive from the output, and that go when it changes.
-    caches: tuple[str, ...] = ()
+    suffix = ""
+    namesakes = Namesakes()
 
     def __init__(self, settings: Settings, classes: list[str]) -> None:
         self.settings, self.classes = settings, classes
@@ -53,10 +54,6 @@ class Layout(ABC):
     def encode(self, shape: Mesh | Cloud, row: Row) -> Any:
         """Turn a finished shape into what is stored of it."""
 
-    @abstractmethod
-    def leftovers(self, out: Path, has_manifest: bool) -> Iterable[Path]:
-        """Files in OUT, whoever wrote them, that a reader would take for part of this output."""
-
     def write(self, path: Path, encoded: Iterable[Any], most: int) -> str:
         """Join at most `most` encoded rows in a file, and give its suffix."""
         raise NotImplementedError
@@ -64,10 +61,6 @@ class Layout(ABC):
     def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
         """The name and content of each list that goes beside the units."""
         return iter(())
-
-    def is_path_list(self, name: str) -> bool:
-        """Whether a sidecar only says where the folder is, so that it may be rewritten freely."""
-        return False
 
     def describe(self) -> dict[str, Any]:
         """What decides its files' bytes, besides the recipe's settings and the rows."""

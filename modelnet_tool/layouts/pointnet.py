@@ -18,11 +18,17 @@ from modelnet_tool.layouts.layout import Layout, Row, Unit, lines
 from modelnet_tool.layouts.reading import id2file_name, list_names
 from modelnet_tool.settings import BATCH, SPLITS, Settings
 from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.storage.output import Namesakes
 
 
 class PointNetLayout(Layout):
     name = "pointnet"
     joins_rows = True
+    suffix = ".h5"
+    namesakes = Namesakes(
+        rivals=r"ply_data_(train|test|val)([0-9]+\.h5|_[0-9]+_id2file\.json)",
+        globbed=r"ply_data_(train|test|val).*\.h5",
+    )
 
     def __init__(self, settings: Settings, classes: list[str]) -> None:
         super().__init__(settings, classes)
@@ -58,9 +64,8 @@ class PointNetLayout(Layout):
         return encode_row(self.per_point(shape, row), small, self._compress)
 
     def per_point(self, cloud: Cloud, row: Row) -> dict[str, Array]:
-        reach = np.abs(cloud.points).max() if self.settings.no_normalize else 1
-        if reach > 3e38 or 0 < reach < 1e-37:
-            raise DataError(f"a size of {reach:g} doesn't fit float32; leave out --no-normalize")
+        if self.settings.no_normalize:
+            _require_float32(cloud.points)
         data = cloud.points.astype(np.float32)
         columns = {"data": data, "normal": cloud.normals, "faceId": cloud.face_ids}
         return {name: values for name, values in columns.items() if values is not None}
@@ -84,20 +89,22 @@ class PointNetLayout(Layout):
         for split, names in shards.items():
             yield list_names(split)[0], lines(posixpath.join(prefix, name) for name in names)
 
-    def is_path_list(self, name: str) -> bool:
-        return name.endswith("_files.txt")
-
-    def leftovers(self, out: Path, has_manifest: bool) -> Iterator[Path]:
-        for split in SPLITS:
-            shards = (f"ply_data_{split}*.h5", f"ply_data_{split}_*_id2file.json")
-            for pattern in (*shards, *list_names(split)):
-                yield from out.glob(pattern)
-
     def describe(self) -> dict[str, Any]:
         return {"compression": self.settings.compression, "label_type": self._label_type.name}
 
     def label(self, row: Row) -> int:
         return self._labels[row.entry.group]
+
+
+def _require_float32(points: Array) -> None:
+    with np.errstate(over="ignore", invalid="ignore"):
+        moved = np.hypot.reduce(points.astype(np.float32) - points, axis=1).max()
+        radius = np.hypot.reduce(points - points.mean(axis=0), axis=1).max()
+    if not np.isfinite(moved) or 0 < radius < 1000 * moved:
+        raise DataError(
+            f"it doesn't fit float32, which would move points by {moved:.3g} in a shape of radius "
+            f"{radius:.3g}; leave out --no-normalize"
+        )
 
 
 def _even_out(shards: list[list[Row]], least: int, size: int) -> list[list[Row]]:

@@ -53,7 +53,8 @@ def recorded_shards(manifest: Manifest, split: str) -> list[str]:
 def class_names(folder: Path) -> list[str] | None:
     for name in ("shape_names.txt", "all_object_categories.txt"):
         if (path := folder / name).is_file():
-            return [line.split("\t")[0] for _, line in text_lines(path.read_bytes(), path)]
+            lines = (line for _, line in text_lines(path.read_bytes(), path))
+            return [line if name[0] == "s" else line.rsplit("\t", 1)[0] for line in lines]
     return None
 
 

@@ -5,20 +5,23 @@ from __future__ import annotations
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.printer import print_rows
 from modelnet_tool.layouts.layout import Layout, Row, Unit, WholeFile, lines
-from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.storage.output import Namesakes
 
 
 class TextLayout(Layout):
     name = "text"
-    caches = ("modelnet*pts*.dat",)
+    suffix = ".txt"
+    namesakes = Namesakes(
+        caches=r"modelnet[0-9]+_(train|test|val)_[0-9]+pts(_fps)?\.dat"
+        r"|modelnet40_(train|test|val)(_[0-9]+points)?(_uniform)?\.pth"
+    )
 
     def plan(self, rows: list[Row], bad: set[str]) -> list[Unit]:
         units = []
@@ -43,13 +46,6 @@ class TextLayout(Layout):
             names[unit.rows[0].entry.split].append(unit.name.partition("/")[2])
         for split, own in names.items():
             yield f"{prefix}_{split}.txt", lines(own)
-
-    def leftovers(self, out: Path, has_manifest: bool) -> Iterator[Path]:
-        for kind in (*SPLITS, "shape_names"):
-            yield from out.glob(f"modelnet[0-9]*_{kind}.txt")
-        for path in out.glob("[!.]*/*_[0-9]*.txt"):
-            if path.stem.rpartition("_")[0] == path.parent.name:
-                yield path
 
 
 def _name_files(group: str, rows: list[Row]) -> list[Unit]:

@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 from modelnet_tool.formats.files import serialize, writable
 from modelnet_tool.layouts.layout import Layout, Row, Unit, WholeFile
-from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud, Mesh
 
 
@@ -25,12 +22,6 @@ class TreeLayout(Layout):
             self.settings.refuse(("format",), "to meshes, which keep their own")
             suffix = row.entry.suffix if row.entry.suffix in writable(Mesh) else ".ply"
         return WholeFile(suffix, serialize(shape, suffix))
-
-    def leftovers(self, out: Path, has_manifest: bool) -> Iterator[Path]:
-        # Beside a manifest that doesn't list it, a text file is more likely a note than a cloud.
-        if not (has_manifest and self.settings.format == "txt"):
-            for split in SPLITS:
-                yield from out.glob(f"[!.]*/{split}/[!.]*.{self.settings.format}")
 
     def describe(self) -> dict[str, Any]:
         return self.settings.pick("format")

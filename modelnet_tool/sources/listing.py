@@ -28,8 +28,8 @@ from modelnet_tool.storage.manifest import (
 _PROSE = re.compile(r"(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
 
 
-def list_source(path: str | os.PathLike[str]) -> Source:
-    store = Store.at(path)
+def list_source(where: str | os.PathLike[str]) -> Source:
+    store = Store.at(where)
     files, manifest, home = _without_our_output(store, store.files())
     holds = {FORMATS[suffix].holds for f in files if (suffix := suffix_of(f.path)) in FORMATS}
     suffixes = [s for s, form in FORMATS.items() if form.holds != "text" or "mesh" not in holds]
@@ -53,15 +53,18 @@ def list_source(path: str | os.PathLike[str]) -> Source:
         )
     _check_names(store, entries)
     has_splits = any(place.split for place in places.values())
-    source = Source(store, _with_companions(entries, files), [], has_splits)
+    source = Source(store, entries, [], has_splits)
     _read_lists(source, root, files)
     if manifest and manifest.layout == "tree":
         _apply_manifest(source, manifest, home)
 
     source.entries.sort(key=lambda entry: (entry.group, entry.name, entry.split))
-    taken = {file.path for entry in source.entries for file in (entry.file, *entry.companions)}
+    taken = {entry.file.path for entry in source.entries}
     taken.update(source.lists, [home + MANIFEST] if manifest else [])
     source.not_taken = [file.path for file in files if file.path not in taken]
+    for path in filter(lambda path: path.endswith("/"), source.not_taken):
+        message = "the folder can't be listed; check its permissions"
+        source.unlisted[path] = DataError(message, path=store.show(path))
     return source
 
 
@@ -117,29 +120,6 @@ def _check_names(store: Store, entries: list[Entry]) -> None:
             raise DataError(message, path=store.shown)
 
 
-def _with_companions(entries: list[Entry], files: list[File]) -> list[Entry]:
-    labels = {file.path[:-4]: file for file in files if suffix_of(file.path) == ".seg"}
-    scenes = {entry.file.path[:-5] for entry in entries if entry.suffix == ".gltf"}
-    if not labels and not scenes:
-        return entries
-    # A buffer goes with the glTF file of its name, or else with each one in a folder above it.
-    buffers: dict[str, list[File]] = defaultdict(list)
-    for file in files:
-        if suffix_of(file.path) == ".bin":
-            folders = [file.path[: at + 1] for at, char in enumerate(file.path) if char == "/"]
-            for owner in [file.path[:-4]] if file.path[:-4] in scenes else folders:
-                buffers[owner].append(file)
-    for index, entry in enumerate(entries):
-        folder = entry.file.path.rpartition("/")[0]
-        if entry.suffix == ".gltf":
-            found = (*buffers[entry.file.path[:-5]], *buffers[f"{folder}/"])
-            entries[index] = entry._replace(companions=found)
-        elif labels and folder.endswith("/points"):
-            stem = f"{folder}_label/{entry.name}"
-            entries[index] = entry._replace(companions=(labels.get(stem, File(f"{stem}.seg")),))
-    return entries
-
-
 def _read_lists(source: Source, root: str, files: list[File]) -> None:
     """Set the splits, the classes and the synsets from the lists in the source's root."""
     store = source.store
@@ -182,10 +162,12 @@ def _read_lists(source: Source, root: str, files: list[File]) -> None:
 
 
 def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
-    facts = {home + record.file: record.facts for record in manifest.files}
+    records = {home + record.file: record for record in manifest.files}
     for index, entry in enumerate(source.entries):
-        if entry.file.path in facts:
-            source.entries[index] = entry._replace(steps=steps_in(facts[entry.file.path]))
+        if record := records.get(entry.file.path):
+            source.entries[index] = entry._replace(
+                steps=steps_in(record.facts), sha256=record.sha256
+            )
     source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
     source.synsets = manifest.synsets
     source.has_splits = manifest.has_splits or any(e.split != "train" for e in source.entries)

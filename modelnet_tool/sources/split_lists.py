@@ -79,8 +79,13 @@ def _apply(
     splits: dict[tuple[str, str], list[str]] = defaultdict(list)
     for split, file in files:
         for number, line in _read_list(store, file):
+            # A name may itself begin with # or hold a backslash.
+            *folders, name = line.split("/")
+            if name not in by_name and name.rpartition(".")[0] not in by_name:
+                if line.startswith("#"):
+                    continue
+                *folders, name = line.replace("\\", "/").split("/")
             result.lines += 1
-            *folders, name = line.replace("\\", "/").split("/")
             if name not in by_name and suffix_of(name) in FORMATS:
                 name = name.rpartition(".")[0]
             found = [e for e in by_name.get(name, ()) if not folders or e.group == folders[-1]]
@@ -111,7 +116,7 @@ def _apply(
 
 def _read_list(store: Store, file: File) -> list[tuple[int | None, str]]:
     if suffix_of(file.path) != ".json":
-        return [(number, line) for number, line in store.lines(file) if not line.startswith("#")]
+        return [*store.lines(file)]
     data = store.read(file)
     try:
         return [(None, name.strip()) for name in json.loads(data)]

@@ -9,30 +9,44 @@ import struct
 import zipfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
 import deflate
 
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.formats.reading import check_size
+from modelnet_tool.formats.reading import check_size, find_companion, spelling_on_disk
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING
 
 # Deflate can't shrink anything by more than this.
 _BEST_RATIO = 1032
 _ENCRYPTED = -1
+_SYSTEM_FOLDERS = ("__MACOSX", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
 class File(NamedTuple):
     """path: from the store's root, with slashes. size: -1 if there is no such file.
 
-    stamp: the modification time, or in a zip the CRC.
+    version: the modification time, or in a zip the CRC.
+    identity: made of the change time and the inode, which tell a file from its look-alike.
     member: in a zip, its header's offset, its packed size and its compression method.
     """
 
     path: str
     size: int = -1
-    stamp: int = 0
+    version: int = 0
+    identity: int = 0
     member: tuple[int, int, int] | None = None
+
+    @classmethod
+    def of(cls, path: str, status: os.stat_result) -> File:
+        identity = (status.st_ctime_ns ^ status.st_ino * 0x9E3779B97F4A7C15) % (1 << 60)
+        return cls(path, status.st_size, status.st_mtime_ns, identity)
+
+    @property
+    def stamp(self) -> str:
+        """Differs whenever the file's content may."""
+        return f"{self.size} {self.version} {self.identity}"
 
 
 @dataclass(frozen=True)
@@ -52,9 +66,12 @@ class Store:
         return os.path.join(self.shown, path) if path else self.shown
 
     def files(self) -> list[File]:
-        """Every file but hidden ones, by path. A staging folder shows as a file of its name."""
+        """Every file but hidden ones, by path.
+
+        A staging folder shows as a file of its name, and one that can't be listed ends in a slash.
+        """
         try:
-            return sorted(self._walk("", ()) if os.path.isdir(self.root) else self._members())
+            return sorted(self._walk("", ()) if os.path.isdir(self.root) else _members(self))
         except OSError as error:
             path = error.filename or self.shown
             raise DataError(f"can't be listed: {error.strerror}", path=path) from None
@@ -65,7 +82,11 @@ class Store:
             if file.size < 0:
                 raise DataError("there is no such file, though a list or a link names it")
             check_size(file.size)
-            with open(self.root if file.member else f"{self.root}/{file.path}", "rb", 0) as stream:
+            with open(
+                self.root if file.member else f"{self.root}/{file.path}",
+                "rb",
+                -1 if file.member else 0,
+            ) as stream:
                 if file.member:
                     return _unzip(stream, file, *file.member)
                 data, status = stream.read(), os.fstat(stream.fileno())
@@ -79,11 +100,23 @@ class Store:
                 f"{shown}: it was there when the run began, but can't be read now "
                 f"({error.strerror}); bring the source back and run the same command again"
             ) from None
-        if (len(data), status.st_mtime_ns) != (file.size, file.stamp):
-            raise JobError(
-                f"{self.show(file.path)}: it changed during the run; run the command again"
-            )
+        if (len(data), status.st_mtime_ns) != (file.size, file.version):
+            raise self.changed(file.path)
         return data
+
+    def changed(self, path: str) -> JobError:
+        return JobError(f"{self.show(path)}: it changed during the run; run the command again")
+
+    def find(self, folder: str, name: str) -> File | None:
+        """The file that a shape in `folder` calls `name`."""
+        if os.path.isdir(self.root):
+            path = find_companion(folder, name, partial(spelling_on_disk, self.root))
+            return File.of(path, os.stat(f"{self.root}/{path}")) if path else None
+        members = _member_index(self, File.of("", os.stat(self.root)))
+        path = find_companion(
+            folder, name, lambda p: next((k for k in (p, p.lower()) if k in members), None)
+        )
+        return members[path] if path else None
 
     def lines(self, file: File) -> list[tuple[int, str]]:
         return text_lines(self.read(file), self.show(file.path))
@@ -99,38 +132,48 @@ class Store:
                 if item.name == STAGING:
                     publishing = os.path.exists(f"{self.root}/{folder}{PUBLISHING}")
                     yield File(folder + PUBLISHING if publishing else path)
-                elif _is_hidden(item.name):
-                    continue
-                elif item.is_dir():
-                    yield from self._walk(f"{path}/", (*parents, here))
-                elif item.is_file():
-                    status = item.stat()
-                    yield File(path, status.st_size, status.st_mtime_ns)
-                else:
-                    yield File(path)
+                elif not _is_hidden(item.name):
+                    try:
+                        if item.is_dir():
+                            path += "/"
+                            yield from self._walk(path, (*parents, here))
+                        else:
+                            yield File.of(path, item.stat()) if item.is_file() else File(path)
+                    except OSError:
+                        yield File(path)
 
-    def _members(self) -> Iterator[File]:
-        try:
-            with zipfile.ZipFile(self.root) as archive:
-                members = archive.infolist()
-        except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
-            message = f"the zip is truncated or damaged ({error}); download it again"
-            raise DataError(message, path=self.shown) from None
-        while members:
-            member = members.pop()
-            name = member.filename
-            if not member.flag_bits & 0x800:
-                # macOS and Linux write UTF-8 names without the flag that says so.
-                with contextlib.suppress(UnicodeError):
-                    name = name.encode("cp437").decode()
-            parts = [part for part in name.replace("\\", "/").split("/") if part not in ("", ".")]
-            path = "/".join(parts)
-            if f"/{path}".endswith(f"/{PUBLISHING}"):
-                yield File(path)
-            elif not name.endswith(("/", "\\")) and not any(map(_is_hidden, parts)):
-                method = _ENCRYPTED if member.flag_bits & 1 else member.compress_type
-                place = (member.header_offset, member.compress_size, method)
-                yield File(path, member.file_size, member.CRC, place)
+
+def _members(store: Store) -> Iterator[File]:
+    try:
+        with zipfile.ZipFile(store.root) as archive:
+            members = archive.infolist()
+    except (zipfile.BadZipFile, NotImplementedError, UnicodeError) as error:
+        message = f"the zip is truncated or damaged ({error}); download it again"
+        raise DataError(message, path=store.shown) from None
+    while members:
+        member = members.pop()
+        name = member.filename
+        if not member.flag_bits & 0x800:
+            # macOS and Linux write UTF-8 names without the flag that says so.
+            with contextlib.suppress(UnicodeError):
+                name = name.encode("cp437").decode()
+        # Some Windows programs part folders by backslashes. Beside a slash, one is part of a name.
+        name = name if "/" in name else name.replace("\\", "/")
+        parts = [part for part in name.split("/") if part not in ("", ".")]
+        path = "/".join(parts)
+        if f"/{path}".endswith(f"/{PUBLISHING}"):
+            yield File(path)
+        elif not name.endswith("/") and not any(map(_is_hidden, parts)):
+            method = _ENCRYPTED if member.flag_bits & 1 else member.compress_type
+            place = (member.header_offset, member.compress_size, method)
+            yield File(path, member.file_size, member.CRC, 0, place)
+
+
+@lru_cache(maxsize=1)
+def _member_index(store: Store, archive: File) -> dict[str, File]:
+    """A zip's files by their paths, and by those in lower case."""
+    files = store.files()
+    return {file.path.lower(): file for file in files} | {file.path: file for file in files}
 
 
 def is_single_file(path: str | os.PathLike[str]) -> bool:
@@ -146,7 +189,7 @@ def text_lines(data: bytes, path: object) -> list[tuple[int, str]]:
 
 
 def _is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
 def _unzip(stream: BinaryIO, file: File, offset: int, packed: int, method: int) -> bytes:
@@ -164,6 +207,6 @@ def _unzip(stream: BinaryIO, file: File, offset: int, packed: int, method: int) 
             data = bytes(deflate.deflate_decompress(data, file.size)) if file.size else b""
     except (deflate.DeflateError, ValueError):
         raise damaged from None
-    if len(data) != file.size or deflate.crc32(data) != file.stamp:
+    if len(data) != file.size or deflate.crc32(data) != file.version:
         raise damaged
     return data

@@ -21,6 +21,15 @@ UNFINISHED = "its last run was killed while publishing; run that command again t
 _TOOL = "modelnet-tool"
 
 
+class Opened(NamedTuple):
+    """The file that a shape in `folder` called `name`: its path and stamp, or "" if none."""
+
+    folder: str
+    name: str
+    path: str
+    stamp: str
+
+
 class Record(NamedTuple):
     """One finished shard or shape file.
 
@@ -28,6 +37,7 @@ class Record(NamedTuple):
     source: the input file of its first row.
     facts: JSON text, shared between records, of what its rows have in common.
     padded: how many of its rows repeat points.
+    opened: the other files that its shapes referred to.
     """
 
     file: str
@@ -38,6 +48,7 @@ class Record(NamedTuple):
     source: str
     facts: str
     padded: int
+    opened: tuple[Opened, ...] = ()
 
     def line(self) -> str:
         head = json.dumps(
@@ -47,7 +58,9 @@ class Record(NamedTuple):
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Record:
-        return cls(**{**item, "file": _inside(item["file"]), "facts": facts_text(item["facts"])})
+        opened = tuple(Opened(*each) for each in item.get("opened", ()))
+        changes = {"file": _inside(item["file"]), "facts": facts_text(item["facts"])}
+        return cls(**{**item, **changes, "opened": opened})
 
 
 def facts_text(facts: dict[str, Any]) -> str:
@@ -78,7 +91,13 @@ class Manifest:
     splits: dict[str, int]
     sidecars: list[str]
     skipped: list[dict[str, Any]]
+    sidecar_sha256: dict[str, str]
     files: list[Record] = field(default_factory=list)
+
+    def checksums(self) -> dict[str, str]:
+        """Of each file that it lists. Format version 1 has none for its sidecars, which get ""."""
+        sidecars = {name: self.sidecar_sha256.get(name, "") for name in self.sidecars}
+        return {record.file: record.sha256 for record in self.files} | sidecars
 
     def lines(self) -> Iterator[bytes]:
         head = {
@@ -105,6 +124,7 @@ def parse_manifest(data: bytes, path: object) -> Manifest | None:
     try:
         content = json.loads(data, object_hook=_compact)
         require_known_version(content["format_version"])
+        content.setdefault("sidecar_sha256", {})
         manifest = Manifest(**{name: content[name] for name in Manifest.__dataclass_fields__})
         manifest.sidecars = [_inside(name) for name in manifest.sidecars]
         for record in manifest.files:
@@ -119,7 +139,7 @@ def parse_manifest(data: bytes, path: object) -> Manifest | None:
 
 def _compact(item: dict[str, Any]) -> Any:
     """A tree's manifest has a record for each shape, too many to hold as dicts."""
-    is_record = item.keys() == set(Record._fields) and isinstance(item["facts"], dict)
+    is_record = item.keys() | {"opened"} == set(Record._fields) and isinstance(item["facts"], dict)
     return Record.from_dict(item) if is_record else item
 
 

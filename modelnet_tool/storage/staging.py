@@ -6,11 +6,12 @@ import contextlib
 import json
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from modelnet_tool.errors import JobError
 from modelnet_tool.storage.disk import sha256_of
+from modelnet_tool.storage.lock import Taken, locked
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING, Record
 
 
@@ -59,9 +60,9 @@ class Staging:
                 return record
         return None
 
-    def prune(self, wanted: set[str]) -> None:
+    def prune(self, names: Iterable[str]) -> None:
         """Remove from `files/` what earlier runs with other settings left."""
-        start = len(str(self.files)) + 1
+        start, wanted = len(str(self.files)) + 1, set(names)
         for folder, _, names in os.walk(self.files, topdown=False):
             for name in names:
                 if f"{folder}/{name}"[start:] not in wanted:
@@ -84,21 +85,17 @@ class Staging:
 @contextlib.contextmanager
 def claim(out: Path) -> Iterator[Staging]:
     """Be the one run that writes to OUT."""
-    import filelock
-
-    is_new = not out.exists()
+    is_new = not os.path.lexists(out)
+    if (out / STAGING).is_symlink():
+        raise JobError(f"{out / STAGING}: a link is where the output needs a folder; move it")
     (out / STAGING).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(out / STAGING / "lock")
     try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
+        with locked(out / STAGING / "lock"), contextlib.closing(Staging(out)) as staging:
+            yield staging
+    except Taken:
         message = f"{out}: another run is writing to it; wait for that, or choose another folder"
         raise JobError(message) from None
-    try:
-        with contextlib.closing(Staging(out)) as staging:
-            yield staging
     finally:
-        lock.release()
         if is_new:
             with contextlib.suppress(OSError):
                 out.rmdir()

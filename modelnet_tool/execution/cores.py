@@ -1,0 +1,26 @@
+"""How many cores this process may use."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+from pathlib import Path
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    """Those that its affinity allows, within the CPU limit of a container or a batch job."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    limits = [count or 1]
+    # A limit may be on the process's own control group or any above it, in version 2 or version 1.
+    forms = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
+    with contextlib.suppress(OSError):
+        lines = (root / "proc/self/cgroup").read_text().splitlines()
+        groups = [Path(line.split(":", 2)[-1].lstrip("/")) for line in lines]
+        for group in {above for own in groups for above in (own, *own.parents)}:
+            for controller, names in forms.items():
+                with contextlib.suppress(OSError, ValueError):
+                    folder = root / "sys/fs/cgroup" / controller / group
+                    quota, period = " ".join((folder / name).read_text() for name in names).split()
+                    limits += [math.ceil(int(quota) / int(period))] * (int(quota) > 0)
+    return min(limits)

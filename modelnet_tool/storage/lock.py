@@ -1,0 +1,70 @@
+"""Let one run at a time write to a folder, and leave nothing behind that could stop the next."""
+
+from __future__ import annotations
+
+import contextlib
+import errno
+import fcntl
+import itertools
+import os
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+_BEAT_SECONDS = 0.5
+_SILENT_BEATS = 10
+
+
+class Taken(Exception):
+    """Another run has the lock."""
+
+
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[None]:
+    with open(path, "ab", 0) as stream, contextlib.ExitStack() as stack:
+        try:
+            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            # A run that has just finished may have removed the file that was opened.
+            if not os.path.samestat(os.fstat(stream.fileno()), os.stat(path)):
+                raise Taken
+        except (BlockingIOError, FileNotFoundError):
+            raise Taken from None
+        except OSError as error:
+            if error.errno not in _NO_FLOCK:
+                raise
+            stack.enter_context(_leased(path.with_name("lease")))
+        yield
+
+
+@contextlib.contextmanager
+def _leased(path: Path) -> Iterator[None]:
+    """Some Lustre and NFS mounts have no locks. There a live run keeps rewriting a file."""
+    with contextlib.suppress(FileNotFoundError):
+        seen = path.read_bytes()
+        for _ in range(_SILENT_BEATS):
+            time.sleep(_BEAT_SECONDS)
+            if path.read_bytes() != seen:
+                raise Taken
+        path.unlink()
+    try:
+        path.touch(exist_ok=False)
+    except FileExistsError:
+        raise Taken from None
+
+    def beat() -> None:
+        for count in itertools.count():
+            with contextlib.suppress(OSError), path.open("r+b") as stream:
+                stream.write(b"%d %d" % (os.getpid(), count))
+            if done.wait(_BEAT_SECONDS):
+                return
+
+    done, heart = threading.Event(), threading.Thread(target=beat, daemon=True)
+    heart.start()
+    try:
+        yield
+    finally:
+        done.set()
+        heart.join()
+        path.unlink(missing_ok=True)

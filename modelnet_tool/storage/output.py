@@ -1,0 +1,209 @@
+"""The output folder: what it holds already, and how a finished run takes that one's place."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
+from pathlib import Path
+from typing import NamedTuple
+
+from modelnet_tool.errors import DataError, JobError, UsageError
+from modelnet_tool.remarks import some
+from modelnet_tool.storage.disk import sha256_of, sync_many, write_synced
+from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest, Record, read_manifest
+from modelnet_tool.storage.plan import FOREIGN, Plan, plan_changes
+from modelnet_tool.storage.publishing import finish_publishing, publish
+from modelnet_tool.storage.staging import Staging
+
+_NO_NAME = "(?!)"
+_UNREADABLE = "unreadable"
+
+
+class Namesakes(NamedTuple):
+    """Regular expressions for the names in OUT that a layout's loaders give a meaning.
+
+    rivals and caches: see `plan_changes`. globbed: any other name that a loader would take.
+    """
+
+    rivals: str = _NO_NAME
+    caches: str = _NO_NAME
+    globbed: str = _NO_NAME
+
+
+_PATH_LIST = re.compile(r"(train|test|val)_files\.txt")
+
+
+class Output:
+    """source: the source's real path. inputs: gives the path of each file that the run reads."""
+
+    def __init__(
+        self,
+        out: Path,
+        overwrite: bool,
+        namesakes: Namesakes,
+        source: str,
+        inputs: Callable[[], Iterable[str]],
+    ) -> None:
+        self._out, self._overwrite, self._namesakes = out, overwrite, namesakes
+        self._source, self._inputs = source, inputs
+        self._checked: dict[str, int] = {}
+        finish_publishing(out)
+        try:
+            self.earlier = read_manifest(out)
+        except DataError:
+            if not overwrite:
+                raise
+            self.earlier = None
+        self._records = {r.key: r for r in self.earlier.files} if self.earlier else {}
+        self._listed = self.earlier.checksums() if self.earlier else {}
+
+    def reusable(self, key: str) -> Record | None:
+        """The published file for this key, if it is as it was written."""
+        record = self._records.get(key)
+        return record if record and self._checksum(record.file) == record.sha256 else None
+
+    def would_change(self, record: Record) -> bool:
+        return self._listed.get(record.file, record.sha256) != record.sha256
+
+    def plan(
+        self, files: Iterable[tuple[str, str | None]], sidecars: dict[str, bytes], why: str = ""
+    ) -> Plan:
+        """What publishing these would do. Refuses what needs --overwrite, or is never done.
+
+        `why` is a reason that is known already for the output to differ from the earlier one.
+        """
+        names, listed = set(os.listdir(self._out)), dict(self._listed)
+        path_lists = set(filter(_PATH_LIST.fullmatch, sidecars))
+        for name in path_lists & names:
+            # Format version 1 has no checksums of sidecars. A list of the same shards is ours.
+            if listed.get(name) == "" and _shards_in(self._out / name) == _shards_in(
+                sidecars[name]
+            ):
+                listed[name] = sha256_of(self._out / name)
+        sums = {name: hashlib.sha256(content).hexdigest() for name, content in sidecars.items()}
+        for name in sums.keys() & listed.keys():
+            listed[name] = listed[name] or sums[name]
+
+        folders: dict[str, list[str]] = {}
+
+        def present(name: str) -> str | None:
+            if name.partition("/")[0] not in names:
+                return None
+            folders.setdefault(name.rpartition("/")[0], []).append(name)
+            return self._checksum(name)
+
+        plan = plan_changes(
+            listed if self.earlier else None,
+            itertools.chain(files, sums.items()),
+            present,
+            rivals=sorted(filter(partial(re.fullmatch, self._namesakes.rivals), names)),
+            caches=sorted(filter(partial(re.fullmatch, self._namesakes.caches), names)),
+            path_lists=path_lists,
+        )
+        if MANIFEST in names and not self.earlier:
+            plan.losses[MANIFEST] = FOREIGN
+        self._refuse_folders(f for f, own in folders.items() if not plan.keep.issuperset(own))
+        self._refuse_files([*plan.remove, *[MANIFEST] * (MANIFEST in names)])
+        if (why or plan.changes or plan.losses) and not self._overwrite:
+            raise self._refusal(plan, why)
+        return plan
+
+    def replace(self, manifest: Manifest, sidecars: dict[str, bytes], staging: Staging) -> Plan:
+        """Publish a finished run, each of whose files is in place or in staging."""
+        plan = self.plan(((record.file, record.sha256) for record in manifest.files), sidecars)
+        fresh = [record for record in manifest.files if record.file not in plan.keep]
+        lists = [name for name in sidecars if name not in plan.keep]
+        unchanged = not (fresh or lists or plan.remove) and manifest == self.earlier
+        if unchanged and not os.path.islink(self._out / MANIFEST):
+            os.utime(self._out / MANIFEST)
+            return plan
+
+        for record in fresh if self.earlier else ():
+            if not os.path.exists(staging.path(record)):
+                raise JobError(f"{self._out / record.file}: it changed during the run; run again")
+        plan.alters_data |= bool(fresh)
+        staging.prune(record.file for record in fresh)
+        for name in lists:
+            (staging.files / name).parent.mkdir(parents=True, exist_ok=True)
+            write_synced(staging.files / name, [sidecars[name]])
+        write_synced(staging.files / MANIFEST, manifest.lines())
+        if any("/" in record.file for record in fresh):
+            sync_many(staging.files)
+        start = len(str(staging.folder)) - len(STAGING)
+        moves = itertools.chain(
+            ((staging.path(record)[start:], record.file) for record in fresh),
+            ((f"{STAGING}/files/{name}", name) for name in (*lists, MANIFEST)),
+        )
+        # Lists go before the files that they name.
+        named = {record.file for record in self._records.values()}
+        publish(self._out, [MANIFEST, *sorted(plan.remove, key=named.__contains__)], moves)
+        return plan
+
+    def notes(self, plan: Plan, manifest: Manifest) -> Iterator[str]:
+        """Once a plan is carried out: what went that was not simply ours, and what may mislead."""
+        for kind in sorted({*plan.losses.values()}):
+            names = [name for name, own in plan.losses.items() if own == kind]
+            yield f"Replaced or removed, as --overwrite allows ({kind}): {some(names, len(names))}."
+        ours = {record.file for record in manifest.files if "/" not in record.file}
+        strays = filter(partial(re.fullmatch, self._namesakes.globbed), os.listdir(self._out))
+        if names := sorted(set(strays) - ours):
+            yield f"Not part of this output, but loaders that glob will take: {some(names, 10)}."
+
+    def _checksum(self, name: str) -> str | None:
+        """Of the file that has this name now. One that is as listed is read only once."""
+        path = f"{self._out}/{name}"
+        try:
+            status = os.stat(path)
+            stamp = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+            if self._checked.get(name) == stamp:
+                return self._listed[name]
+            checksum = sha256_of(path) if os.path.isfile(path) else _UNREADABLE
+        except OSError:
+            return _UNREADABLE if os.path.lexists(path) else None
+        if checksum == self._listed.get(name):
+            self._checked[name] = stamp
+        return checksum
+
+    def _refusal(self, plan: Plan, why: str) -> JobError:
+        why = why or (f"{some(plan.changes)} would change" if plan.changes else "")
+        lines = [f"{self._out}: it holds other {f'output ({why})' if why else 'files'}."]
+        if plan.losses:
+            lines.append(f"These {len(plan.losses):,} would be removed or replaced:")
+            lines += [f"  {name}: {kind}" for name, kind in list(plan.losses.items())[:10]]
+        return JobError("\n".join([*lines, "Add --overwrite to go on, or choose another folder."]))
+
+    def _refuse_folders(self, folders: Iterable[str]) -> None:
+        """Folders in which something changes must be real ones, and none of the source's."""
+        real = Path(os.path.realpath(self._out))
+        for folder in folders:
+            if (real / folder).is_relative_to(self._source) and not real.is_relative_to(
+                self._source
+            ):
+                raise UsageError(
+                    f"{self._out}: its folder {folder} is in the source; choose another"
+                )
+            for path in (self._out / part for part in (Path(folder), *Path(folder).parents)):
+                if path != self._out and (path.is_symlink() or path.is_file()):
+                    raise JobError(
+                        f"{path}: a link or file is where the output needs a folder; move it"
+                    )
+
+    def _refuse_files(self, going: list[str]) -> None:
+        """No folder may go, and no file that the run reads, whatever links lead to it."""
+        real, paths = cache(os.path.realpath), set()
+        for name in going:
+            if os.path.isdir(path := f"{self._out}/{name}") and not os.path.islink(path):
+                raise JobError(f"{path}: a folder is in the way of an output file; move it")
+            paths.add(os.path.join(real(os.path.dirname(path)), os.path.basename(name)))
+        for path in self._inputs() if set(going) - {MANIFEST} else ():
+            if os.path.realpath(path) in paths:
+                raise UsageError(f"{path}: this input would be replaced; choose another folder")
+
+
+def _shards_in(path_list: Path | bytes) -> list[bytes]:
+    data = path_list if isinstance(path_list, bytes) else path_list.read_bytes()
+    return [line.rpartition(b"/")[2] for line in data.splitlines()]
