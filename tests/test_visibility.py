@@ -110,3 +110,53 @@ def test_outward_changes_only_signs():
     outward, winding = sample_mesh(mesh), sample_mesh(mesh, normals="winding")
     assert (outward.points == winding.points).all()
     assert (np.abs(outward.normals) == np.abs(winding.normals)).all()
+
+
+def with_specks(solid, places, size=1e-9):
+    """The solid with scrambled faces, and a tiny triangle at each of (n, 3) places."""
+    corners = np.reshape(places, (-1, 1, 3)) + size * np.array([[0, 0, 0], [0, 1, 0], [0, 0, 1]])
+    specks = len(solid.vertices) + np.arange(3 * len(corners)).reshape(-1, 3)
+    return Mesh(np.vstack([solid.vertices, *corners]), np.vstack([scrambled(solid.faces), specks]))
+
+
+SPECKS = {
+    "near": [3, 0, 0],
+    "far": [1e3, -2e3, 500],
+    "very far": [1e9, 0, 0],
+    "absurdly far": [-1e200, 0, 0],
+    "at every distance": [[(-3.0) ** power, 0, 0] for power in range(1, 40)],
+    "dust": np.random.default_rng(0).uniform(-1e3, 1e3, (3000, 3)),
+}
+
+
+@pytest.mark.parametrize("surface", ["all", "visible"])
+@pytest.mark.parametrize("specks", SPECKS)
+@pytest.mark.parametrize("name", ["thin plate", "bottle"])
+def test_stray_specks_change_nothing(name, specks, surface):
+    clean = sample_mesh(with_specks(SOLIDS[name], []), surface=surface)
+    dirty = sample_mesh(with_specks(SOLIDS[name], SPECKS[specks]), surface=surface)
+    assert (dirty.points == clean.points).all() and (dirty.normals == clean.normals).all()
+
+
+@pytest.mark.parametrize("distance", [1e9, 1e200])
+def test_an_unused_vertex_changes_nothing(distance):
+    cup = SOLIDS["cup"]
+    clean = sample_mesh(Mesh(cup.vertices, cup.faces), surface="visible")
+    dirty = sample_mesh(Mesh([*cup.vertices, [distance] * 3], cup.faces), surface="visible")
+    assert (dirty.points == clean.points).all() and (dirty.normals == clean.normals).all()
+
+
+@pytest.mark.parametrize("distance", [30, 1e3, 1e9])
+def test_parts_far_apart_are_each_seen_as_if_alone(distance):
+    plate = SOLIDS["thin plate"]
+    vertices = np.vstack([plate.vertices + np.multiply(distance, [k, -k, k]) for k in range(3)])
+    faces = scrambled(np.vstack([plate.faces + 8 * k for k in range(3)]))
+    assert share_outward(plate, faces, vertices, method="area") == 1
+
+
+def test_a_part_nearby_still_blocks_the_view():
+    floor, lid = box([1, 1, 0.1]), box([1, 1, 0.1]).apply_translation([0, 0, 0.105])
+    both = floor + lid
+    cloud = sample_mesh(Mesh(both.vertices, both.faces), method="area", surface="visible")
+    between = np.abs(cloud.points[:, 2] - 0.0525) < 0.003
+    assert between.mean() < 0.1

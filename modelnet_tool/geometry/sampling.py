@@ -42,7 +42,7 @@ def sample_surface(
         samples = surface.locate(*find(mesh, surface))
         order = shuffled(len(samples.points), key)
         if screen:
-            order = order[screen.visible(*probes(samples))[order]]
+            order = order[screen.visible(*probes(samples), samples.triangle_ids)[order]]
             if not len(order):
                 raise DataError(_NOTHING_VISIBLE)
         samples = samples.take(order)
@@ -69,7 +69,8 @@ def _uniform_points(surface: Surface, screen: Scene | None, count: int, key: int
             raise DataError(_NOTHING_VISIBLE)
         size = min(int(1.1 * (count - kept) * (drawn + 1) / (kept + 1)) + 64, 1 << 19)
         samples = surface.draw(size, key_of(key, attempt))
-        seen = np.flatnonzero(screen.visible(samples.points, surface.normals(samples.triangle_ids)))
+        normals = surface.normals(samples.triangle_ids)
+        seen = np.flatnonzero(screen.visible(samples.points, normals, samples.triangle_ids))
         batches.append(samples.take(seen))
         drawn, kept = drawn + size, kept + len(seen)
     return Samples(*(np.concatenate(column)[:count] for column in zip(*batches, strict=True)))

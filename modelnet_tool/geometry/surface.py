@@ -13,6 +13,8 @@ from modelnet_tool.geometry.random import bits, uniform_pair
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.shapes import Array, Mesh
 
+_TINY_AREA = 1e-50
+
 
 class Samples(NamedTuple):
     """Points on a mesh.
@@ -43,12 +45,23 @@ class Surface:
         self.areas = np.empty(len(mesh.triangles))
         self._running = np.empty_like(self.areas)
         _measure(self.vertices, self.triangles, self.factor, self.areas, self._running)
+        if self._running[-1] < _TINY_AREA:
+            # A far vertex has set the scale, and areas may have underflowed. Edges ignore it.
+            corners = self.vertices[self.triangles] / 2
+            edges = (corners[:, 1:] - corners[:, :1]).reshape(-1, 3)
+            self.factor = frame(np.vstack([edges, -edges]))[1]
+            _measure(self.vertices, self.triangles, self.factor, self.areas, self._running)
         if not 0 < self._running[-1] < math.inf:
             raise DataError("the mesh has no surface area: every face is a line or a point")
 
     @property
     def area(self) -> float:
         return float(self._running[-1]) / self.factor / self.factor
+
+    def part(self, triangle_ids: Array) -> Surface:
+        """Some of the triangles, in that order, as a surface of their own."""
+        corners = self.vertices.take(self.triangles.take(triangle_ids, axis=0).ravel(), axis=0)
+        return Surface(Mesh(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3)))
 
     def draw(self, count: int, key: int) -> Samples:
         """Independent uniform points."""

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.frame import frame, to_float32
+from modelnet_tool.geometry.frame import bounds, frame, to_float32
+from modelnet_tool.geometry.islands import find_islands
 from modelnet_tool.geometry.occluders import Probes, along, cluster
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel, signed
@@ -57,19 +58,15 @@ class Scene:
 
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
-        self._frame = frame(surface.used_vertices())
-        self._clusters = cluster(surface, to_float32(surface.vertices, *self._frame))
-        x, y, z = _own_axes(surface)
-        views = _VIEWS[..., :1] * x + _VIEWS[..., 1:2] * y + _VIEWS[..., 2:] * z
-        self._views = views.astype(np.float32)
+        self._whole = _Island(surface)
 
-    def visible(self, points: Array, normals: Array) -> Array:
+    def visible(self, points: Array, normals: Array, triangle_ids: Array) -> Array:
         """(n,) bool: which of (n, 3) float64 surface points can be seen from outside."""
-        return self._survey(points, normals, _SURFACE_VIEWS, until_seen=True).seen
+        return self._whole.survey(points, normals, triangle_ids, until_seen=True).seen
 
     def outward(self, points: Array, normals: Array, owners: Array) -> Array:
         """(n, 3) float32 normals, each turned to the side from which its point can be seen."""
-        votes = self._survey(points, normals, _NORMAL_VIEWS, until_seen=False)
+        votes = self._whole.survey(points, normals, owners, until_seen=False)
         flip = votes.lead < 0
         kept, turned = np.count_nonzero(votes.lead > 0), np.count_nonzero(flip)
         if max(kept, turned) >= _CONSISTENT * (kept + turned):
@@ -80,19 +77,51 @@ class Scene:
             odd = np.flatnonzero(votes.lead > 0 if inside_out else votes.lead < 0)
             if len(odd):
                 further_in = self._surface.inward(points[odd], owners[odd])
-                lead = self._survey(further_in, normals[odd], _NORMAL_VIEWS, until_seen=False).lead
+                lead = self._whole.survey(further_in, normals[odd], owners[odd], False).lead
                 flip[odd[lead * votes.lead[odd] <= 0]] = inside_out
         else:
             # Outside a closed solid, a line of sight crosses its surface an even number of times.
             flip |= ~votes.seen & (votes.parity < 0)
         return normals * (1 - 2 * flip.view(np.int8)).repeat(3).reshape(-1, 3) + np.float32(0)
 
-    def _survey(self, points: Array, normals: Array, views: int, until_seen: bool) -> _Votes:
+
+class _Island:
+    """A surface in a frame of its own, or the smaller islands that it falls into."""
+
+    def __init__(self, surface: Surface) -> None:
+        self._surface = surface
+        box = bounds(surface.used_vertices())
+        self._frame = frame(box)
+        unit = to_float32(surface.vertices, *self._frame)
+        self._labels = find_islands(surface, unit, to_float32(box, *self._frame), self._frame[1])
+        # Most specks never get a point, so a smaller island is made only when it does.
+        self._parts: dict[int, tuple[Array, _Island]] = {}
+        if self._labels is None:
+            self._clusters = cluster(surface, unit)
+            x, y, z = _own_axes(surface)
+            views = _VIEWS[..., :1] * x + _VIEWS[..., 1:2] * y + _VIEWS[..., 2:] * z
+            self._views = views.astype(np.float32)
+
+    def survey(
+        self, points: Array, normals: Array, triangle_ids: Array, until_seen: bool
+    ) -> _Votes:
         count = len(points)
         votes = _Votes(np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.int32))
+        if self._labels is not None:
+            labels = self._labels[triangle_ids]
+            for label in np.flatnonzero(np.bincount(labels)).tolist():
+                if label not in self._parts:
+                    members = np.flatnonzero((self._labels == label) & (self._surface.areas > 0))
+                    self._parts[label] = members, _Island(self._surface.part(members))
+                (members, part), rows = self._parts[label], np.flatnonzero(labels == label)
+                own_ids = members.searchsorted(triangle_ids[rows])
+                found = part.survey(points[rows], normals[rows], own_ids, until_seen)
+                for column, values in zip(votes, found, strict=True):
+                    column[rows] = values
+            return votes
         probes = Probes(to_float32(points, *self._frame))
         active = np.arange(count, dtype=np.uint32)
-        for view in self._views[:views]:
+        for view in self._views[: _SURFACE_VIEWS if until_seen else _NORMAL_VIEWS]:
             probes.look(self._clusters, view, active, count)
             looked = probes.owners, probes.covers, count
             count = _vote(normals, view, *looked, until_seen, *votes, active)
