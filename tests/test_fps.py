@@ -22,6 +22,7 @@ CLOUDS = {
     "overflowing": rng.normal(size=(700, 3)) * 1e19,
     "underflowing": rng.normal(size=(700, 3)) * 1e-23,
     "many groups": rng.normal(size=(40_000, 3)),
+    "several blocks": rng.normal(size=(140_000, 3)),
 }
 
 
