@@ -1,8 +1,8 @@
 """Exact farthest point sampling.
 
-A point's gap is its squared distance to the nearest point chosen so far. Points lie in buckets of
+Each point keeps its squared distance to the nearest point chosen so far. Points lie in buckets of
 64 neighbours, buckets in groups of 64, and each bucket and group knows its box and its greatest
-gap. A newly chosen point can shrink no gap in a box that is farther from it than that, so nearly
+distance. A newly chosen point changes nothing in a box that is farther from it than that, so nearly
 all boxes are skipped. Rounding never makes a box seem farther than a point inside it, so the
 result is that of the textbook loop.
 """
@@ -33,11 +33,11 @@ from modelnet_tool.kernels.lanes import (
 )
 from modelnet_tool.shapes import Array
 
-# A bucket is 64 each of x, y, z and gap. A group has its buckets' low x, y, z, high x, y, z and
-# greatest gap, 64 of each; after the groups come blocks, which have the same for 16 groups.
-_BUCKET = 4 * 64
-_GROUP = 7 * 64
-_BLOCK = 7 * 16
+# A bucket is 64 each of x, y, z and distance. A group has its buckets' low x, y, z, high x, y, z
+# and greatest distance, 64 of each; after the groups come blocks, with the same for 16 groups.
+_X, _Y, _Z, _DISTANCE, _BUCKET = 0, 64, 128, 192, 256
+_GROUP_HIGH, _GROUP_DISTANCE, _GROUP = 3 * 64, 6 * 64, 7 * 64
+_BLOCK_HIGH, _BLOCK_DISTANCE, _BLOCK = 3 * 16, 6 * 16, 7 * 16
 _LAST_INDEX = 0xFFFFFFFF
 _GREATEST = np.finfo(np.float32).max
 
@@ -55,8 +55,8 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     slots, room = room[: buckets * _BUCKET], room[buckets * _BUCKET :]
     boxes, ranks = room[:box_count], room[box_count:].view(np.int64)
     indices = np.empty(buckets * 64, np.uint32)
-    homes, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
-    _fill_buckets(points, spatial_order(points, crowded=128), homes, filled, slots, indices)
+    bucket_ids, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
+    _fill_buckets(points, spatial_order(points, crowded=128), bucket_ids, filled, slots, indices)
     _fit_boxes(slots, groups, boxes)
 
     chosen = np.empty(count, np.int64)
@@ -70,23 +70,23 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
 
 @kernel
 def _fill_buckets(
-    points: Array, order: Array, homes: Array, filled: Array, slots: Array, indices: Array
+    points: Array, order: Array, bucket_ids: Array, filled: Array, slots: Array, indices: Array
 ) -> None:
     for rank in range(len(order)):
-        homes[order[rank]] = rank >> 6
+        bucket_ids[order[rank]] = rank >> 6
     # Each bucket keeps its points in index order, so its first lane wins a tie. The last point of
     # the last bucket is repeated to fill it.
     for i in range(len(indices)):
         index = np.uint32(i) if i < len(points) else indices[len(points) - 1]
-        bucket = homes[index]
+        bucket = bucket_ids[index]
         lane = filled[bucket]
         filled[bucket] = lane + 1
         indices[unsigned(bucket * 64 + lane)] = index
         at = bucket * _BUCKET + lane
-        slots[unsigned(at)] = points[index, 0]
-        slots[unsigned(at + 64)] = points[index, 1]
-        slots[unsigned(at + 128)] = points[index, 2]
-        slots[unsigned(at + 192)] = np.inf
+        slots[unsigned(at + _X)] = points[index, 0]
+        slots[unsigned(at + _Y)] = points[index, 1]
+        slots[unsigned(at + _Z)] = points[index, 2]
+        slots[unsigned(at + _DISTANCE)] = np.inf
 
 
 @kernel
@@ -97,20 +97,20 @@ def _fit_boxes(slots: Array, groups: int, boxes: Array) -> None:
         for axis in range(3):
             at = group * _GROUP + 64 * axis
             for lane in range(64):
-                # A spare lane repeats the last bucket's box, and keeps a gap of 0.
+                # A spare lane repeats the last bucket's box, and keeps a distance of 0.
                 bucket = 64 * group + lane if 64 * group + lane < buckets else buckets - 1
                 values = load64(slots, bucket * _BUCKET + 64 * axis)
-                boxes[at + lane], boxes[at + 192 + lane] = smallest(values), largest(values)
-                boxes[group * _GROUP + 384 + (bucket & 63)] = np.inf
+                boxes[at + lane], boxes[at + _GROUP_HIGH + lane] = smallest(values), largest(values)
+                boxes[group * _GROUP + _GROUP_DISTANCE + (bucket & 63)] = np.inf
             boxes[above + 16 * axis] = smallest(load64(boxes, at))
-            boxes[above + 16 * axis + 48] = largest(load64(boxes, at + 192))
-        boxes[above + 96] = np.inf
+            boxes[above + 16 * axis + _BLOCK_HIGH] = largest(load64(boxes, at + _GROUP_HIGH))
+        boxes[above + _BLOCK_DISTANCE] = np.inf
 
 
 def _reach_test(load: Any, width: int) -> Any:
     @helper
     def within_reach(boxes: Array, at: int, x: Any, y: Any, z: Any) -> Any:
-        """A bit for each box in which the point x, y, z might shrink a gap."""
+        """A bit for each box in which the point x, y, z might shrink a distance."""
         dx = minimum(maximum(load(boxes, at), x), load(boxes, at + 3 * width)) - x
         dy = minimum(maximum(load(boxes, at + width), y), load(boxes, at + 4 * width)) - y
         dz = minimum(maximum(load(boxes, at + 2 * width), z), load(boxes, at + 5 * width)) - z
@@ -134,9 +134,9 @@ def _choose(
     ranks: Array,
     chosen: Array,
 ) -> int:
-    """Fill `chosen` until all gaps are 0, and return how many were chosen.
+    """Fill `chosen` until all distances are 0, and return how many were chosen.
 
-    `ranks` has a number for each bucket and then each group: its greatest gap above the complement
+    `ranks` has for each bucket, and then each group, its greatest distance above the complement
     of that point's index. So one maximum finds the farthest point, with ties to the lowest index.
     """
     index = np.uint32(chosen[0])
@@ -158,19 +158,19 @@ def _choose(
                     bucket = 64 * group + lowest_bit(near)
                     near = without_lowest(near)
                     at = bucket * _BUCKET
-                    dx = load64(slots, at) - x
-                    dy = load64(slots, at + 64) - y
-                    dz = load64(slots, at + 128) - z
-                    shrunk = minimum(dx * dx + dy * dy + dz * dz, load64(slots, at + 192))
-                    store(slots, at + 192, shrunk)
-                    gap = largest(shrunk)
-                    farthest = indices[unsigned(64 * bucket + lowest_bit(shrunk == gap))]
-                    boxes[unsigned(group * _GROUP + 384 + (bucket & 63))] = gap
-                    rank = (float32_bits(gap) << 32) | (_LAST_INDEX - farthest)
+                    dx = load64(slots, at + _X) - x
+                    dy = load64(slots, at + _Y) - y
+                    dz = load64(slots, at + _Z) - z
+                    shrunk = minimum(dx * dx + dy * dy + dz * dz, load64(slots, at + _DISTANCE))
+                    store(slots, at + _DISTANCE, shrunk)
+                    distance = largest(shrunk)
+                    farthest = indices[unsigned(64 * bucket + lowest_bit(shrunk == distance))]
+                    boxes[unsigned(group * _GROUP + _GROUP_DISTANCE + (bucket & 63))] = distance
+                    rank = (float32_bits(distance) << 32) | (_LAST_INDEX - farthest)
                     ranks[unsigned(bucket)] = rank
                     top = rank if rank > top else top
                 ranks[unsigned(64 * groups + group)] = top
-                boxes[unsigned(above + 96 + (group & 15))] = float32_of_bits(top >> 32)
+                boxes[unsigned(above + _BLOCK_DISTANCE + (group & 15))] = float32_of_bits(top >> 32)
                 best = top if top > best else best
         if best <= _LAST_INDEX:
             return step

@@ -31,13 +31,13 @@ def _in_order(columns: Array, steps: int) -> bool:
     run = len(columns) // 4
     for i in range(steps - 1):
         x, y, z = columns[i], columns[run + i], columns[2 * run + i]
-        widest = np.float32(0)
+        farthest = np.float32(0)
         for at in range(i // 64 * 64, run, 64):
             dx, dy = load64(columns, at) - x, load64(columns, run + at) - y
             dz = load64(columns, 2 * run + at) - z
-            gaps = minimum(dx * dx + dy * dy + dz * dz, load64(columns, 3 * run + at))
-            store(columns, 3 * run + at, gaps)
-            widest = largest(gaps) if largest(gaps) > widest else widest
-        if math.sqrt(widest) - math.sqrt(columns[3 * run + i + 1]) > _TOLERANCE:
+            distances = minimum(dx * dx + dy * dy + dz * dz, load64(columns, 3 * run + at))
+            store(columns, 3 * run + at, distances)
+            farthest = largest(distances) if largest(distances) > farthest else farthest
+        if math.sqrt(farthest) - math.sqrt(columns[3 * run + i + 1]) > _TOLERANCE:
             return False
     return True

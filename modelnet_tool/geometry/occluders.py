@@ -30,8 +30,9 @@ from modelnet_tool.shapes import Array
 # A face whose plane passes this near a point, in a mesh that reaches 0.5 to 1, doesn't cover it:
 # it is the point's own face, or a coplanar one that differs by the rounding in the file.
 _COPLANAR = np.float32(2e-5)
-# A cluster is 16 each of x, y and z of three corners, and of a plane's normal and offset.
-_CLUSTER = 13 * 16
+# A cluster is 16 each of x, y and z of three corners and of a plane's normal, and its offset.
+_X, _Y, _Z = 0, 16, 32
+_A, _B, _C, _NORMAL, _OFFSET, _CLUSTER = 0, 48, 96, 144, 192, 208
 # No point of the box from -1 to 1 is this far from its centre.
 _REACH = np.float32(1.75)
 
@@ -42,11 +43,11 @@ def cluster(surface: Surface, unit: Array) -> Array:
     A triangle that repeats another, either way round, is left out.
     """
     count = len(surface.areas)
-    kept, middles = np.empty(count, np.uint32), np.empty((count, 3), np.float32)
+    kept, centers = np.empty(count, np.uint32), np.empty((count, 3), np.float32)
     hashes, table = np.empty(len(unit), np.uint64), np.zeros(4 << count.bit_length(), np.uint32)
-    count = _distinct(unit, surface.triangles, surface.areas, hashes, table, kept, middles)
-    order = spatial_order(middles[:count], crowded=64)
-    del hashes, table, middles
+    count = _distinct(unit, surface.triangles, surface.areas, hashes, table, kept, centers)
+    order = spatial_order(centers[:count], crowded=64)
+    del hashes, table, centers
     clusters = aligned_zeros(-(-count // 16) * _CLUSTER)
     _fill(surface.vertices, surface.triangles, surface.factor, unit, kept, order, clusters)
     return clusters
@@ -55,16 +56,16 @@ def cluster(surface: Surface, unit: Array) -> Array:
 class Probes:
     """Points to be looked at, with the room that a view of them needs.
 
-    After `look`, the first `count` of `owners` are the points looked at, and `covers` has for
+    After `look`, the first `count` of `point_ids` are the points looked at, and `hits` has for
     each the number of triangles ahead of it along the view, and behind it.
     """
 
     def __init__(self, points: Array) -> None:
         self._points = points
-        self._cells, self.owners = np.empty((2, len(points)), np.uint32)
+        self._cells, self.point_ids = np.empty((2, len(points)), np.uint32)
         self._sorted = np.empty((len(points), 5), np.float32)
         self._starts = np.empty(4 * self._strips(len(points)) ** 2 + 2, np.uint32)
-        self.covers = np.empty((len(points), 2), np.int32)
+        self.hits = np.empty((len(points), 2), np.int32)
 
     @staticmethod
     def _strips(count: int) -> int:
@@ -72,8 +73,8 @@ class Probes:
 
     def look(self, clusters: Array, view: Array, active: Array, count: int) -> None:
         """Look at the points `active[:count]` along the last row of the rotation `view`."""
-        grid = view, self._strips(count), self._starts, self._sorted, self.covers
-        _sort_points(self._points, active, count, self._cells, self.owners, *grid)
+        grid = view, self._strips(count), self._starts, self._sorted, self.hits
+        _sort_points(self._points, active, count, self._cells, self.point_ids, *grid)
         _sweep(clusters, *grid)
 
 
@@ -85,7 +86,7 @@ def _distinct(
     hashes: Array,
     table: Array,
     kept: Array,
-    middles: Array,
+    centers: Array,
 ) -> int:
     """List the triangles to keep with their centres (times 3), and count them."""
     zero = np.float32(0)
@@ -105,7 +106,7 @@ def _distinct(
     for i in range(count):
         a, b, c = triangles[kept[i], 0], triangles[kept[i], 1], triangles[kept[i], 2]
         for k in range(3):
-            middles[i, k] = unit[a, k] + unit[b, k] + unit[c, k]
+            centers[i, k] = unit[a, k] + unit[b, k] + unit[c, k]
     return count
 
 
@@ -123,19 +124,19 @@ def _fill(
         i = order[place]
         at = (place >> 4) * _CLUSTER + (place & 15)
         a, b, c = triangles[kept[i], 0], triangles[kept[i], 1], triangles[kept[i], 2]
-        for k in range(3):
-            clusters[unsigned(at + 16 * k)] = unit[a, k]
-            clusters[unsigned(at + 48 + 16 * k)] = unit[b, k]
-            clusters[unsigned(at + 96 + 16 * k)] = unit[c, k]
-        x, y, z = cross(vertices, a, b, c, factor)
+        x, y, z = normal = cross(vertices, a, b, c, factor)
         scale = 1 / math.sqrt(x * x + y * y + z * z)
-        clusters[unsigned(at + 144)], clusters[unsigned(at + 160)] = x * scale, y * scale
-        clusters[unsigned(at + 176)] = z * scale
-        clusters[unsigned(at + 192)] = (x * unit[a, 0] + y * unit[a, 1] + z * unit[a, 2]) * scale
+        for k in range(3):
+            row = at + _Y * k
+            clusters[unsigned(row + _A)], clusters[unsigned(row + _B)] = unit[a, k], unit[b, k]
+            clusters[unsigned(row + _C)] = unit[c, k]
+            clusters[unsigned(row + _NORMAL)] = normal[k] * scale
+        offset = x * unit[a, 0] + y * unit[a, 1] + z * unit[a, 2]
+        clusters[unsigned(at + _OFFSET)] = offset * scale
     # Spare lanes take the corners of the first, and with no plane they cover nothing.
     last = len(clusters) - _CLUSTER
-    for lane in range(len(order) - last // 13, 16):
-        for row in range(last, last + 144, 16):
+    for lane in range(len(order) - last // _CLUSTER * 16, 16):
+        for row in range(last, last + _NORMAL, 16):
             clusters[row + lane] = clusters[row]
 
 
@@ -155,12 +156,12 @@ def _sort_points(
     active: Array,
     count: int,
     cells: Array,
-    owners: Array,
+    point_ids: Array,
     view: Array,
     strips: int,
     starts: Array,
     out: Array,
-    covers: Array,
+    hits: Array,
 ) -> None:
     """Fill `out` with u, v, x, y and z by strip and column; `starts` has each cell's first."""
     columns = 4 * strips
@@ -168,11 +169,8 @@ def _sort_points(
         starts[k] = 0
     for i in range(count):
         x, y, z = points[active[i], 0], points[active[i], 1], points[active[i], 2]
-        strip, column = (
-            _cell(along(x, y, z, view, 1), strips),
-            _cell(along(x, y, z, view, 0), columns),
-        )
-        cells[i] = strip * columns + column + 1
+        strip = _cell(along(x, y, z, view, 1), strips)
+        cells[i] = strip * columns + _cell(along(x, y, z, view, 0), columns) + 1
         starts[np.uint32(cells[i] + 1)] += 1
     total = 0
     for k in range(strips * columns + 2):
@@ -180,31 +178,31 @@ def _sort_points(
         starts[k] = total
     for i in range(count):
         at = starts[cells[i]]
-        starts[cells[i]], owners[at] = at + 1, active[i]
+        starts[cells[i]], point_ids[at] = at + 1, active[i]
         x, y, z = points[active[i], 0], points[active[i], 1], points[active[i], 2]
         out[at, 0], out[at, 1] = along(x, y, z, view, 0), along(x, y, z, view, 1)
         out[at, 2], out[at, 3], out[at, 4] = x, y, z
-        covers[i, 0] = covers[i, 1] = 0
+        hits[i, 0] = hits[i, 1] = 0
 
 
 @helper
-def _corner(clusters: Array, at: int, view: Array) -> tuple[Any, Any]:
-    x, y, z = load16(clusters, at), load16(clusters, at + 16), load16(clusters, at + 32)
+def _projected(clusters: Array, at: int, view: Array) -> tuple[Any, Any]:
+    x, y, z = load16(clusters, at + _X), load16(clusters, at + _Y), load16(clusters, at + _Z)
     return along(x, y, z, view, 0), along(x, y, z, view, 1)
 
 
 @kernel
 def _sweep(
-    clusters: Array, view: Array, strips: int, starts: Array, points: Array, covers: Array
+    clusters: Array, view: Array, strips: int, starts: Array, points: Array, hits: Array
 ) -> None:
     columns = 4 * strips
     for at in range(0, len(clusters), _CLUSTER):
-        nx, ny = load16(clusters, at + 144), load16(clusters, at + 160)
-        nz, level = load16(clusters, at + 176), load16(clusters, at + 192)
+        nx, ny = load16(clusters, at + _NORMAL + _X), load16(clusters, at + _NORMAL + _Y)
+        nz, offset = load16(clusters, at + _NORMAL + _Z), load16(clusters, at + _OFFSET)
         facing = along(nx, ny, nz, view, 2) > 0
-        au, av = _corner(clusters, at, view)
-        bu, bv = _corner(clusters, at + 48, view)
-        cu, cv = _corner(clusters, at + 96, view)
+        au, av = _projected(clusters, at + _A, view)
+        bu, bv = _projected(clusters, at + _B, view)
+        cu, cv = _projected(clusters, at + _C, view)
         left = _cell(smallest(minimum(minimum(au, bu), cu)), columns)
         right = _cell(largest(maximum(maximum(au, bu), cu)), columns) + 1
         low = _cell(smallest(minimum(minimum(av, bv), cv)), strips)
@@ -218,8 +216,8 @@ def _sweep(
                 # point slips between them.
                 ab, bc, ca = ax * by - ay * bx, bx * cy - by * cx, cx * ay - cy * ax
                 inside = (maximum(maximum(ab, bc), ca) > 0) ^ (minimum(minimum(ab, bc), ca) < 0)
-                height = nx * points[i, 2] + ny * points[i, 3] + nz * points[i, 4] - level
+                height = nx * points[i, 2] + ny * points[i, 3] + nz * points[i, 4] - offset
                 above = height > _COPLANAR
                 inside &= above | (height < -_COPLANAR)
-                covers[i, 0] += count_bits(inside & (above ^ facing))
-                covers[i, 1] += count_bits(inside & ~(above ^ facing))
+                hits[i, 0] += count_bits(inside & (above ^ facing))
+                hits[i, 1] += count_bits(inside & ~(above ^ facing))

@@ -64,9 +64,9 @@ class Scene:
         """(n,) bool: which of (n, 3) float64 surface points can be seen from outside."""
         return self._whole.survey(points, normals, triangle_ids, until_seen=True).seen
 
-    def outward(self, points: Array, normals: Array, owners: Array) -> Array:
+    def outward(self, points: Array, normals: Array, triangle_ids: Array) -> Array:
         """(n, 3) float32 normals, each turned to the side from which its point can be seen."""
-        votes = self._whole.survey(points, normals, owners, until_seen=False)
+        votes = self._whole.survey(points, normals, triangle_ids, until_seen=False)
         flip = votes.lead < 0
         kept, turned = np.count_nonzero(votes.lead > 0), np.count_nonzero(flip)
         if max(kept, turned) >= _CONSISTENT * (kept + turned):
@@ -76,8 +76,8 @@ class Scene:
             # overrule a sound winding must do so from further in, too.
             odd = np.flatnonzero(votes.lead > 0 if inside_out else votes.lead < 0)
             if len(odd):
-                further_in = self._surface.inward(points[odd], owners[odd])
-                lead = self._whole.survey(further_in, normals[odd], owners[odd], False).lead
+                inner = self._surface.inward(points[odd], triangle_ids[odd])
+                lead = self._whole.survey(inner, normals[odd], triangle_ids[odd], False).lead
                 flip[odd[lead * votes.lead[odd] <= 0]] = inside_out
         else:
             # Outside a closed solid, a line of sight crosses its surface an even number of times.
@@ -123,7 +123,7 @@ class _Island:
         active = np.arange(count, dtype=np.uint32)
         for view in self._views[: _SURFACE_VIEWS if until_seen else _NORMAL_VIEWS]:
             probes.look(self._clusters, view, active, count)
-            looked = probes.owners, probes.covers, count
+            looked = probes.point_ids, probes.hits, count
             count = _vote(normals, view, *looked, until_seen, *votes, active)
             if not count:
                 break
@@ -157,8 +157,8 @@ def _own_axes(surface: Surface) -> Array:
 def _vote(
     normals: Array,
     view: Array,
-    owners: Array,
-    covers: Array,
+    point_ids: Array,
+    hits: Array,
     count: int,
     until_seen: bool,
     lead: Array,
@@ -169,7 +169,7 @@ def _vote(
     """Add a view's votes, put the points still in question in `active`, and count them."""
     left = 0
     for i in range(count):
-        point, ahead, behind = owners[i], covers[i, 0], covers[i, 1]
+        point, ahead, behind = point_ids[i], hits[i, 0], hits[i, 1]
         cosine = along(normals[point, 0], normals[point, 1], normals[point, 2], view, 2)
         side = signed(cosine > _GRAZING) - signed(cosine < -_GRAZING)
         lead[point] += cosine * (side * side * (signed(ahead == 0) - signed(behind == 0)))

@@ -25,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], Any] = np.uint64
 
+# Private to numba, like its cache classes: without them a small job takes half as long again.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
