@@ -8,8 +8,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from modelnet_tool import sample_mesh
-from modelnet_tool.settings import CHOICES
-from modelnet_tool.sources.entry import read_entry
+from modelnet_tool.settings import OPTIONS
 from modelnet_tool.sources.listing import list_source
 
 UP = [0, 2, 1]
@@ -70,14 +69,16 @@ def covering(mesh, table):
     factor = np.linalg.norm(np.ptp(scaled, axis=0)) / np.linalg.norm(np.ptp(dense, axis=0))
     yield "official", nearest(scaled, table[:1024, :3])[0].max()
     choices = {"`fps --surface visible`": {"surface": "visible"}}
-    for name, options in (choices | {f"`{m}`": {"method": m} for m in CHOICES["method"]}).items():
+    for name, options in (
+        choices | {f"`{m}`": {"method": m} for m in OPTIONS["method"].kind.choices}
+    ).items():
         yield name, factor * nearest(dense, sample_mesh(mesh, **options).points[:1024, UP])[0].max()
 
 
 def main(official, sources):
     clouds = {path.stem: path for path in official.glob("*/*.txt")}
     meshes = {
-        entry.name: read_entry(source.store, entry)
+        entry.name: source.reader.read(entry)
         for source in map(list_source, sources)
         for entry in source.entries
         if entry.name in clouds

@@ -40,13 +40,13 @@ PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 SHARES = """
 import os, sys, time, h5py
 from modelnet_tool import pack
-from modelnet_tool.jobs.build import Build
-def seal(*args, original=Build._seal):
+from modelnet_tool.storage.staging import Staging
+def seal(*args, original=Staging.seal):
     started = time.thread_time()
     record = original(*args)
     sealing.append(time.thread_time() - started)
     return record
-Build._seal, sealing, imports = seal, [], time.process_time()
+Staging.seal, sealing, imports = seal, [], time.process_time()
 pack(sys.argv[1], sys.argv[2], workers=2)
 print(time.process_time() - imports - sum(sealing), sum([*os.times()[2:4], *sealing]))
 """
@@ -60,7 +60,7 @@ class Bench:
         listed = list_source(source)
         self.meshes = []
         for index, entry in enumerate(e for e in listed.entries if e.suffix == ".off"):
-            path = work / "originals" / entry.group / entry.split / f"{index}.off"
+            path = work / "originals" / entry.class_name / entry.split / f"{index}.off"
             path.parent.mkdir(parents=True, exist_ok=True)
             # The peers can't read ModelNet40's glued header, so both sides get it mended.
             data = listed.store.read(entry.file)

@@ -10,14 +10,14 @@ import numpy as np
 
 from modelnet_tool import farthest_point_sample, pack, read_mesh, sample_mesh
 from modelnet_tool.inspection.pictures import draw, new_sheet, save
-from modelnet_tool.settings import CHOICES
+from modelnet_tool.settings import OPTIONS
 
 HERE = Path(__file__).parent
 
 
 def methods(mesh, path):
     figure, tiles = new_sheet(6, 6, 2.2)
-    clouds = {name: sample_mesh(mesh, 256, method=name) for name in CHOICES["method"]}
+    clouds = {name: sample_mesh(mesh, 256, method=name) for name in OPTIONS["method"].kind.choices}
     for tile, (name, shape) in zip(tiles, {"mesh": mesh, **clouds}.items(), strict=True):
         draw(tile, shape, (215, 25), 260)
         tile.set_title(name)

@@ -2,6 +2,7 @@
 
 Names are imported on first use, so that importing the package loads neither numpy nor numba.
 """
+# ruff: noqa: F405
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -10,17 +11,7 @@ from modelnet_tool.errors import BadFilesError, DataError, JobError, ModelNetErr
 from modelnet_tool.version import VERSION
 
 if TYPE_CHECKING:
-    from modelnet_tool.api import (
-        farthest_point_sample,
-        jitter,
-        normalize_cloud,
-        read_mesh,
-        rotate,
-        sample_mesh,
-    )
-    from modelnet_tool.jobs.run import pack
-    from modelnet_tool.layouts.reading import load_split
-    from modelnet_tool.shapes import Cloud, Mesh
+    from modelnet_tool.api import *  # noqa: F403
 
 __version__ = VERSION
 __all__ = [
@@ -41,18 +32,11 @@ __all__ = [
     "sample_mesh",
 ]
 
-_HOMES = {
-    "Cloud": "shapes",
-    "Mesh": "shapes",
-    "load_split": "layouts.reading",
-    "pack": "jobs.run",
-}
-
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    globals()[name] = getattr(import_module(f"{__name__}.{_HOMES.get(name, 'api')}"), name)
+    globals()[name] = getattr(import_module(f"{__name__}.api"), name)
     return globals()[name]
 
 

@@ -1,7 +1,5 @@
 """The public functions on shapes and arrays. Each checks its input and changes none of it."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -11,14 +9,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.execution.workers import Progress
 from modelnet_tool.formats.files import read_shape
 from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.jobs.recipe import sampled
+from modelnet_tool.jobs.run import PathLike, run_job
+from modelnet_tool.layouts.reading import load_split as load_split
+from modelnet_tool.results import plain_values
 from modelnet_tool.settings import Settings, amount, whole_number
 from modelnet_tool.shapes import Array, Cloud, Mesh, numeric, plain
+
+
+def pack(
+    source: PathLike, out: PathLike, *, progress: Progress | None = None, **options: Any
+) -> dict[str, Any]:
+    """Turn a folder or zip of meshes or clouds into a data set in the folder `out`.
+
+    The options are those of the `pack` command, with underscores: `points=1024`,
+    `no_shuffle=True`, `classes=["chair", "table"]`. `progress(done, total)` is called as shapes
+    are finished. Gives the summary that `--json` prints, and raises a `ModelNetError` on failure.
+    """
+    return plain_values(run_job(source, out, Settings.of("pack", **options), progress))
 
 
 def read_mesh(path: str | os.PathLike[str]) -> Mesh:
@@ -62,6 +76,7 @@ def sample_mesh(
         normals=normals,
         surface=surface,
     )
+    settings.check_size()
     # Making it anew checks arrays that the caller may have changed.
     return sampled(replace(mesh), settings)
 

@@ -1,7 +1,5 @@
 """Turns such as `x,z,-y`, which name the source axis of each output axis."""
 
-from __future__ import annotations
-
 import math
 from functools import cache
 

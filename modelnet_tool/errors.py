@@ -37,9 +37,6 @@ class DataError(ModelNetError, ValueError):
         """The same error in the file `path`, unless it names a file already."""
         return DataError(self.message, self.line, self.path or path)
 
-    def as_dict(self) -> dict[str, Any]:
-        return {"path": self.path, "line": self.line, "message": self.message}
-
 
 class BadFilesError(JobError):
     """Some files of a source can't be used; `files` has an error for each."""

@@ -1,7 +1,5 @@
 """What was assumed or left out in reading and making shapes, which the summary then tells."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 

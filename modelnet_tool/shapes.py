@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.remarks import Remarks
-from modelnet_tool.settings import Steps
+from modelnet_tool.steps import Steps
 
 Array = NDArray[Any]
 _NO_STEPS = Steps()

@@ -91,12 +91,12 @@ def test_links_lead_somewhere_and_every_option_is_described():
         for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
             assert (page.parent / target).exists(), (page, target)
     text = (ROOT / "docs/commands.md").read_text()
-    assert all(f"`{flag(name)}" in text for names in OPTIONS.values() for name in names)
+    assert all(f"`{flag(name)}" in text for name in OPTIONS)
 
 
 def test_imports_go_one_way():
-    order = "version errors axes remarks settings shapes kernels geometry formats storage execution"
-    order += " sources layouts jobs inspection"
+    order = "version errors axes remarks results settings steps details shapes kernels geometry"
+    order += " formats storage execution sources layouts inspection jobs"
     rank = {name: index for index, name in enumerate([*order.split(), "api", "cli"])}
     for path in ROOT.glob("modelnet_tool/**/*.py"):
         own = path.relative_to(ROOT).parts[1].removesuffix(".py")

@@ -181,3 +181,11 @@ def test_every_kind_is_drawn_whatever_its_names(ours):
         assert ink("p.png").mean() > 0.003
         Path("p.png").unlink()
     run("inspect", "c.txt", "--plot", "c.txt", status=2)
+
+
+def test_a_fault_far_into_a_shard_is_given_its_own_row():
+    data = np.ones((400, 2048, 3), "f4")
+    data[390, 7] = np.nan
+    with h5py.File("big.h5", "w") as file:
+        file["data"], file["label"] = data, np.zeros((400, 1), "u1")
+    assert "not finite, from row 390" in messages(report("inspect", "big.h5", status=1), "problems")

@@ -9,7 +9,7 @@ import pytest
 from helpers import contents, lump, make_source, off_text, report, run, write
 
 from modelnet_tool import BadFilesError, JobError, load_split, pack
-from modelnet_tool.jobs import build
+from modelnet_tool.jobs import reuse
 
 JOBS = {
     "shards": ["pack", "--points", 16, "--shard-size", 4, "--list-prefix", "p"],
@@ -132,7 +132,7 @@ def test_a_new_recipe_or_setting_reuses_nothing(source, job, monkeypatch):
     job("out", status=1)
     mend()
     assert job("out", "--seed", 1)["made"] == 18
-    monkeypatch.setattr(build, "RECIPE_VERSION", -1)
+    monkeypatch.setattr(reuse, "RECIPE_VERSION", -1)
     assert job("out", "--seed", 1)["made"] == 18
 
 

@@ -24,7 +24,7 @@ from helpers import (
 )
 
 from modelnet_tool import load_split, pack
-from modelnet_tool.settings import CHOICES
+from modelnet_tool.settings import OPTIONS
 from modelnet_tool.version import RECIPE_VERSION
 
 
@@ -92,7 +92,7 @@ def test_no_normalize_and_box_and_no_compression(source):
         assert file["data"].compression is None
 
 
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("method", OPTIONS["method"].kind.choices)
 def test_bytes_do_not_depend_on_workers_or_on_zipping(source, method):
     archive = shutil.make_archive("set", "zip", ".", source)
     for out, path, workers in (("one", source, 1), ("two", source, 2), ("zip", archive, 3)):

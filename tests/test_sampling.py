@@ -4,7 +4,7 @@ import trimesh
 from helpers import assert_fps_order, distance_to_faces, lump, off_text, write
 
 from modelnet_tool import Cloud, DataError, Mesh, normalize_cloud, read_mesh, sample_mesh
-from modelnet_tool.settings import CHOICES
+from modelnet_tool.settings import OPTIONS
 
 
 def chi_square(counts, shares):
@@ -30,8 +30,8 @@ def test_points_are_uniform_inside_a_face():
     assert chi_square(counts[shares > 0], shares[shares > 0]) < 66.6  # p = 0.001
 
 
-@pytest.mark.parametrize("surface", CHOICES["surface"])
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("surface", OPTIONS["surface"].kind.choices)
+@pytest.mark.parametrize("method", OPTIONS["method"].kind.choices)
 def test_each_point_lies_on_its_face_and_has_its_normal(method, surface):
     vertices, faces = lump(0)
     cloud = sample_mesh(Mesh(vertices, faces), 300, method=method, surface=surface)
@@ -74,7 +74,7 @@ def test_a_polygon_has_one_centre_which_lies_on_it():
     assert on_hook[2] == 0 and 0 < on_hook[:2].min() < 1
 
 
-@pytest.mark.parametrize("method", CHOICES["method"])
+@pytest.mark.parametrize("method", OPTIONS["method"].kind.choices)
 def test_points_depend_on_the_seed_and_the_name_alone(method):
     def points(name, seed):
         return sample_mesh(Mesh(*lump(0), name=name), 20, method=method, seed=seed).points.tolist()

@@ -1,7 +1,5 @@
 """The command line: a module for each command, over the library."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal
@@ -10,10 +8,8 @@ import warnings
 
 import click
 
+from modelnet_tool.cli.convert import normalize, pack, sample
 from modelnet_tool.cli.inspect import inspect
-from modelnet_tool.cli.normalize import normalize
-from modelnet_tool.cli.pack import pack
-from modelnet_tool.cli.sample import sample
 from modelnet_tool.version import VERSION
 
 

@@ -1,7 +1,5 @@
 """Read a command's options from a TOML file."""
 
-from __future__ import annotations
-
 import re
 import tomllib
 from collections.abc import Collection
@@ -9,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from modelnet_tool.errors import UsageError
-from modelnet_tool.settings import OPTIONS, Settings
+from modelnet_tool.settings import COMMANDS, Settings
 
 _OTHER_TYPES = {"json": bool, "quiet": bool, "plot": str, "row": int}
 
@@ -34,8 +32,8 @@ def read_config(path: Path, command: str, known: Collection[str]) -> dict[str, A
 
     options: dict[str, Any] = {}
     for name, table in tables.items():
-        if name.lower() not in OPTIONS or not isinstance(table, dict):
-            wanted = ", ".join(f"[{name}]" for name in OPTIONS)
+        if name.lower() not in COMMANDS or not isinstance(table, dict):
+            wanted = ", ".join(f"[{name}]" for name in COMMANDS)
             raise refuse(name, f"{name} is not a command's table; put options under {wanted}")
         for key, value in table.items() if name.lower() == command else ():
             option = key.lower().replace("-", "_")

@@ -6,9 +6,8 @@ from typing import Any
 
 import click
 
-from modelnet_tool.cli.options import PATH, options_of
+from modelnet_tool.cli.options import PATH, with_options
 from modelnet_tool.cli.running import print_json, running
-from modelnet_tool.errors import DataError
 from modelnet_tool.settings import Settings
 
 
@@ -20,7 +19,7 @@ from modelnet_tool.settings import Settings
     "--plot", type=PATH, metavar="FILE", help="Write a picture: .png, .jpg, .pdf or .svg."
 )
 @click.option("--row", type=int, metavar="N", help="Look at one shape, counting from 0.")
-@options_of("inspect")
+@with_options("inspect")
 def inspect(path: Path, **options: Any) -> None:
     """Show the facts and problems of a shape or a data set.
 
@@ -40,6 +39,6 @@ def inspect(path: Path, **options: Any) -> None:
             print_json(report)
         elif not options["quiet"]:
             click.echo("\n".join(report_lines(report)))
-        for problem in report["problems"]:
-            click.echo(DataError(**problem), err=True)
-    sys.exit(1 if report["problems"] else 0)
+        for problem in report.problems:
+            click.echo(problem, err=True)
+    sys.exit(1 if report.problems else 0)

@@ -3,50 +3,51 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.results import plain_values
 
-_NOT_FACTS = ("kind", "path", "problems", "notes", "classes", "splits", "row")
-
-
-def summary_lines(summary: dict[str, Any]) -> Iterator[str]:
-    verb = "Wrote" if summary["changed"] else "Up to date:"
-    points = f" of {_count(summary['points'], 'point')}" if summary["points"] else ""
-    size = f"{_size(summary['bytes'])}, {summary['seconds']:.1f} s"
-    yield f"{verb} {_count(summary['shapes'], 'shape')}{points} in {summary['out']} ({size})"
-    if "splits" in summary:
-        splits = ", ".join(f"{name} {count:,}" for name, count in summary["splits"].items())
-        yield f"  splits   {splits}"
-        yield f"  classes  {len(summary['classes']):,}"
-        if summary["axes"]:
-            yield f"  axes     {summary['axes']}{' (a mirror image)' * summary['mirrored']}"
-        if summary["changed"] and summary["made"] < summary["shapes"]:
-            yield f"  reused   {_count(summary['shapes'] - summary['made'], 'shape')}"
-        if summary["skipped"]:
-            yield f"  skipped  {_count(len(summary['skipped']), 'bad file')}, named in the manifest"
-    yield from summary["notes"]
+if TYPE_CHECKING:
+    from modelnet_tool.inspection.report import Report
+    from modelnet_tool.jobs.summary import Summary
 
 
-def report_lines(report: dict[str, Any]) -> Iterator[str]:
+def summary_lines(summary: Summary) -> Iterator[str]:
+    from modelnet_tool.jobs.summary import FolderSummary
+
+    verb = "Wrote" if summary.changed else "Up to date:"
+    points = f" of {_count(summary.points, 'point')}" if summary.points else ""
+    size = f"{_size(summary.bytes)}, {summary.seconds:.1f} s"
+    yield f"{verb} {_count(summary.shapes, 'shape')}{points} in {summary.out} ({size})"
+    if isinstance(summary, FolderSummary):
+        yield f"  splits   {_text(summary.splits)}"
+        yield f"  classes  {len(summary.classes):,}"
+        if summary.axes:
+            yield f"  axes     {summary.axes}{' (a mirror image)' * summary.mirrored}"
+        if summary.changed and summary.made < summary.shapes:
+            yield f"  reused   {_count(summary.shapes - summary.made, 'shape')}"
+        if summary.skipped:
+            yield f"  skipped  {_count(len(summary.skipped), 'bad file')}, named in the manifest"
+    yield from summary.notes
+
+
+def report_lines(report: Report) -> Iterator[str]:
     """Plain facts first, then each table, then the notes."""
-    yield f"{report['path']}: {report['kind']}"
-    facts = {name: value for name, value in report.items() if name not in _NOT_FACTS}
+    yield f"{report.path}: {report.kind}"
+    facts = plain_values(report.facts) or {}
+    facts |= {"classes": len(facts["classes"])} if facts.get("classes") else {}
     tables = {name: value for name, value in facts.items() if _is_table(value)}
-    for name in ("classes", "splits"):
-        if report.get(name):
-            facts[name] = len(report[name]) if name == "classes" else report[name]
     yield from _facts({name: value for name, value in facts.items() if name not in tables}, "  ")
-    if "row" in report:
+    if report.row:
         yield "\n  row"
-        yield from _facts(report["row"], "    ")
+        yield from _facts(plain_values(report.row), "    ")
     for title, table in tables.items():
         yield ""
         yield from _table(title.replace("_", " "), table)
-    if report["notes"]:
+    if report.notes:
         yield ""
-    for note in report["notes"]:
-        yield f"note: {note['message'] if note['path'] == report['path'] else DataError(**note)}"
+    for note in report.notes:
+        yield f"note: {note.message if note.path == report.path else note}"
 
 
 def _is_table(value: Any) -> bool:

@@ -1,10 +1,7 @@
 """Progress on standard error: a bar on a terminal, and a plain line now and then in a log."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
-import mmap
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -20,7 +17,7 @@ _MOST_SECONDS_BETWEEN = 60.0
 def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
     """Give a progress callback, and show the library's messages meanwhile."""
     # Libraries' own logs would bury the one message that says what went wrong.
-    silence, handler = logging.NullHandler(), _Messages()
+    silence, handler = logging.NullHandler(), logging.StreamHandler()
     logger = logging.getLogger("modelnet_tool")
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(handler)
@@ -32,19 +29,6 @@ def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] 
         meter.close()
         logger.removeHandler(handler)
         logging.root.removeHandler(silence)
-
-
-class _Messages(logging.Handler):
-    """Forked workers share its memory, so that they don't each say that they are compiling."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self._told = mmap.mmap(-1, 1)
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.levelno > logging.INFO or not self._told[0]:
-            self._told[0] |= record.levelno == logging.INFO
-            click.echo(record.getMessage(), err=True)
 
 
 class _Lines:

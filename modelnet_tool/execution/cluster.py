@@ -1,10 +1,8 @@
 """Run the ordered map on a Dask cluster whose workers share the source's file system."""
 
-from __future__ import annotations
-
 import logging
 import time
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, wait
 from typing import Any
 
 from modelnet_tool.errors import JobError, ModelNetError, UsageError
@@ -50,7 +48,9 @@ class Cluster(ExecutorWorkers):
 
     def result(self, future: Future[list[Any]]) -> list[Any]:
         try:
-            result: Any = super().result(future)
+            while not wait([future], timeout=0.25).done:
+                self.check()
+            result: Any = future.result()
         except (ModelNetError, MemoryError):
             raise
         except (Exception, CancelledError) as error:

@@ -1,7 +1,5 @@
 """Clouds as numpy files: .npz, which keeps all that we know of a cloud, and .npy."""
 
-from __future__ import annotations
-
 import io
 import json
 import math
@@ -9,7 +7,6 @@ import threading
 import zipfile
 import zlib
 from dataclasses import replace
-from functools import lru_cache
 from typing import IO
 
 import numpy as np
@@ -19,8 +16,9 @@ from modelnet_tool.errors import DataError, require_known_version
 from modelnet_tool.formats.columns import cloud_of_columns, unit_normals
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.remarks import merged
-from modelnet_tool.settings import MAX_FILE_BYTES, Steps
+from modelnet_tool.settings import MAX_FILE_BYTES
 from modelnet_tool.shapes import Array, Cloud, coordinates, numeric
+from modelnet_tool.steps import Steps
 from modelnet_tool.version import FORMAT_VERSION
 
 _NAMES = {
@@ -76,20 +74,8 @@ def write_npz(cloud: Cloud) -> bytes:
     if cloud.center is not None:
         arrays |= {"center": cloud.center, "scale": cloud.scale}
     record = json.dumps({"format_version": FORMAT_VERSION, **cloud.steps._asdict()})
-    # What np.savez writes, without its cost of formatting the same few headers again and again.
     stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, values in {**arrays, "steps": record}.items():
-            array = np.asarray(values)
-            content = _header(array.dtype.str, array.shape) + array.tobytes()
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content)
-    return stream.getvalue()
-
-
-@lru_cache(maxsize=32)
-def _header(dtype: str, shape: tuple[int, ...]) -> bytes:
-    stream = io.BytesIO()
-    npy.write_array_header_1_0(stream, {"descr": dtype, "fortran_order": False, "shape": shape})
+    np.savez(stream, **arrays, steps=record)
     return stream.getvalue()
 
 

@@ -1,7 +1,5 @@
 """Decide what the columns of a table of points mean."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The table of formats: which reader and writers a suffix gets, and how its shapes stand."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable
@@ -20,8 +18,8 @@ from modelnet_tool.formats.ply import read_ply
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
 from modelnet_tool.formats.text_cloud import read_text_cloud
 from modelnet_tool.geometry.normalize import turn_axes
-from modelnet_tool.settings import Steps
 from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.steps import Steps
 
 
 class Format(NamedTuple):

@@ -1,7 +1,5 @@
 """Read the geometry of a Wavefront OBJ file: its v and f lines."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

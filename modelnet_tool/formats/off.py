@@ -1,7 +1,5 @@
 """Read OFF: Geomview's text format in all its spellings, with ModelNet's glued header."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ The format says big-endian, with a count of colours after each face. The pmp lib
 little-endian with no such count. The form that fits the file's length exactly is taken.
 """
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """STL, glTF and the rest, through trimesh. What it would silently get wrong is refused."""
 
-from __future__ import annotations
-
 import io
 import json
 from collections.abc import Callable, Iterator

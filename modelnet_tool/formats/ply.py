@@ -3,8 +3,6 @@
 trimesh takes a truncated text file for a whole one, and fills in concave polygons.
 """
 
-from __future__ import annotations
-
 import io
 import re
 from dataclasses import replace

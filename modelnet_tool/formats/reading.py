@@ -1,7 +1,5 @@
 """What a reader is told besides a file's bytes, and how it finds the files that those refer to."""
 
-from __future__ import annotations
-
 import os
 import posixpath
 from collections.abc import Callable

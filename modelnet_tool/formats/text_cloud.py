@@ -1,7 +1,5 @@
 """Read a cloud from text: a point a line, perhaps under a title, a header or a count."""
 
-from __future__ import annotations
-
 import itertools
 import re
 

@@ -1,7 +1,5 @@
 """Write clouds as text and PLY, and meshes as OFF, OBJ, PLY, STL and GLB."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

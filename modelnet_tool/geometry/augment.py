@@ -4,8 +4,6 @@ Both draw points in the unit disc and use plain arithmetic from there, since the
 library's sin, cos and log differ between CPUs.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Find the rows of an array that repeat."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.geometry.random import bits

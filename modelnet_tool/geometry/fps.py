@@ -7,8 +7,6 @@ all boxes are skipped. Rounding never makes a box seem farther than a point insi
 result is that of the textbook loop.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

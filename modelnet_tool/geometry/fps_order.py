@@ -1,7 +1,5 @@
 """Tell whether stored points are in farthest-point order."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

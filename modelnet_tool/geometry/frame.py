@@ -1,7 +1,5 @@
 """Bring coordinates of any size and origin to about 1, where float32 can hold them."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Centre a shape, scale it into the unit sphere, and turn its axes."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from typing import TypeVar

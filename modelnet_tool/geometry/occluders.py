@@ -4,8 +4,6 @@ Triangles lie in clusters of 16 neighbours. For a view, the points are sorted in
 it, and each cluster is tested, all 16 at once, against the points in its box.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

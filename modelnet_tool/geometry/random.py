@@ -3,8 +3,6 @@
 A stream is SplitMix64 started from a key, so its i-th number needs none of those before it.
 """
 
-from __future__ import annotations
-
 import hashlib
 
 import numpy as np

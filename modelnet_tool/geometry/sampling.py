@@ -1,7 +1,5 @@
 """The sampling methods: where on a mesh its points go."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

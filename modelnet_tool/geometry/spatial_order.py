@@ -1,7 +1,5 @@
 """Order points so that those near in the order are near in space."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.kernels.compiled import kernel, signed

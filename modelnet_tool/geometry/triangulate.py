@@ -5,8 +5,6 @@ over. So the fan from the first corner serves unless one of its triangles is; th
 their ears clipped instead.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,22 +1,36 @@
 """Inspect a folder of shards, ours or anyone's, or one shard of it."""
 
-from __future__ import annotations
-
 import bisect
 import itertools
 from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from modelnet_tool.execution.workers import Progress, Workers
-from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.inspection.shard import Shard, check_shard, geometry_facts, read_shards
-from modelnet_tool.jobs.summary import gaps, some
+from modelnet_tool.inspection.report import Item, Report, SetFacts
+from modelnet_tool.inspection.shard import (
+    Shard,
+    ShardFacts,
+    check_shard,
+    geometry_facts,
+    read_shards,
+)
 from modelnet_tool.layouts import reading
+from modelnet_tool.remarks import some
 from modelnet_tool.settings import SPLITS
+from modelnet_tool.sources.entry import missing_classes
 from modelnet_tool.storage.disk import sha256_of
-from modelnet_tool.storage.manifest import Manifest, Record
+from modelnet_tool.storage.manifest import Manifest
+from modelnet_tool.storage.record import Record
+
+
+@dataclass
+class PackFacts(SetFacts):
+    radius: dict[str, float] | None = None
+    shards: dict[str, dict[str, int]] = field(default_factory=dict)
+    mean_extent: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def has_shards(folder: Path) -> bool:
@@ -28,7 +42,7 @@ def has_shards(folder: Path) -> bool:
 def inspect_shard(
     path: Path, manifest: Manifest | None, workers: Workers, progress: Progress | None
 ) -> Report:
-    report = Report("shard", str(path), {"datasets": {}})
+    report = Report("shard", str(path), ShardFacts())
     classes = reading.class_names(path.parent)
     for shard in read_shards(report, [path], workers, progress):
         check_shard(report, shard, classes)
@@ -59,29 +73,23 @@ def inspect_pack(
             report.problem("the list of classes (shape_names.txt) is not the one the labels follow")
 
     _offer_rows(report, shards, classes)
-    groups = {
-        split: Counter(g for x in own for g in x.groups(classes)) for split, own in splits.items()
+    tallies = {
+        split: Counter(g for x in own for g in x.row_classes(classes))
+        for split, own in splits.items()
     }
-    found = sorted(set(report.groups) - {*(classes or ())}, key=lambda name: (len(name), name))
+    found = sorted(set(report.row_classes) - {*(classes or ())}, key=lambda name: (len(name), name))
     every = [*(classes or ()), *found]
-    counts = {split: {name: row[name] for name in every} for split, row in groups.items()}
-    extents = {split: geometry_facts(own)["extent"] for split, own in splits.items()}
-    report.facts = {
-        "shapes": len(report.groups),
-        "splits": {split: row.total() for split, row in groups.items()},
-        "radius": geometry_facts(shards).get("radius"),
-        "shards": {
-            x.path.name: {
-                "rows": len(x),
-                "points": x.forms["data"].shape[1],
-                "bytes": x.path.stat().st_size,
-            }
-            for x in shards
-        },
-        "mean_extent": extents,
+    counts = {split: {name: row[name] for name in every} for split, row in tallies.items()}
+    extents = {split: geometry_facts(own).extent or {} for split, own in splits.items()}
+    sizes = {x.path.name: (len(x), x.forms["data"].shape[1], x.path.stat().st_size) for x in shards}
+    table = {
+        n: dict(zip(("rows", "points", "bytes"), own, strict=True)) for n, own in sizes.items()
     }
-    report.add_counts(counts, every)
-    for text in gaps(counts):
+    report.facts = PackFacts(
+        radius=geometry_facts(shards).radius, shards=table, mean_extent=extents
+    )
+    report.facts.count(counts, every)
+    for text in missing_classes(counts):
         report.note(text)
     for split, own in splits.items():
         _note_sorted(report, split, own)
@@ -158,13 +166,11 @@ def _locate(shards: list[Shard], row: int) -> tuple[Shard, int]:
 
 
 def _offer_rows(report: Report, shards: list[Shard], classes: list[str] | None) -> None:
-    report.groups = [group for shard in shards for group in shard.groups(classes)]
-
     def item(row: int) -> Item:
         shard, own = _locate(shards, row)
-        return shard.item(own, report.groups[row])
+        return shard.item(own, report.row_classes[row])
 
-    report.item = item
+    report.offer([name for shard in shards for name in shard.row_classes(classes)], item)
 
 
 def _note_sorted(report: Report, what: str, shards: list[Shard]) -> None:

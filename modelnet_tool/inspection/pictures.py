@@ -1,7 +1,5 @@
 """Draw shapes upright, in parallel projection and at true proportions. No screen is needed."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections import defaultdict
@@ -14,7 +12,7 @@ from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.layouts.part import part_color
+from modelnet_tool.layouts.part_ids import part_color
 from modelnet_tool.shapes import Array, Cloud, Mesh
 from modelnet_tool.storage.disk import writing_to
 
@@ -45,7 +43,7 @@ def plot_shape(item: Item, path: Path) -> None:
         draw(tile, shape, view, 420)
         tile.set_title(name, fontsize=10)
     up = "z" if _stands_on_z(shape) else "y"
-    title = f"{item.group}: {item.name}" if item.group else item.name
+    title = f"{item.class_name}: {item.name}" if item.class_name else item.name
     figure.suptitle(_printable(f"{title} ({up} up)"), parse_math=False)
     save(figure, path)
 
@@ -53,23 +51,27 @@ def plot_shape(item: Item, path: Path) -> None:
 def plot_sheet(report: Report, path: Path) -> None:
     """The first few shapes of each class."""
     rows = defaultdict(list)
-    for row, group in enumerate(report.groups):
-        rows[group].append(row)
+    for row, class_name in enumerate(report.row_classes):
+        rows[class_name].append(row)
     each = max(min(24 // len(rows), 12), 1)
-    groups = [group for group in report.facts.get("classes") or sorted(rows) if group in rows]
+    classes = [
+        class_name
+        for class_name in getattr(report.facts, "classes", None) or sorted(rows)
+        if class_name in rows
+    ]
     tiles_of: list[tuple[Item, Mesh | Cloud]] = []
-    for group in groups[:_MOST_TILES]:
+    for class_name in classes[:_MOST_TILES]:
         tiles_of += itertools.islice(
-            filter(None, (_loaded(report.row(r)) for r in rows[group])), each
+            filter(None, (_loaded(report.item(r)) for r in rows[class_name])), each
         )
     columns = min(max(math.ceil(math.sqrt(2.5 * len(tiles_of)) / each) * each, 1), 14)
     figure, tiles = new_sheet(len(tiles_of), columns, 1.6)
     for tile, (item, shape) in zip(tiles, tiles_of, strict=False):
         draw(tile, shape, _VIEWS["oblique"], 200)
-        tile.set_title(_printable(item.group, 17), fontsize=10, parse_math=False)
+        tile.set_title(_printable(item.class_name, 17), fontsize=10, parse_math=False)
         tile.set_xlabel(_printable(item.name, 20), fontsize=7, color="0.35", parse_math=False)
-    if len(groups) > _MOST_TILES:
-        figure.suptitle(f"The first {_MOST_TILES} of {len(groups):,} classes")
+    if len(classes) > _MOST_TILES:
+        figure.suptitle(f"The first {_MOST_TILES} of {len(classes):,} classes")
     save(figure, path)
 
 

@@ -1,8 +1,5 @@
 """What an inspection finds."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -15,25 +12,45 @@ from modelnet_tool.shapes import Cloud, Mesh
 class Item:
     """One shape of a source or pack, to be loaded if it is looked at."""
 
-    group: str
+    class_name: str
     name: str
     load: Callable[[], Mesh | Cloud]
+
+
+@dataclass
+class SetFacts:
+    """Of a source or a pack. `classes` and `splits` go from name to count."""
+
+    shapes: int = 0
+    classes: dict[str, int] = field(default_factory=dict)
+    splits: dict[str, int] = field(default_factory=dict)
+    classes_by_split: dict[str, dict[str, int]] = field(default_factory=dict)
+
+    def count(self, counts: dict[str, dict[str, int]], classes: list[str]) -> None:
+        """`counts` has, for each split, the number of shapes of each class."""
+        self.classes_by_split = {
+            c: {split: row[c] for split, row in counts.items()} for c in classes
+        }
+        self.classes = {name: sum(row.values()) for name, row in self.classes_by_split.items()}
+        self.splits = {split: sum(row.values()) for split, row in counts.items()}
+        self.shapes = sum(self.splits.values())
 
 
 @dataclass
 class Report:
     """A problem makes the data unusable or wrong; a note is only worth knowing.
 
-    groups: the class of each shape, in the order that `--row` counts. item: gives one of them.
+    facts: a dataclass for its kind. row: the shape that `--row` asks for, and its facts.
     """
 
     kind: str
     path: str
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Any = None
     problems: list[DataError] = field(default_factory=list)
     notes: list[DataError] = field(default_factory=list)
-    groups: list[str] = field(default_factory=list)
-    item: Callable[[int], Item] | None = None
+    row: dict[str, Any] | None = None
+    row_classes: list[str] = field(default_factory=list, repr=False)
+    _item: Callable[[int], Item] | None = field(default=None, repr=False)
 
     def problem(self, message: str, path: object = None, line: int | None = None) -> None:
         self.problems.append(DataError(message, line, path or self.path))
@@ -41,33 +58,13 @@ class Report:
     def note(self, message: str, path: object = None, line: int | None = None) -> None:
         self.notes.append(DataError(message, line, path or self.path))
 
-    def row(self, index: int) -> Item:
-        if self.item is None or not 0 <= index < len(self.groups):
-            raise UsageError(f"--row {index}: there are {len(self.groups):,} rows, counted from 0")
-        return self.item(index)
+    def offer(self, classes: list[str], item: Callable[[int], Item]) -> None:
+        """The class of each shape, in the order that `--row` counts, and a way to get one."""
+        self.row_classes, self._item = classes, item
 
-    def add_counts(self, counts: dict[str, dict[str, int]], classes: list[str]) -> None:
-        """`counts` has, for each split, the number of shapes of each class."""
-        table = {name: {split: row[name] for split, row in counts.items()} for name in classes}
-        self.facts |= {
-            "classes": {name: sum(row.values()) for name, row in table.items()},
-            "classes_by_split": table,
-        }
-
-    def as_dict(self) -> dict[str, Any]:
-        return {
-            "kind": self.kind,
-            "path": self.path,
-            **_finite(self.facts),
-            "problems": [problem.as_dict() for problem in self.problems],
-            "notes": [note.as_dict() for note in self.notes],
-        }
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no NaN or infinity."""
-    if isinstance(value, dict):
-        return {name: _finite(item) for name, item in value.items()}
-    if isinstance(value, list):
-        return [_finite(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    def item(self, row: int) -> Item:
+        if self._item is None or not 0 <= row < len(self.row_classes):
+            raise UsageError(
+                f"--row {row}: there are {len(self.row_classes):,} rows, counted from 0"
+            )
+        return self._item(row)

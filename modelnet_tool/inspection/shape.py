@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.remarks import sentences
-from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud, Mesh
 
 _WORTH_A_NOTE = {
     "zero_area_faces": "faces with zero area, which are never drawn",
@@ -35,23 +35,34 @@ def inspect_shape(path: Path) -> Report:
         report.problems.append(error.at(path))
         return report
     report.kind = type(shape).__name__.lower()
-    report.groups, report.item = [""], lambda _: Item("", path.name, lambda: shape)
+    report.offer([""], lambda _: Item("", path.name, lambda: shape))
     for name, text in _WORTH_A_NOTE.items():
-        if report.facts.get(name):
-            report.note(f"{text}: {report.facts[name]:,}")
+        if count := getattr(report.facts, name, 0):
+            report.note(f"{text}: {count:,}")
     for text in sentences(shape.remarks):
         report.note(text)
     return report
 
 
-def shape_facts(shape: Mesh | Cloud) -> dict[str, Any]:
-    return _mesh_facts(shape) if isinstance(shape, Mesh) else _cloud_facts(shape)
+def shape_facts(shape: Mesh | Cloud) -> MeshFacts | CloudFacts:
+    return MeshFacts(shape) if isinstance(shape, Mesh) else CloudFacts(shape)
 
 
-def _mesh_facts(mesh: Mesh) -> dict[str, Any]:
-    surface = Surface(mesh)
-    solid = np.bincount(mesh.face_ids, surface.areas, mesh.face_count) > 0
-    corners = mesh.polygons.corners if mesh.polygons else mesh.triangles.ravel()
+@dataclass(init=False)
+class MeshFacts:
+    def __init__(self, mesh: Mesh) -> None:
+        surface = Surface(mesh)
+        solid = np.bincount(mesh.face_ids, surface.areas, mesh.face_count) > 0
+        corners = mesh.polygons.corners if mesh.polygons else mesh.triangles.ravel()
+        self.vertices, self.faces = len(mesh.vertices), mesh.face_count
+        self.triangles, self.edges = len(mesh.triangles), mesh.edges
+        self.area, self.bounds = surface.area, _box(mesh.vertices)
+        self.zero_area_faces = int((~solid).sum())
+        self.repeated_faces, self.back_to_back_faces = _repeats(mesh, corners, solid)
+        self.unused_vertices = int((np.bincount(corners, minlength=self.vertices) == 0).sum())
+
+
+def _repeats(mesh: Mesh, corners: Array, solid: Array) -> tuple[int, int]:
     sizes = mesh.polygons.sizes if mesh.polygons else np.full(mesh.face_count, 3)
     # Faces are compared by position, since ModelNet lists most vertices more than once.
     places, starts = first_equal(mesh.vertices)[corners], np.cumsum(sizes) - sizes
@@ -63,18 +74,7 @@ def _mesh_facts(mesh: Mesh) -> dict[str, Any]:
         is_new = own == np.arange(len(faces))
         repeated += int((~is_new).sum())
         opposed += int((is_new & (reverse < own)).sum())
-    return {
-        "vertices": len(mesh.vertices),
-        "faces": mesh.face_count,
-        "triangles": len(mesh.triangles),
-        "edges": mesh.edges,
-        "area": surface.area,
-        "bounds": _box(mesh.vertices),
-        "zero_area_faces": int((~solid).sum()),
-        "repeated_faces": repeated,
-        "back_to_back_faces": opposed,
-        "unused_vertices": int((np.bincount(corners, minlength=len(mesh.vertices)) == 0).sum()),
-    }
+    return repeated, opposed
 
 
 def _from_least(faces: Array) -> Array:
@@ -83,20 +83,18 @@ def _from_least(faces: Array) -> Array:
     return np.take_along_axis(faces, columns, axis=1)
 
 
-def _cloud_facts(cloud: Cloud) -> dict[str, Any]:
-    steps = {**(cloud.steps.sample or {}), "center": cloud.steps.center, "from": cloud.steps.origin}
-    return {
-        "points": len(cloud.points),
-        "dimensions": cloud.points.shape[1],
-        "bounds": _box(cloud.points),
-        "radius": float(np.hypot.reduce(cloud.points, axis=1).max()),
-        "normals": cloud.normals is not None,
-        "face_ids": cloud.face_ids is not None,
-        "parts": None if cloud.parts is None else np.unique(cloud.parts).tolist(),
-        "fps_order": is_in_fps_order(cloud.points),
-        "repeated_points": int((~is_first(cloud.points)).sum()),
-        "steps": {name: value for name, value in steps.items() if value is not None},
-    }
+@dataclass(init=False)
+class CloudFacts:
+    def __init__(self, cloud: Cloud) -> None:
+        self.points, self.dimensions = cloud.points.shape
+        self.bounds = _box(cloud.points)
+        self.radius = float(np.hypot.reduce(cloud.points, axis=1).max())
+        vars(self).update({a.name: getattr(cloud, a.name) is not None for a in ATTRIBUTES})
+        self.parts = None if cloud.parts is None else np.unique(cloud.parts).tolist()
+        self.fps_order = is_in_fps_order(cloud.points)
+        self.repeated_points = int((~is_first(cloud.points)).sum())
+        steps = cloud.steps.options() | {"from": cloud.steps.origin}
+        self.steps = {name: value for name, value in steps.items() if value is not None}
 
 
 def _box(points: Array) -> list[list[float]]:

@@ -1,10 +1,8 @@
 """Inspect shards: what each holds, and what in it would make training go badly."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,12 +15,11 @@ from modelnet_tool.inspection.pieces import Form, Tally, cut, holds_points, meas
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.layouts.reading import id2file_name, open_shard
 from modelnet_tool.settings import BATCH
-from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud
 
 _USUAL_TYPES = {
     "data": ("float32",),
-    "normal": ("float32",),
-    "faceId": ("int32",),
+    **{a.dataset: (np.dtype(a.dtype).name,) for a in ATTRIBUTES},
     "label": ("uint8", "uint16"),
     "pid": ("uint8", "uint16"),
 }
@@ -34,6 +31,16 @@ _ROW_NOTES = {
     "repeats": "have repeated points",
     "bad_normals": "have normals that are not of unit length",
 }
+
+
+@dataclass
+class ShardFacts:
+    """radius: the least and greatest of the shapes'. extent: their mean along each axis."""
+
+    shapes: int = 0
+    radius: dict[str, float] | None = None
+    extent: dict[str, float] | None = None
+    datasets: dict[str, dict[str, Any]] = field(default_factory=dict)
 
 
 @dataclass
@@ -49,16 +56,16 @@ class Shard:
     def __len__(self) -> int:
         return self.forms["data"].shape[0] if holds_points(self.forms) else 0
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self) -> ShardFacts:
         datasets = {}
         for name, form in self.forms.items():
             tally = self.tallies[name]
             mean = tally.total / tally.count if tally.count else None
             datasets[name] = {"shape": list(form.shape), "dtype": form.dtype.name}
             datasets[name] |= {"min": tally.least, "max": tally.most, "mean": mean}  # type: ignore[dict-item]
-        return {"shapes": len(self), **geometry_facts([self]), "datasets": datasets}
+        return replace(geometry_facts([self]), datasets=datasets)
 
-    def groups(self, classes: list[str] | None) -> list[str]:
+    def row_classes(self, classes: list[str] | None) -> list[str]:
         """The class of each row, by name if it has one."""
         labels = self.rows.get("label", np.empty(0))
         if len(labels) != len(self):
@@ -66,24 +73,20 @@ class Shard:
         names = dict(enumerate(classes or ()))
         return [names.get(label, f"{label:g}") for label in labels.tolist()]
 
-    def item(self, row: int, group: str) -> Item:
+    def item(self, row: int, class_name: str) -> Item:
         name = self.names[row].rpartition("/")[2] if self.names else f"{self.path.name} row {row}"
-        return Item(group, name, partial(self._load, row))
+        return Item(class_name, name, partial(self._load, row))
 
     def _load(self, row: int) -> Cloud:
         with open_shard(self.path) as datasets:
-            fitting = {
-                n: d for n, d in datasets.items() if d.shape[:2] == datasets["data"].shape[:2]
-            }
-            normals, faces, parts = (
-                fitting[name][row] if name in fitting else None
-                for name in ("normal", "faceId", "pid")
-            )
-            labels = (
-                None if ids is None else ids.ravel().astype(np.int32) for ids in (faces, parts)
-            )
+            rows, points, _ = datasets["data"].shape
             try:
-                return Cloud(datasets["data"][row][:, :3], normals, *labels)  # type: ignore[arg-type]
+                attributes = {
+                    a.name: datasets[a.dataset][row].reshape(points, *a.shape).astype(a.dtype)
+                    for a in ATTRIBUTES
+                    if a.dataset in datasets and datasets[a.dataset].shape[:2] == (rows, points)
+                }
+                return Cloud(datasets["data"][row][:, :3], **attributes)
             except DataError as error:
                 raise DataError(f"row {row}: {error}", path=self.path) from None
 
@@ -121,15 +124,14 @@ def read_shards(
     return list(shards.values())
 
 
-def geometry_facts(shards: list[Shard]) -> dict[str, Any]:
-    """The range of the shapes' radii, and their mean extent along each axis."""
+def geometry_facts(shards: list[Shard]) -> ShardFacts:
     if not (measured := [shard.rows for shard in shards if "radius" in shard.rows]):
-        return {}
+        return ShardFacts()
     radii, extents = (np.concatenate([rows[n] for rows in measured]) for n in ("radius", "extent"))
-    return {
-        "radius": {"min": float(radii.min()), "max": float(radii.max())},
-        "extent": dict(zip("xyz", extents.mean(axis=0).tolist(), strict=True)),
-    }
+    radius = {"min": float(radii.min()), "max": float(radii.max())}
+    return ShardFacts(
+        len(radii), radius, dict(zip("xyz", extents.mean(axis=0).tolist(), strict=True))
+    )
 
 
 def check_shard(report: Report, shard: Shard, classes: list[str] | None) -> None:
@@ -164,9 +166,10 @@ def _check_forms(report: Report, shard: Shard) -> None:
     count, points, _ = data = shard.forms["data"].shape
     allowed: dict[str, list[tuple[int, ...]]] = {
         "label": [(count, 1), (count,)],
-        "normal": [(count, points, 3)],
-        "faceId": [(count, points), (count, points, 1)],
-        "pid": [(count, points), (count, points, 1)],
+        **{
+            a.dataset: [(count, points, *a.shape), (count, points, len(a.columns))]
+            for a in ATTRIBUTES
+        },
         "center": [(count, 3)],
         "scale": [(count,), (count, 1)],
     }
@@ -213,10 +216,11 @@ def _check_labels(report: Report, shard: Shard, classes: list[str] | None) -> No
     # With no list of classes, a class must still keep to the label that it first had.
     expected = {name: float(label) for label, name in enumerate(classes or ())}
     for row, (name, label) in enumerate(zip(names, labels.tolist(), strict=False)):
-        group = name.rpartition("/")[0].rpartition("/")[2]
+        class_name = name.rpartition("/")[0].rpartition("/")[2]
         if (
-            group
-            and (expected.get(group) if classes else expected.setdefault(group, label)) != label
+            class_name
+            and (expected.get(class_name) if classes else expected.setdefault(class_name, label))
+            != label
         ):
             text = f"row {row} has the label {label:g}"
             report.problem(f"{text}, but id2file says that it is {name}", shard.path)

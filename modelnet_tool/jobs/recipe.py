@@ -1,7 +1,5 @@
 """Take one shape through whichever of a command's steps it has not been through."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, axes_by_suffix
@@ -12,9 +10,30 @@ from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_mesh, normalize_points, turn_axes
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
-from modelnet_tool.layouts.layout import Row
-from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, Steps, flag
+from modelnet_tool.remarks import Remarks, merged
+from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, flag
 from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.steps import Steps
+
+
+def process(shape: Mesh | Cloud, settings: Settings, entry: Entry) -> Mesh | Cloud:
+    if settings.command == "pack":
+        return _packed(shape, settings, entry)
+    shape = (_resampled if settings.command == "sample" else normalized)(shape, settings)
+    if not (axes := _given_axes(shape.steps, settings, entry.suffix)):
+        return shape
+    shape = turn_axes(_in_space(shape), axes)
+    shape.steps = shape.steps._replace(axes=UNTURNED)
+    return shape
+
+
+def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Remarks:
+    """What is to be said of a finished shape, of whose attributes `stores` are kept."""
+    more: Remarks = {"padded": 1} if shape.steps.padded else {}
+    if isinstance(shape, Cloud) and shape.parts is not None and "parts" not in stores:
+        more["unused"] = ("the part label",)
+    return merged([shape.remarks, more]) if more else shape.remarks
 
 
 def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
@@ -90,7 +109,7 @@ def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     return normalize_points(shape, settings.center)
 
 
-def resampled(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
+def _resampled(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     """What `sample` does: a normalised cloud that is thinned is normalised again."""
     cloud = sampled(shape, settings)
     if isinstance(shape, Cloud) and shape.steps.center and not cloud.steps.center:
@@ -98,43 +117,41 @@ def resampled(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     return cloud
 
 
-def packed(shape: Mesh | Cloud, settings: Settings, row: Row) -> Cloud:
+def _in_space(shape: Mesh | Cloud) -> Mesh | Cloud:
     if isinstance(shape, Cloud) and shape.points.shape[1] != 3:
-        raise DataError("its points lie in the plane, but a data set needs x, y and z")
-    axes = given_axes(shape.steps, settings, row.entry.suffix) or shape.steps.axes
+        raise DataError("its points lie in the plane, but x, y and z are needed")
+    return shape
+
+
+def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry) -> Cloud:
+    axes = axes_for(shape.steps, settings, entry.suffix)
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "
             "add --axes x,y,z if they stand on y, or --axes x,z,-y if on z"
         )
-    cloud = sampled(shape, settings)
+    cloud = sampled(_in_space(shape), settings)
     result = cloud if settings.no_normalize else normalized(cloud, settings)
     assert isinstance(result, Cloud)
     result = turn_axes(result, axes or UNTURNED)
-    if not row.copy:
+    if not entry.copy:
         return result
-    key = key_of("augment", settings.seed, row.entry.group, result.name, row.copy)
+    key = key_of("augment", settings.seed, entry.class_name, result.name, entry.copy)
     middle = result.points.mean(axis=0) if settings.no_normalize else np.zeros(3)
     return augmented(
         result, key, None if settings.no_rotate else middle, settings.jitter, settings.jitter_clip
     )
 
 
-def given_axes(steps: Steps, settings: Settings, suffix: str) -> str | None:
+def axes_for(steps: Steps, settings: Settings, suffix: str) -> str | None:
+    """The turn that `pack` gives a shape; None if nothing says which way is up."""
+    return _given_axes(steps, settings, suffix) or steps.axes
+
+
+def _given_axes(steps: Steps, settings: Settings, suffix: str) -> str | None:
     """The turn that --axes asks of a file, by its own suffix or that of the mesh it came from."""
     turns = axes_by_suffix(settings.axes) if settings.axes else {}
     return turns.get(suffix[1:]) or turns.get(steps.origin or "") or turns.get("")
-
-
-def stood_up(shape: Mesh | Cloud, settings: Settings, suffix: str) -> Mesh | Cloud:
-    """What `sample` and `normalize` do with --axes."""
-    if not (axes := given_axes(shape.steps, settings, suffix)):
-        return shape
-    if isinstance(shape, Cloud) and shape.points.shape[1] != 3:
-        raise DataError("its points lie in the plane, but --axes needs x, y and z")
-    shape = turn_axes(shape, axes)
-    shape.steps = shape.steps._replace(axes=UNTURNED)
-    return shape
 
 
 def _is_centered(cloud: Cloud, center: str) -> bool:

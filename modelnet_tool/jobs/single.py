@@ -1,23 +1,22 @@
 """`sample` and `normalize` from one file to one file."""
 
-from __future__ import annotations
-
 import os
-import time
 from pathlib import Path
-from typing import Any
 
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.files import read_shape, serialize
-from modelnet_tool.jobs.summary import shape_notes
-from modelnet_tool.jobs.task import process
+from modelnet_tool.jobs.recipe import process, remarks_of
+from modelnet_tool.jobs.summary import Summary
+from modelnet_tool.remarks import sentences
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import Cloud
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.store import File
 from modelnet_tool.storage.disk import write_synced, writing_to
 
 
-def run_single(command: str, source: Path, out: Path, settings: Settings) -> dict[str, Any]:
-    started, suffix = time.perf_counter(), out.suffix.lower()
+def run_single(source: Path, out: Path, settings: Settings) -> Summary:
+    suffix = out.suffix.lower()
     settings.refuse(("scheduler", "skip_bad"), "to one file")
     if suffix != f".{settings.format}":
         settings.refuse(("format",), "to one file, whose suffix picks the format")
@@ -27,26 +26,24 @@ def run_single(command: str, source: Path, out: Path, settings: Settings) -> dic
         raise UsageError(f"{out}: the output is the source itself; choose another name")
 
     shape = read_shape(source)
-    settings = settings.inherit(shape.steps)
+    settings = settings.with_defaults(shape.steps.options())
     settings.check_combination()
     try:
-        shape = process(command, shape, settings, source.suffix.lower())
+        shape = process(shape, settings, Entry("", "", source.stem, File(source.name)))
     except DataError as error:
         raise error.at(source) from None
     content = serialize(shape, suffix)
     with writing_to(out):
         changed = _write(out, content, settings.overwrite)
-    unused = shape.remarks.get("unused", ())
-    return {
-        "out": str(out),
-        "shapes": 1,
-        "points": len(shape.points) if isinstance(shape, Cloud) else None,
-        "bytes": len(content),
-        "padded": int(shape.steps.padded),
-        "notes": list(shape_notes(shape.steps.padded, unused)),
-        "changed": changed,
-        "seconds": round(time.perf_counter() - started, 3),
-    }
+    return Summary(
+        out=str(out),
+        shapes=1,
+        points=len(shape.points) if isinstance(shape, Cloud) else None,
+        bytes=len(content),
+        padded=int(shape.steps.padded),
+        notes=list(sentences(remarks_of(shape, ("parts",)))),
+        changed=changed,
+    )
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> bool:

@@ -1,74 +1,67 @@
 """What a finished job has to tell."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from modelnet_tool.axes import UNTURNED, mirrors
+from modelnet_tool.errors import DataError
+from modelnet_tool.jobs.build import Built
+from modelnet_tool.remarks import sentences
+from modelnet_tool.sources.entry import Source, missing_classes
+from modelnet_tool.storage.manifest import Manifest
+from modelnet_tool.storage.record import Facts
 
-from modelnet_tool.axes import mirrors
 
-if TYPE_CHECKING:
-    from modelnet_tool.jobs.build import Build
-    from modelnet_tool.sources.entry import Source
-    from modelnet_tool.storage.manifest import Manifest
+@dataclass(kw_only=True)
+class Summary:
+    out: str
+    shapes: int
+    points: int | None
+    bytes: int
+    padded: int
+    notes: list[str]
+    changed: bool = True
+    seconds: float = 0.0
+
+
+@dataclass(kw_only=True)
+class FolderSummary(Summary):
+    """made: the shapes that this run made, and did not reuse."""
+
+    layout: str
+    splits: dict[str, int]
+    classes: dict[str, int]
+    axes: str | None
+    mirrored: bool
+    files: int
+    made: int
+    not_taken: int
+    skipped: list[DataError]
 
 
 def summarize(
+    out: str,
     source: Source,
     manifest: Manifest,
+    built: Built,
+    facts: Facts,
     counts: dict[str, dict[str, int]],
-    build: Build,
-    out: str,
-    changes: Iterable[str],
-) -> dict[str, Any]:
-    opened = {each.path for record in manifest.files for each in record.opened}
-    source.not_taken = [path for path in source.not_taken if path not in opened]
-    padded = sum(record.padded for record in manifest.files)
-    notes = [*source_notes(source), *gaps(counts), *shape_notes(padded, build.unused)]
-    notes += changes
-    if build.edited:
-        notes.append("Shapes edited since their manifest was written were taken as new.")
-    return {
-        "out": out,
-        "layout": manifest.layout,
-        "shapes": sum(manifest.splits.values()),
-        "splits": manifest.splits,
-        "classes": {name: sum(row[name] for row in counts.values()) for name in source.classes},
-        "points": manifest.settings.get("points"),
-        "axes": " and ".join(sorted(build.turns)) or None,
-        "mirrored": any(map(mirrors, build.turns)),
-        "files": len(manifest.files),
-        "bytes": sum(record.bytes for record in manifest.files),
-        "made": build.made,
-        "padded": padded,
-        "not_taken": len(source.not_taken),
-        "skipped": [error.as_dict() for _, error in sorted(build.bad.items())],
-        "notes": notes,
-    }
-
-
-def source_notes(source: Source) -> Iterator[str]:
-    yield from source.notes
-    if not source.has_splits:
-        yield "The source has no splits, so every shape is in train (see --test-fraction)."
-    if source.not_taken:
-        yield f"Files not taken: {len(source.not_taken):,} ({some(source.not_taken)})."
-
-
-def gaps(counts: dict[str, dict[str, int]]) -> Iterator[str]:
-    """Name the classes that a split lacks."""
-    for split, row in counts.items():
-        if missing := [name for name, count in row.items() if not count]:
-            yield f"Classes missing from {split}: {some(missing, 8)}."
-
-
-def shape_notes(padded: int, unused: Iterable[str]) -> Iterator[str]:
-    if padded:
-        yield f"Shapes with too few points, which are repeated to fill them: {padded:,}."
-    if unused:
-        yield f"Columns left out: {', '.join(sorted(unused))}."
-
-
-def some(names: list[str], most: int = 3) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+) -> FolderSummary:
+    source.mark_taken(each.path for record in manifest.files for each in record.opened)
+    packed = manifest.settings["command"] == "pack"
+    return FolderSummary(
+        out=out,
+        layout=manifest.layout,
+        shapes=sum(manifest.splits.values()),
+        splits=manifest.splits,
+        classes={name: sum(row[name] for row in counts.values()) for name in source.classes},
+        points=manifest.settings.get("points"),
+        axes=" and ".join(facts.axes or [UNTURNED]) if packed else None,
+        mirrored=any(map(mirrors, facts.axes)),
+        files=len(manifest.files),
+        bytes=sum(record.bytes for record in manifest.files),
+        made=built.made,
+        padded=facts.remarks.get("padded", 0),
+        not_taken=len(source.not_taken),
+        skipped=[error for _, error in sorted(built.bad.items())],
+        notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.remarks)],
+    )

@@ -5,8 +5,6 @@ numba's reference counting, which makes them quicker to compile, to load and to 
 stays off, so that they give the same bits on every CPU.
 """
 
-from __future__ import annotations
-
 import contextlib
 import logging
 import zlib

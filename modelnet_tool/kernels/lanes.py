@@ -7,8 +7,6 @@ has, and rounds each as it would a scalar, so results don't depend on the CPU. T
 arrays so that a load never passes their end; NUMBA_BOUNDSCHECK=1 checks that too.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -1,11 +1,8 @@
 """Write an HDF5 shard from chunks that were compressed elsewhere."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterable
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import deflate
@@ -43,8 +40,8 @@ def _shared(forms: Any) -> Any:
     return forms
 
 
-def write_shard(path: Path, rows: Iterable[ShardRow], most: int, compress: bool) -> None:
-    """Stream at most `most` rows into a file. The same rows always give the same bytes."""
+def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) -> int:
+    """Stream at most `most` rows into a file, and count them. Equal rows give equal bytes."""
     import h5py
 
     with _GuardedFile(io.FileIO(path, "w+"), 1 << 20) as stream:
@@ -71,6 +68,7 @@ def write_shard(path: Path, rows: Iterable[ShardRow], most: int, compress: bool)
                 file.create_dataset(name, data=values, track_times=False)
         stream.flush()
         stream.check()
+    return len(small)
 
 
 def _create(file: Any, name: str, dtype: Any, shape: tuple, most: int, compress: bool) -> Any:

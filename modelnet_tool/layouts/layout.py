@@ -1,74 +1,99 @@
-"""What a job needs of a layout."""
+"""What a job needs of a layout, and the part that is common to those with a file for each shape."""
 
-from __future__ import annotations
-
+import hashlib
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from modelnet_tool.layouts.part_ids import PartIds
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import Cloud, Mesh
-from modelnet_tool.sources.entry import Entry
+from modelnet_tool.shapes import ATTRIBUTES
+from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.storage.output import Namesakes
 
-
-class Row(NamedTuple):
-    """One shape of the output: an entry, or with `copy` above 0 an augmented copy of it."""
-
-    entry: Entry
-    copy: int = 0
+_WORTH_AN_EARLY_WRITE = 1 << 18
 
 
 class Unit(NamedTuple):
     """One output file, which is made, kept and reused whole. `name` is its path less the suffix."""
 
     name: str
-    rows: list[Row]
+    entries: list[Entry]
 
 
-class WholeFile(NamedTuple):
-    """An encoded shape that is a file by itself."""
+class Written(NamedTuple):
+    """A unit's file. The job takes the checksum, if there is none."""
 
     suffix: str
-    content: bytes
+    size: int
+    sha256: str = ""
 
 
 class Layout(ABC):
-    """Travels to the workers with each batch, so it holds nothing that grows with the source."""
+    """Travels to the workers with each batch, so it holds nothing that grows with the source.
+
+    stores: the per-point attributes that its files keep.
+    must_agree: those that all its shapes must have, or none.
+    """
 
     name: str
-    # Whether a unit joins many encoded rows through `write`; if not, each is a WholeFile.
-    joins_rows = False
-    suffix = ""
+    suffix: str
+    stores: tuple[str, ...] = tuple(attribute.name for attribute in ATTRIBUTES)
+    must_agree: tuple[str, ...] = ("normals",)
+    needs_parts = False
     namesakes = Namesakes()
 
-    def __init__(self, settings: Settings, classes: list[str]) -> None:
-        self.settings, self.classes = settings, classes
+    def __init__(self, settings: Settings, source: Source, out: Path, parts: PartIds) -> None:
+        self.settings, self.classes, self.parts = settings, source.classes, parts
 
     @abstractmethod
-    def plan(self, rows: list[Row], bad: set[str]) -> list[Unit]:
-        """Share out the rows, less those whose files are in `bad`, among the output files."""
+    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
+        """Share out the entries, less those whose ids are in `bad`, among the output files."""
 
     @abstractmethod
-    def encode(self, shape: Mesh | Cloud, row: Row) -> Any:
-        """Turn a finished shape into what is stored of it."""
+    def encode(self, shape: Any, entry: Entry) -> Any:
+        """In a worker: turn a finished shape into what is stored of it."""
 
-    def write(self, path: Path, encoded: Iterable[Any], most: int) -> str:
-        """Join at most `most` encoded rows in a file, and give its suffix."""
-        raise NotImplementedError
+    def deposit(self, stem: str, encoded: Any) -> Any:
+        """In a worker that can reach the output: write early whatever needs no other shape."""
+        return encoded
+
+    @abstractmethod
+    def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
+        """Make the file `stem` plus a suffix from at most `most` shapes; None if there are none."""
 
     def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
         """The name and content of each list that goes beside the units."""
         return iter(())
 
     def describe(self) -> dict[str, Any]:
-        """What decides its files' bytes, besides the recipe's settings and the rows."""
+        """What decides its files' bytes, besides the settings and the entries."""
         return {}
 
-    def label(self, row: Row) -> object:
-        """What a row's bytes take from the list of classes."""
+    def label(self, entry: Entry) -> object:
+        """What a shape's bytes take from the list of classes."""
         return None
+
+
+class FileLayout(Layout):
+    """A file for each shape: `encode` gives its suffix and its content."""
+
+    def deposit(self, stem: str, encoded: tuple[str, bytes]) -> Written:
+        suffix, content = encoded
+        if not os.path.isdir(folder := os.path.dirname(stem)):
+            os.makedirs(folder, exist_ok=True)
+        with open(stem + suffix, "wb") as stream:
+            stream.write(content)
+            if len(content) > _WORTH_AN_EARLY_WRITE and hasattr(os, "posix_fadvise"):
+                # This starts the write to disk, so that the final sync has little to wait for.
+                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return Written(suffix, len(content), hashlib.sha256(content).hexdigest())
+
+    def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
+        files = [one if isinstance(one, Written) else self.deposit(stem, one) for one in encoded]
+        return files[0] if files else None
 
 
 def lines(items: Iterable[str]) -> bytes:

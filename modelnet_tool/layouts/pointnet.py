@@ -1,99 +1,104 @@
 """PointNet's classification set: `ply_data_<split>N.h5` and the lists beside them."""
 
-from __future__ import annotations
-
 import json
+import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.layouts.hdf5 import ShardRow, encode_row, write_shard
-from modelnet_tool.layouts.layout import Layout, Row, Unit, lines
+from modelnet_tool.layouts.layout import Layout, Unit, Written, lines
+from modelnet_tool.layouts.part_ids import PartIds
 from modelnet_tool.layouts.reading import id2file_name, list_names
 from modelnet_tool.settings import BATCH, SPLITS, Settings
-from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.storage.output import Namesakes
 
 
 class PointNetLayout(Layout):
     name = "pointnet"
-    joins_rows = True
+    stores = must_agree = tuple(name for name in Layout.stores if name != "parts")
     suffix = ".h5"
     namesakes = Namesakes(
         rivals=r"ply_data_(train|test|val)([0-9]+\.h5|_[0-9]+_id2file\.json)",
         globbed=r"ply_data_(train|test|val).*\.h5",
     )
 
-    def __init__(self, settings: Settings, classes: list[str]) -> None:
-        super().__init__(settings, classes)
-        self._labels = {name: label for label, name in enumerate(classes)}
+    def __init__(self, settings: Settings, source: Source, out: Path, parts: PartIds) -> None:
+        super().__init__(settings, source, out, parts)
+        self._prefix = Path(
+            out if settings.list_prefix is None else settings.list_prefix
+        ).as_posix()
+        self._labels = {name: label for label, name in enumerate(self.classes)}
         # h5py would clamp a label that its type can't hold.
-        self._label_type = np.min_scalar_type(len(classes) - 1)
+        self._label_type = np.min_scalar_type(len(self.classes) - 1)
         self._compress = settings.compression == "gzip"
 
-    def plan(self, rows: list[Row], bad: set[str]) -> list[Unit]:
+    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
         size, seed = self.settings.shard_size, self.settings.seed
         least = BATCH if size >= 2 * BATCH else 1
         units = []
         for split in SPLITS:
-            own = [row for row in rows if row.entry.split == split]
+            own = [entry for entry in entries if entry.split == split]
             if not self.settings.no_shuffle:
-                own.sort(key=lambda r: key_of("order", seed, r.entry.group, r.entry.name, r.copy))
+                own.sort(key=lambda e: key_of("order", seed, e.class_name, e.name, e.copy))
             # Bad rows go after the cut, so that the other shards are those of a mended source.
             shards = _even_out(
                 [own[at : at + size] for at in range(0, len(own), size)], least, size
             )
-            shards = [[row for row in shard if row.entry.file.path not in bad] for shard in shards]
+            shards = [[entry for entry in shard if entry.id not in bad] for shard in shards]
             for index, shard in enumerate(_even_out(shards, least, size)):
                 units.append(Unit(f"ply_data_{split}{index}", shard))
         return units
 
-    def encode(self, shape: Mesh | Cloud, row: Row) -> ShardRow:
-        assert isinstance(shape, Cloud)
+    def encode(self, shape: Cloud, entry: Entry) -> ShardRow:
         small = {
-            "label": np.array([self.label(row)], self._label_type),
+            "label": np.array([self.label(entry)], self._label_type),
             "center": np.zeros(3) if shape.center is None else shape.center,
             "scale": np.array(shape.scale or 1.0),
         }
-        return encode_row(self.per_point(shape, row), small, self._compress)
+        return encode_row(self.per_point(shape, entry), small, self._compress)
 
-    def per_point(self, cloud: Cloud, row: Row) -> dict[str, Array]:
+    def per_point(self, cloud: Cloud, entry: Entry) -> dict[str, Array]:
         if self.settings.no_normalize:
             _require_float32(cloud.points)
-        data = cloud.points.astype(np.float32)
-        columns = {"data": data, "normal": cloud.normals, "faceId": cloud.face_ids}
-        return {name: values for name, values in columns.items() if values is not None}
+        stored = {a.dataset: v for a, v in cloud.attributes().items() if a.name in self.stores}
+        return {"data": cloud.points.astype(np.float32), **stored}
 
-    def write(self, path: Path, encoded: Iterable[Any], most: int) -> str:
-        write_shard(path, encoded, most, self._compress)
-        return ".h5"
+    def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
+        rows = write_shard(stem + self.suffix, encoded, most, self._compress)
+        return Written(self.suffix, os.path.getsize(stem + self.suffix)) if rows else None
 
     def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
         shards = defaultdict(list)
         for unit in units:
-            shards[unit.rows[0].entry.split].append(f"{unit.name}.h5")
-            entries = (row.entry for row in unit.rows)
-            names = [f"{e.group}/{e.name}{e.file.path[-len(e.suffix) :]}" for e in entries]
+            shards[unit.entries[0].split].append(f"{unit.name}.h5")
+            names = [
+                f"{e.class_name}/{e.name}{e.file.path[-len(e.suffix) :]}" for e in unit.entries
+            ]
             yield id2file_name(f"{unit.name}.h5"), json.dumps(names).encode()
         yield from self.lists(shards)
 
     def lists(self, shards: dict[str, list[str]]) -> Iterator[tuple[str, bytes]]:
         yield "shape_names.txt", lines(self.classes)
-        prefix = self.settings.list_prefix or ""
+        if self._prefix.splitlines() != [self._prefix]:
+            raise UsageError(f"{self._prefix!r} can't be in a line of a list; give --list-prefix")
+        prefix = "" if self._prefix == "." else self._prefix
         for split, names in shards.items():
             yield list_names(split)[0], lines(posixpath.join(prefix, name) for name in names)
 
     def describe(self) -> dict[str, Any]:
-        return {"compression": self.settings.compression, "label_type": self._label_type.name}
+        return {"label_type": self._label_type.name}
 
-    def label(self, row: Row) -> int:
-        return self._labels[row.entry.group]
+    def label(self, entry: Entry) -> int:
+        return self._labels[entry.class_name]
 
 
 def _require_float32(points: Array) -> None:
@@ -107,9 +112,9 @@ def _require_float32(points: Array) -> None:
         )
 
 
-def _even_out(shards: list[list[Row]], least: int, size: int) -> list[list[Row]]:
+def _even_out(shards: list[list[Entry]], least: int, size: int) -> list[list[Entry]]:
     """Drop empty shards, and make each of under `least` rows join or borrow from its neighbour."""
-    result: list[list[Row]] = []
+    result: list[list[Entry]] = []
     for shard in filter(None, shards):
         if result and min(len(result[-1]), len(shard)) < least:
             rows = result.pop() + shard

@@ -1,7 +1,5 @@
 """Read a folder of shards, ours or anyone's."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,27 +1,27 @@
 """What `sample` and `normalize` write: `<class>/<split>/<name>.<format>`."""
 
-from __future__ import annotations
-
-from typing import Any
+from collections.abc import Container
 
 from modelnet_tool.formats.files import serialize, writable
-from modelnet_tool.layouts.layout import Layout, Row, Unit, WholeFile
+from modelnet_tool.layouts.layout import FileLayout, Unit
 from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.sources.entry import Entry
 
 
-class TreeLayout(Layout):
+class TreeLayout(FileLayout):
     name = "tree"
 
-    def plan(self, rows: list[Row], bad: set[str]) -> list[Unit]:
-        good = (row for row in rows if row.entry.file.path not in bad)
-        return [Unit("/".join(row.entry[:3]), [row]) for row in good]
+    @property
+    def suffix(self) -> str:  # type: ignore[override]
+        """What `normalize` writes is not known until each file is read."""
+        return f".{self.settings.format}" if self.settings.command == "sample" else ""
 
-    def encode(self, shape: Mesh | Cloud, row: Row) -> WholeFile:
+    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
+        return [Unit("/".join(entry[:3]), [entry]) for entry in entries if entry.id not in bad]
+
+    def encode(self, shape: Mesh | Cloud, entry: Entry) -> tuple[str, bytes]:
         suffix = f".{self.settings.format}"
         if isinstance(shape, Mesh):
             self.settings.refuse(("format",), "to meshes, which keep their own")
-            suffix = row.entry.suffix if row.entry.suffix in writable(Mesh) else ".ply"
-        return WholeFile(suffix, serialize(shape, suffix))
-
-    def describe(self) -> dict[str, Any]:
-        return self.settings.pick("format")
+            suffix = entry.suffix if entry.suffix in writable(Mesh) else ".ply"
+        return suffix, serialize(shape, suffix)

@@ -1,7 +1,5 @@
 """Tell each shape's class, split and name from the folders that it lies in."""
 
-from __future__ import annotations
-
 import posixpath
 from collections import Counter
 from collections.abc import Iterable
@@ -21,7 +19,7 @@ Folder = tuple[str, ...]
 class Place(NamedTuple):
     """What a folder says of the shapes in it. `name` is None if each file's own name counts."""
 
-    group: str
+    class_name: str
     split: str | None
     name: str | None
 

@@ -1,7 +1,5 @@
 """Choose a source's classes, their labels, and a test split where it has none."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re
@@ -40,7 +38,7 @@ def read_class_list(data: bytes, path: object, present: set[str]) -> list[str]:
 def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> Source:
     """The source with only these classes, in this order: a file's path, `a,b,c`, or names."""
     by_synset = {synset: name for name, synset in source.synsets.items()}
-    present = {entry.group for entry in source.entries}
+    present = {entry.class_name for entry in source.entries}
     from_file = isinstance(wanted, str) and os.path.isfile(wanted)
     if not isinstance(wanted, str):
         names = list(wanted)
@@ -60,7 +58,7 @@ def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> Source:
         what = f"{unknown[0]!r} is not a class" if unknown else "it names no class with shapes"
         where = f"{wanted}: " if from_file else "--classes takes a file or a,b,c, but "
         raise UsageError(f"{where}{what}; the source has {', '.join(sorted(present))}")
-    entries = [entry for entry in source.entries if entry.group in chosen]
+    entries = [entry for entry in source.entries if entry.class_name in chosen]
     left_out = len(source.entries) - len(entries)
     notes = [f"Left out by --classes: {left_out:,} shapes."] if left_out else []
     return replace(source, entries=entries, classes=names, notes=source.notes + notes)
@@ -71,7 +69,7 @@ def hold_out(source: Source, fraction: float) -> Source:
     if source.has_splits:
         raise UsageError("--test-fraction can't apply to a source that has splits; leave it out")
     entries = []
-    for _, group in itertools.groupby(source.entries, lambda entry: entry.group):
+    for _, group in itertools.groupby(source.entries, lambda entry: entry.class_name):
         members = list(group)
         count = min(max(round(fraction * len(members)), 1), len(members) - 1)
         names = sorted((entry.name for entry in members), key=lambda name: key_of("test", name))

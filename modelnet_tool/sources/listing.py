@@ -1,7 +1,5 @@
 """List a source by its names, lists and manifest, without opening a shape."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict
@@ -10,7 +8,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.sources.arrangement import EXPECTED, arrange
 from modelnet_tool.sources.classes import read_class_list
-from modelnet_tool.sources.entry import Entry, Source, suffix_of
+from modelnet_tool.sources.entry import Entry, Known, Reader, Source, suffix_of
 from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
 from modelnet_tool.sources.split_lists import CLASS_LIST, apply_lists, is_list
 from modelnet_tool.sources.store import File, Store
@@ -22,10 +20,9 @@ from modelnet_tool.storage.manifest import (
     Manifest,
     is_ours,
     parse_manifest,
-    steps_in,
 )
 
-_PROSE = re.compile(r"(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
+_PROSE = re.compile(r"(.*/)?(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
 
 
 def list_source(where: str | os.PathLike[str]) -> Source:
@@ -33,8 +30,12 @@ def list_source(where: str | os.PathLike[str]) -> Source:
     files, manifest, home = _without_our_output(store, store.files())
     holds = {FORMATS[suffix].holds for f in files if (suffix := suffix_of(f.path)) in FORMATS}
     suffixes = [s for s, form in FORMATS.items() if form.holds != "text" or "mesh" not in holds]
-    shapes = [file for file in files if suffix_of(file.path) in suffixes and not _is_prose(file)]
-    if manifest and manifest.layout == "tree":
+    shapes = [
+        file
+        for file in files
+        if suffix_of(file.path) in suffixes and not _PROSE.fullmatch(file.path)
+    ]
+    if manifest and manifest.settings["command"] != "pack":
         present = {file.path for file in shapes}
         shapes += [File(home + r.file) for r in manifest.files if home + r.file not in present]
     root, places = arrange(file.path for file in shapes if not _may_be_list(file))
@@ -44,7 +45,7 @@ def list_source(where: str | os.PathLike[str]) -> Source:
         folder, _, name = file.path.rpartition("/")
         if place := places.get(folder):
             stem = place.name or name.rpartition(".")[0]
-            entries.append(Entry(place.group, place.split or "train", stem, file))
+            entries.append(Entry(place.class_name, place.split or "train", stem, file))
     if not entries:
         raise DataError(
             f"found no shapes among its {len(files):,} files. Expected one of\n"
@@ -53,12 +54,12 @@ def list_source(where: str | os.PathLike[str]) -> Source:
         )
     _check_names(store, entries)
     has_splits = any(place.split for place in places.values())
-    source = Source(store, entries, [], has_splits)
+    source = Source(Reader(store), entries, [], has_splits)
     _read_lists(source, root, files)
-    if manifest and manifest.layout == "tree":
+    if manifest and manifest.settings["command"] != "pack":
         _apply_manifest(source, manifest, home)
 
-    source.entries.sort(key=lambda entry: (entry.group, entry.name, entry.split))
+    source.entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
     taken = {entry.file.path for entry in source.entries}
     taken.update(source.lists, [home + MANIFEST] if manifest else [])
     source.not_taken = [file.path for file in files if file.path not in taken]
@@ -66,10 +67,6 @@ def list_source(where: str | os.PathLike[str]) -> Source:
         message = "the folder can't be listed; check its permissions"
         source.unlisted[path] = DataError(message, path=store.show(path))
     return source
-
-
-def _is_prose(file: File) -> bool:
-    return file.path[-1] in "tT" and bool(_PROSE.fullmatch(file.path.rpartition("/")[2]))
 
 
 def _may_be_list(file: File) -> bool:
@@ -106,15 +103,15 @@ def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Ma
 
 
 def _check_names(store: Store, entries: list[Entry]) -> None:
-    entries.sort(key=lambda entry: (entry.group, entry.name, entry.split))
+    entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
     for before, entry in zip([None, *entries], entries, strict=False):
         if before and before[:3] == entry[:3]:
             raise DataError(
                 f"it and {store.show(before.file.path)} both name the shape "
-                f"{entry.group}/{entry.name}; remove or rename one",
+                f"{entry.class_name}/{entry.name}; remove or rename one",
                 path=store.show(entry.file.path),
             )
-    for group in {entry.group for entry in entries}:
+    for group in {entry.class_name for entry in entries}:
         if group.splitlines() != [group.strip()]:
             message = f"the class {group!r} can't be a line of a list; rename its folder"
             raise DataError(message, path=store.shown)
@@ -140,12 +137,14 @@ def _read_lists(source: Source, root: str, files: list[File]) -> None:
             message = "the lists of splits name none of the shapes; a line is <class>/<name>"
             raise DataError(message, path=store.show(root))
 
-    found = {entry.group for entry in source.entries}
+    found = {entry.class_name for entry in source.entries}
     options = {}
     if CATEGORIES in lists:
         source.synsets = read_categories(store, lists[CATEGORIES])
         names = {synset: name for name, synset in source.synsets.items()}
-        source.entries = [e._replace(group=names.get(e.group, e.group)) for e in source.entries]
+        source.entries = [
+            e._replace(class_name=names.get(e.class_name, e.class_name)) for e in source.entries
+        ]
         found = {names.get(group, group) for group in found}
         options[CATEGORIES] = list(source.synsets)
     else:
@@ -165,9 +164,7 @@ def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
     records = {home + record.file: record for record in manifest.files}
     for index, entry in enumerate(source.entries):
         if record := records.get(entry.file.path):
-            source.entries[index] = entry._replace(
-                steps=steps_in(record.facts), sha256=record.sha256
-            )
+            source.entries[index] = entry._replace(known=Known(record.facts.steps, record.sha256))
     source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
     source.synsets = manifest.synsets
     source.has_splits = manifest.has_splits or any(e.split != "train" for e in source.entries)

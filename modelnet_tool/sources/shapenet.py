@@ -1,7 +1,5 @@
 """What is particular to ShapeNet-part: its categories, and its files of part labels."""
 
-from __future__ import annotations
-
 import itertools
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Splits and classes that a source gives in lists beside its class folders."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections import defaultdict
@@ -51,8 +49,8 @@ def apply_lists(
     if not sets:
         return None
     results = [_apply(store, root, prefix, files, entries) for prefix, files in sets.items()]
-    classes = {entry.group for entry in entries}
-    whole = [listed for listed in results if {e.group for e in listed.entries} >= classes]
+    classes = {entry.class_name for entry in entries}
+    whole = [listed for listed in results if {e.class_name for e in listed.entries} >= classes]
     if not whole and len(results) > 1:
         message = f"none of the sets of lists ({', '.join(sets)}) names every class folder"
         raise DataError(f"{message}; keep only the one that you mean", path=store.show(root))
@@ -73,8 +71,8 @@ def _apply(
     by_name: dict[str, list[Entry]] = defaultdict(list)
     for entry in entries:
         by_name[entry.name].append(entry)
-    classes = {entry.group for entry in entries}
-    names_tell_class = all(entry.name.rpartition("_")[0] == entry.group for entry in entries)
+    classes = {entry.class_name for entry in entries}
+    names_tell_class = all(entry.name.rpartition("_")[0] == entry.class_name for entry in entries)
     result = Listed(prefix)
     splits: dict[tuple[str, str], list[str]] = defaultdict(list)
     for split, file in files:
@@ -88,7 +86,7 @@ def _apply(
             result.lines += 1
             if name not in by_name and suffix_of(name) in FORMATS:
                 name = name.rpartition(".")[0]
-            found = [e for e in by_name.get(name, ()) if not folders or e.group == folders[-1]]
+            found = [e for e in by_name.get(name, ()) if not folders or e.class_name == folders[-1]]
             group = folders[-1] if folders else name.rpartition("_")[0]
             fault = None
             if len(found) > 1:
@@ -101,7 +99,7 @@ def _apply(
                 # Its class is unknown, so it is reported where the list names it.
                 found = [Entry(min(classes), split, name, File(f"{root}{name}"))]
             for entry in found[:1]:
-                homes = splits[entry.group, name]
+                homes = splits[entry.class_name, name]
                 if split not in homes:
                     homes.append(split)
                     result.entries.append(entry._replace(split=split))

@@ -1,7 +1,5 @@
 """Small file operations that must be durable or uninterrupted."""
 
-from __future__ import annotations
-
 import contextlib
 import ctypes
 import errno
@@ -19,6 +17,10 @@ from modelnet_tool.errors import JobError
 def sha256_of(path: str | Path) -> str:
     with open(path, "rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def sha256_of_bytes(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
 
 
 def write_synced(path: Path, pieces: Iterable[bytes]) -> None:
@@ -41,10 +43,11 @@ def sync(path: str | Path) -> None:
         os.close(descriptor)
 
 
-def sync_many(folder: Path) -> None:
-    """Make a whole tree durable. One call for its file system is far quicker than one a file."""
-    if sys.platform != "linux":
-        os.sync()
+def sync_all(folder: Path, names: list[str]) -> None:
+    """Make files durable. For many, one call for their whole file system is far quicker."""
+    if sys.platform != "linux" or len(names) < 100:
+        for name in names:
+            sync(folder / name)
         return
     descriptor = os.open(folder, os.O_RDONLY)
     try:

@@ -1,7 +1,5 @@
 """Let one run at a time write to a folder, and leave nothing behind that could stop the next."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import fcntl

@@ -1,9 +1,5 @@
 """The output folder: what it holds already, and how a finished run takes that one's place."""
 
-from __future__ import annotations
-
-import hashlib
-import itertools
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -13,10 +9,11 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.remarks import some
-from modelnet_tool.storage.disk import sha256_of, sync_many, write_synced
-from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest, Record, read_manifest
+from modelnet_tool.storage.disk import sha256_of, sync_all
+from modelnet_tool.storage.manifest import MANIFEST, PATH_LIST, Manifest, read_manifest
 from modelnet_tool.storage.plan import FOREIGN, Plan, plan_changes
 from modelnet_tool.storage.publishing import finish_publishing, publish
+from modelnet_tool.storage.record import Record
 from modelnet_tool.storage.staging import Staging
 
 _NO_NAME = "(?!)"
@@ -32,9 +29,6 @@ class Namesakes(NamedTuple):
     rivals: str = _NO_NAME
     caches: str = _NO_NAME
     globbed: str = _NO_NAME
-
-
-_PATH_LIST = re.compile(r"(train|test|val)_files\.txt")
 
 
 class Output:
@@ -59,35 +53,23 @@ class Output:
                 raise
             self.earlier = None
         self._records = {r.key: r for r in self.earlier.files} if self.earlier else {}
-        self._listed = self.earlier.checksums() if self.earlier else {}
+        self._listed = dict(self.earlier.checksums()) if self.earlier else {}
 
     def reusable(self, key: str) -> Record | None:
         """The published file for this key, if it is as it was written."""
         record = self._records.get(key)
         return record if record and self._checksum(record.file) == record.sha256 else None
 
-    def would_change(self, record: Record) -> bool:
-        return self._listed.get(record.file, record.sha256) != record.sha256
+    def forbids(self, record: Record) -> bool:
+        """Whether a new file shows that --overwrite is needed, and lacking."""
+        return not self._overwrite and self._listed.get(record.file) not in (None, record.sha256)
 
-    def plan(
-        self, files: Iterable[tuple[str, str | None]], sidecars: dict[str, bytes], why: str = ""
-    ) -> Plan:
+    def plan(self, files: Iterable[tuple[str, str | None]], why: str = "") -> Plan:
         """What publishing these would do. Refuses what needs --overwrite, or is never done.
 
         `why` is a reason that is known already for the output to differ from the earlier one.
         """
-        names, listed = set(os.listdir(self._out)), dict(self._listed)
-        path_lists = set(filter(_PATH_LIST.fullmatch, sidecars))
-        for name in path_lists & names:
-            # Format version 1 has no checksums of sidecars. A list of the same shards is ours.
-            if listed.get(name) == "" and _shards_in(self._out / name) == _shards_in(
-                sidecars[name]
-            ):
-                listed[name] = sha256_of(self._out / name)
-        sums = {name: hashlib.sha256(content).hexdigest() for name, content in sidecars.items()}
-        for name in sums.keys() & listed.keys():
-            listed[name] = listed[name] or sums[name]
-
+        names = set(os.listdir(self._out))
         folders: dict[str, list[str]] = {}
 
         def present(name: str) -> str | None:
@@ -97,12 +79,12 @@ class Output:
             return self._checksum(name)
 
         plan = plan_changes(
-            listed if self.earlier else None,
-            itertools.chain(files, sums.items()),
+            self._listed if self.earlier else None,
+            files,
             present,
             rivals=sorted(filter(partial(re.fullmatch, self._namesakes.rivals), names)),
             caches=sorted(filter(partial(re.fullmatch, self._namesakes.caches), names)),
-            path_lists=path_lists,
+            is_path_list=PATH_LIST.fullmatch,
         )
         if MANIFEST in names and not self.earlier:
             plan.losses[MANIFEST] = FOREIGN
@@ -112,35 +94,27 @@ class Output:
             raise self._refusal(plan, why)
         return plan
 
-    def replace(self, manifest: Manifest, sidecars: dict[str, bytes], staging: Staging) -> Plan:
+    def replace(self, manifest: Manifest, staging: Staging) -> Plan:
         """Publish a finished run, each of whose files is in place or in staging."""
-        plan = self.plan(((record.file, record.sha256) for record in manifest.files), sidecars)
-        fresh = [record for record in manifest.files if record.file not in plan.keep]
-        lists = [name for name in sidecars if name not in plan.keep]
-        unchanged = not (fresh or lists or plan.remove) and manifest == self.earlier
+        plan = self.plan(manifest.checksums())
+        fresh = [name for name, _ in manifest.checksums() if name not in plan.keep]
+        unchanged = not (fresh or plan.remove) and manifest == self.earlier
         if unchanged and not os.path.islink(self._out / MANIFEST):
             os.utime(self._out / MANIFEST)
             return plan
 
-        for record in fresh if self.earlier else ():
-            if not os.path.exists(staging.path(record)):
-                raise JobError(f"{self._out / record.file}: it changed during the run; run again")
-        plan.alters_data |= bool(fresh)
-        staging.prune(record.file for record in fresh)
-        for name in lists:
-            (staging.files / name).parent.mkdir(parents=True, exist_ok=True)
-            write_synced(staging.files / name, [sidecars[name]])
-        write_synced(staging.files / MANIFEST, manifest.lines())
-        if any("/" in record.file for record in fresh):
-            sync_many(staging.files)
-        start = len(str(staging.folder)) - len(STAGING)
-        moves = itertools.chain(
-            ((staging.path(record)[start:], record.file) for record in fresh),
-            ((f"{STAGING}/files/{name}", name) for name in (*lists, MANIFEST)),
-        )
+        for name in fresh if self.earlier else ():
+            if not os.path.exists(staging.files / name):
+                raise JobError(f"{self._out / name}: it changed during the run; run it again")
+        plan.alters_data |= not all(map(PATH_LIST.fullmatch, fresh))
+        staging.prune(fresh)
+        staging.put(MANIFEST, manifest.lines())
+        sync_all(staging.files, [*fresh, MANIFEST])
         # Lists go before the files that they name.
         named = {record.file for record in self._records.values()}
-        publish(self._out, [MANIFEST, *sorted(plan.remove, key=named.__contains__)], moves)
+        publish(
+            self._out, [MANIFEST, *sorted(plan.remove, key=named.__contains__)], [*fresh, MANIFEST]
+        )
         return plan
 
     def notes(self, plan: Plan, manifest: Manifest) -> Iterator[str]:
@@ -202,8 +176,3 @@ class Output:
         for path in self._inputs() if set(going) - {MANIFEST} else ():
             if os.path.realpath(path) in paths:
                 raise UsageError(f"{path}: this input would be replaced; choose another folder")
-
-
-def _shards_in(path_list: Path | bytes) -> list[bytes]:
-    data = path_list if isinstance(path_list, bytes) else path_list.read_bytes()
-    return [line.rpartition(b"/")[2] for line in data.splitlines()]

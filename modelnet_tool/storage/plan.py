@@ -1,8 +1,6 @@
 """What a run may remove or replace in OUT. Nothing here touches a file."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 EDITED = "changed since this tool wrote it"
@@ -32,7 +30,7 @@ def plan_changes(
     *,
     rivals: Iterable[str] = (),
     caches: Iterable[str] = (),
-    path_lists: Container[str] = (),
+    is_path_list: Callable[[str], object] = lambda _: False,
 ) -> Plan:
     """The way from the files that the earlier manifest lists to those of the new one.
 
@@ -40,7 +38,7 @@ def plan_changes(
     present: the checksum of the file that has a name now, if there is one.
     rivals: files present that a loader would take for part of the new output.
     caches: files present that a loader has derived from whatever is there.
-    path_lists: lists that only say where the folder is, and may be rewritten freely.
+    is_path_list: whether a file only says where the folder is, so may be rewritten freely.
     """
     plan, left = Plan(), dict(listed or {})
 
@@ -52,12 +50,13 @@ def plan_changes(
 
     for name, checksum in wanted:
         now, before = present(name), left.pop(name, None)
-        checksum = checksum or before
+        # Where the earlier manifest has no checksum, a file is unchanged if it is as wanted.
+        before, checksum = checksum if before == "" else before, checksum or before
         if before is not None and now == checksum:
             plan.keep.add(name)
         else:
             drop(name, now, before)
-        if name not in path_lists:
+        if not is_path_list(name):
             plan.alters_data |= before is None or checksum != before or now not in (None, before)
             if listed is not None and (before is None or checksum != before):
                 plan.changes.append(name)

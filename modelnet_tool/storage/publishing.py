@@ -1,11 +1,8 @@
 """Move finished files into OUT, by a plan that can be carried on after a kill."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -13,20 +10,16 @@ from modelnet_tool.storage.disk import signals_held, sync, write_synced
 from modelnet_tool.storage.manifest import MANIFEST, PUBLISHING, STAGING
 
 
-def publish(out: Path, remove: list[str], moves: Iterable[tuple[str, str]]) -> None:
+def publish(out: Path, remove: list[str], names: list[str]) -> None:
     """Remove old files, then rename synced ones from the staging folder, each in the order given.
 
     All paths are from OUT. A top folder that OUT lacks moves in one rename.
     """
     is_new = cache(lambda top: not os.path.lexists(out / top))
-    renames = {}
-    for staged, target in moves:
-        top = target.partition("/")[0]
-        if top != target and is_new(top):
-            staged, target = f"{STAGING}/files/{top}", top
-        renames[staged] = target
+    tops = ((name.partition("/")[0], name) for name in names)
+    moves = [(f"{STAGING}/files/{n}", n) for n in {top if is_new(top) else n: 0 for top, n in tops}]
     draft = out / f"{PUBLISHING}.draft"
-    write_synced(draft, [json.dumps({"remove": remove, "moves": list(renames.items())}).encode()])
+    write_synced(draft, [json.dumps({"remove": remove, "moves": moves}).encode()])
     with signals_held():
         draft.replace(out / PUBLISHING)
         sync(out / STAGING)

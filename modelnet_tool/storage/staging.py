@@ -1,8 +1,7 @@
 """The hidden folder in OUT where files are finished, and the journal that lets a run resume."""
 
-from __future__ import annotations
-
 import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -10,14 +9,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from modelnet_tool.errors import JobError
-from modelnet_tool.storage.disk import sha256_of
+from modelnet_tool.storage.disk import sha256_of, sync
 from modelnet_tool.storage.lock import Taken, locked
-from modelnet_tool.storage.manifest import PUBLISHING, STAGING, Record
+from modelnet_tool.storage.manifest import PUBLISHING, STAGING
+from modelnet_tool.storage.record import Record
 
 
 class Staging:
-    """A shard waits in `shards/` under its key, since its number may yet change. Any other file
-    waits in `files/` under its own path.
+    """Each file waits in `files/`, under the path that it will have in OUT.
 
     The journal has a line for each finished file and each bad source file. It is never synced:
     a file is reused only if it still has the checksum that its line gives.
@@ -25,9 +24,8 @@ class Staging:
 
     def __init__(self, out: Path) -> None:
         self.folder = out / STAGING
-        self.shards, self.files = self.folder / "shards", self.folder / "files"
+        self.files = self.folder / "files"
         self._journal = self.folder / "journal"
-        self.shards.mkdir(exist_ok=True)
         self.files.mkdir(exist_ok=True)
         self.records: dict[str, Record] = {}
         self.suspects: set[str] = set()
@@ -42,12 +40,24 @@ class Staging:
                     else:
                         self.records[item["key"]] = Record.from_dict(item)
 
-    def path(self, record: Record) -> str:
-        is_shard = record.file.endswith(".h5")
-        return f"{self.shards}/{record.key}" if is_shard else f"{self.files}/{record.file}"
+    def add(self, record: Record) -> Record:
+        self._stream.write(f"\n{record.as_json()}".encode())
+        return record
 
-    def add(self, record: Record) -> None:
-        self._stream.write(f"\n{record.line()}".encode())
+    def seal(self, draft: Record) -> Record:
+        """Add a file that has no checksum yet."""
+        sync(self.files / draft.file)
+        return self.add(draft._replace(sha256=sha256_of(self.files / draft.file)))
+
+    def put(self, name: str, pieces: Iterable[bytes]) -> str:
+        """Write a sidecar, and give its checksum."""
+        digest, path = hashlib.sha256(), self.files / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("wb") as stream:
+            for piece in pieces:
+                digest.update(piece)
+                stream.write(piece)
+        return digest.hexdigest()
 
     def add_bad(self, path: str) -> None:
         self._stream.write(f"\n{json.dumps(path)}".encode())
@@ -56,12 +66,12 @@ class Staging:
         """The file that an earlier run finished for this key, if it is still whole."""
         record = self.records.pop(key, None)
         with contextlib.suppress(FileNotFoundError):
-            if record and sha256_of(self.path(record)) == record.sha256:
+            if record and sha256_of(f"{self.files}/{record.file}") == record.sha256:
                 return record
         return None
 
     def prune(self, names: Iterable[str]) -> None:
-        """Remove from `files/` what earlier runs with other settings left."""
+        """Remove from `files/` all but these, such as what runs with other settings left."""
         start, wanted = len(str(self.files)) + 1, set(names)
         for folder, _, names in os.walk(self.files, topdown=False):
             for name in names:
@@ -72,7 +82,6 @@ class Staging:
 
     def clear(self) -> None:
         self._stream.truncate(0)
-        shutil.rmtree(self.shards)
         shutil.rmtree(self.files)
 
     def close(self) -> None:

@@ -4,8 +4,6 @@
 leaves, such as exponents. Both leave NaN for a word that they can't round with certainty.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

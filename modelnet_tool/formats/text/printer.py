@@ -1,7 +1,5 @@
 """Numbers to text, with the digits that `%.6f` and its like give."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

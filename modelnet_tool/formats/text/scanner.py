@@ -1,7 +1,5 @@
 """Text to rows of numbers: the one scanner behind OFF, OBJ and text clouds."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from dataclasses import dataclass

@@ -1,0 +1,66 @@
+"""The commands that write shapes: `sample`, `normalize` and `pack`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from modelnet_tool.cli.options import source_and_out, with_options
+from modelnet_tool.cli.running import print_json, running
+from modelnet_tool.settings import Settings
+
+
+@click.command(epilog="Example: modelnet-tool sample chair.off chair.ply --points 1024")
+@source_and_out
+@with_options("sample")
+def sample(source: Path, out: Path, **options: Any) -> None:
+    """Turn meshes into clouds, or thin larger clouds.
+
+    One file gives one file, whose suffix picks the format. A folder or a zip gives a tree
+    <class>/<split>/<name>.<format>. Points keep the source's coordinates.
+    """
+    _convert("sample", source, out, options)
+
+
+@click.command(epilog="Example: modelnet-tool normalize clouds/ unit/")
+@source_and_out
+@with_options("normalize")
+def normalize(source: Path, out: Path, **options: Any) -> None:
+    """Centre shapes and scale them into the unit sphere.
+
+    One file gives one file, and a folder or a zip gives a tree. Clouds stay clouds, and meshes
+    stay meshes.
+    """
+    _convert("normalize", source, out, options)
+
+
+@click.command(epilog="Example: modelnet-tool pack ModelNet40.zip data/modelnet40_ply_hdf5_2048")
+@source_and_out
+@with_options("pack")
+def pack(source: Path, out: Path, **options: Any) -> None:
+    """Sample, normalise and write a data set.
+
+    SOURCE is a folder or a zip of meshes or clouds. Steps that it has been through are not done
+    again. Run the same command again to resume.
+    """
+    _convert("pack", source, out, options)
+
+
+def _convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> None:
+    """Run `sample`, `normalize` or `pack`, and print its summary."""
+    with running(command, options):
+        from modelnet_tool.cli.printing import summary_lines
+        from modelnet_tool.cli.progress import reporting
+
+        flags = {name: value for name, value in options.items() if name not in ("json", "quiet")}
+        settings = Settings.of(command, **flags)
+        with reporting(command, options["quiet"]) as progress:
+            from modelnet_tool.jobs.run import run_job
+
+            summary = run_job(source, out, settings, progress)
+        for error in getattr(summary, "skipped", ()):
+            click.echo(f"{error} (skipped)", err=True)
+        if options["json"]:
+            print_json(summary)
+        elif not options["quiet"]:
+            click.echo("\n".join(summary_lines(summary)))

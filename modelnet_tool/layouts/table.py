@@ -1,0 +1,40 @@
+"""The table of `pack`'s layouts. It imports none of them, so that `--help` is quick."""
+
+import pkgutil
+from typing import Any, NamedTuple
+
+from modelnet_tool.errors import UsageError
+from modelnet_tool.settings import Settings
+
+
+class Listing(NamedTuple):
+    """home: `module:class`. options: those that only some layouts take, and this one does."""
+
+    home: str
+    options: tuple[str, ...] = ()
+    defaults: dict[str, Any] | None = None
+
+    def load(self) -> Any:
+        return pkgutil.resolve_name(self.home)
+
+
+_SHARDS = ("shard_size", "compression", "no_shuffle")
+LAYOUTS = {
+    "pointnet": Listing("modelnet_tool.layouts.pointnet:PointNetLayout", (*_SHARDS, "list_prefix")),
+    "part": Listing("modelnet_tool.layouts.part:PartLayout", _SHARDS),
+    "text": Listing(
+        "modelnet_tool.layouts.text:TextLayout", (), {"points": 10_000, "surface": "visible"}
+    ),
+}
+_TREE = Listing("modelnet_tool.layouts.tree:TreeLayout")
+
+
+def choose_layout(settings: Settings) -> tuple[Listing, Settings]:
+    """The layout that the settings ask for, and the settings with its defaults."""
+    if settings.command != "pack":
+        return _TREE, settings
+    if not (listing := LAYOUTS.get(settings.layout)):
+        raise UsageError(f"--layout must be one of {', '.join(LAYOUTS)}, not {settings.layout!r}")
+    others = (n for other in LAYOUTS.values() for n in other.options if n not in listing.options)
+    settings.refuse((*others,), f"to --layout {settings.layout}")
+    return listing, settings.with_defaults(listing.defaults or {})

@@ -1,0 +1,100 @@
+"""What the manifest, and the journal of unfinished work, say of one finished file."""
+
+from __future__ import annotations
+
+import json
+from collections import deque
+from typing import Any, NamedTuple
+
+from modelnet_tool.remarks import Remarks, merged
+from modelnet_tool.steps import Steps
+
+_recent: deque[Facts] = deque(maxlen=8)
+
+
+class Facts(NamedTuple):
+    """Of one shape, or of many together.
+
+    attributes: those stored for each point; None for a mesh.
+    axes: the turns that `pack` gave; none if it didn't know which way is up.
+    """
+
+    attributes: tuple[str, ...] | None
+    axes: tuple[str, ...]
+    steps: Steps
+    remarks: Remarks
+
+    def shared(self) -> Facts:
+        """One object for the many shapes that have these facts, which is then held or sent once."""
+        for earlier in tuple(_recent):
+            if earlier == self:
+                return earlier
+        _recent.appendleft(self)
+        return self
+
+    @classmethod
+    def together(cls, each: list[Facts]) -> Facts:
+        """A sampling option in which the shapes differ becomes None."""
+        if len(each) == 1:
+            return each[0].shared()
+        distinct = {id(facts): facts for facts in each}.values()
+        samples = [facts.steps.sample for facts in distinct if facts.steps.sample] or [{}]
+        common = {k: v if all(s[k] == v for s in samples) else None for k, v in samples[0].items()}
+        axes = tuple(sorted({turn for facts in distinct for turn in facts.axes}))
+        steps = each[0].steps._replace(sample=common or None)
+        return cls(each[0].attributes, axes, steps, merged(facts.remarks for facts in each))
+
+    def as_dict(self) -> dict[str, Any]:
+        axes = " and ".join(self.axes) or None
+        return self._asdict() | {"axes": axes, "steps": self.steps._asdict()}
+
+    @classmethod
+    def from_dict(cls, item: dict[str, Any]) -> Facts:
+        # Format version 1 has a flag for normals, and no remarks.
+        attributes = item.get("attributes", ["normals"] * item.get("normals", False))
+        axes = tuple(item["axes"].split(" and ")) if item.get("axes") else ()
+        steps, remarks = Steps.from_dict(item.get("steps", {})), merged([item.get("remarks", {})])
+        return cls(None if attributes is None else tuple(attributes), axes, steps, remarks).shared()
+
+
+class Opened(NamedTuple):
+    """The file that a shape in `folder` called `name`: its path and stamp, or "" if none."""
+
+    folder: str
+    name: str
+    path: str
+    stamp: str
+
+
+class Record(NamedTuple):
+    """One finished shard or shape file.
+
+    key: a hash of all that decides its bytes, but for the files in `opened`.
+    source: the id of its first shape's entry.
+    """
+
+    file: str
+    rows: int
+    bytes: int
+    sha256: str
+    key: str
+    source: str
+    facts: Facts
+    opened: tuple[Opened, ...] = ()
+
+    def as_json(self) -> str:
+        padded = self.facts.remarks.get("padded", 0)
+        return json.dumps(self._asdict() | {"facts": self.facts.as_dict(), "padded": padded})
+
+    @classmethod
+    def from_dict(cls, item: dict[str, Any]) -> Record:
+        plain = (item[name] for name in ("rows", "bytes", "sha256", "key", "source"))
+        opened = tuple(Opened(*each) for each in item.get("opened", ()))
+        return cls(inside(item["file"]), *plain, Facts.from_dict(item["facts"]), opened)  # type: ignore[call-arg]
+
+
+def inside(name: str) -> str:
+    """The files that a manifest names get replaced, so none may lie outside its folder."""
+    if {"", ".."} & set(name.split("/")):
+        raise ValueError(f"{name!r} is not a file of this folder")
+    return name
