@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers, local_workers
@@ -40,7 +41,7 @@ def run_job(
     settings.check_combination()
     if not is_single_file(path):
         with contextlib.closing(_start_workers(settings, Store.at(path))) as workers:
-            summary = _run(path, Path(out), listing.load(), settings, workers, progress)
+            summary = _run(path, Path(out), resolve_name(listing.home), settings, workers, progress)
     elif settings.command == "pack":
         raise UsageError(f"{os.fspath(path)}: pack takes a folder or a .zip, not one file")
     else:

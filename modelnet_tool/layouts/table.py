@@ -1,6 +1,5 @@
 """The table of `pack`'s layouts. It imports none of them, so that `--help` is quick."""
 
-import pkgutil
 from typing import Any, NamedTuple
 
 from modelnet_tool.errors import UsageError
@@ -13,9 +12,6 @@ class Listing(NamedTuple):
     home: str
     options: tuple[str, ...] = ()
     defaults: dict[str, Any] | None = None
-
-    def load(self) -> Any:
-        return pkgutil.resolve_name(self.home)
 
 
 _SHARDS = ("shard_size", "compression", "no_shuffle")
