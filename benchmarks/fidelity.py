@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 from modelnet_tool import sample_mesh
 from modelnet_tool.settings import OPTIONS
-from modelnet_tool.sources.listing import list_source
+from modelnet_tool.sources.selection import open_source
 
 UP = [0, 2, 1]
 
@@ -79,7 +79,7 @@ def main(official, sources):
     clouds = {path.stem: path for path in official.glob("*/*.txt")}
     meshes = {
         entry.name: source.reader.read(entry)
-        for source in map(list_source, sources)
+        for source in map(open_source, sources)
         for entry in source.entries
         if entry.name in clouds
     }

@@ -32,7 +32,7 @@ from harness import (
 
 import modelnet_tool
 from modelnet_tool.execution.cores import usable_cores
-from modelnet_tool.sources.listing import list_source
+from modelnet_tool.sources.selection import open_source
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
@@ -57,7 +57,7 @@ class Bench:
         self.work, self.out, self.count, self.repeats = work, work / "out", count, repeats
         if source is None:
             furniture.generate(source := work / "generated", most_detail=24)
-        listed = list_source(source)
+        listed = open_source(source)
         self.meshes = []
         for index, entry in enumerate(e for e in listed.entries if e.suffix == ".off"):
             path = work / "originals" / entry.class_name / entry.split / f"{index}.off"

@@ -17,7 +17,7 @@ from modelnet_tool.geometry.normalize import normalize_points
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.jobs.recipe import sampled
 from modelnet_tool.jobs.run import PathLike, run_job
-from modelnet_tool.layouts.reading import load_split as load_split
+from modelnet_tool.layouts.loading import load_split as load_split
 from modelnet_tool.results import plain_values
 from modelnet_tool.settings import Settings, amount, whole_number
 from modelnet_tool.shapes import Array, Cloud, Mesh, numeric, plain

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+import re
 from typing import Any
 
 from modelnet_tool.version import FORMAT_VERSION
@@ -47,7 +48,21 @@ class BadFilesError(JobError):
         self.files = files
 
     def __str__(self) -> str:
-        return "\n".join([*map(str, self.files), self.message])
+        return "\n".join([*grouped(self.files), self.message])
+
+
+def grouped(errors: list[DataError]) -> list[str]:
+    """The first ten errors of each kind, which differ only in values, and a count of the rest."""
+    kinds: dict[str, list[DataError]] = {}
+    for error in errors:
+        kinds.setdefault(re.sub(r"(?<!\w)'.*?'|\S*\d\S*", "", error.message), []).append(error)
+    lines: list[str] = []
+    for own in kinds.values():
+        lines += map(str, own[:10])
+        lines += [f"... and {len(own) - 10:,} more like this; --json has them all"] * (
+            len(own) > 10
+        )
+    return lines
 
 
 def require_known_version(version: int) -> None:

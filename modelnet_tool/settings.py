@@ -85,6 +85,7 @@ _SWITCH, _NUMBER, _AMOUNT = (
     Kind(float, amount, "X"),
 )
 _COUNT = Kind(int, lambda name, value: whole_number(name, value, 1), "N")
+_FILE = Kind(str, _text, "FILE")
 _FRACTION = Kind(float, lambda name, value: amount(name, value, 1), "F")
 
 
@@ -108,11 +109,25 @@ class Settings:
     """The options of a command, named as its flags are. `given` names those that the user set."""
 
     # fmt: off
+    pattern: str | None = _option(None, Kind(str, _text, "P"), "source", _ALL,
+        "How the files lie, as in '{split}/complete/{class}/{name}.ply'.  [default: a built-in "
+        "pattern that fits]", NOTHING)
+    labels: str | None = _option(None, _FILE, "source", _ALL,
+        "A table with the columns name, class and optionally split; or JSON from class to names.",
+        NOTHING)
+    exclude: str | None = _option(None, _FILE, "source", _ALL,
+        "Leave out the shapes named in this file's first column.", NOTHING)
+    columns: str | tuple[str, ...] | None = _option(None, Kind(str, _names, "A,B,..."), "source",
+        _ALL, "What a cloud's columns are, as in x,y,z,-,r,g,b,label; - skips one.")
+    row: int | None = _option(None, _NUMBER, "source", "inspect sample",
+        "Take one shape of a shard, counting from 0. inspect takes one of any set.", NOTHING)
     classes: str | tuple[str, ...] | None = _option(
         None, Kind(str, _names, "FILE|A,B,C"), "source", "pack",
         "Which classes, in label order.  [default: all]", NOTHING)
     test_fraction: float = _option(0.0, _FRACTION, "source", "pack",
         "For a source with no splits: the share of each class to test on.", PLACES)
+    val_fraction: float = _option(0.0, _FRACTION, "source", "pack",
+        "Move this share of each class's training shapes to val.", PLACES)
 
     points: int = _option(2048, _COUNT, "sampling", _SAMPLERS, "Points per shape.")
     method: str = _option(
@@ -149,6 +164,10 @@ class Settings:
     compression: str = _option("gzip", _one_of("gzip", "none"), "output", "pack", "Of the shards.")
     list_prefix: str | None = _option(None, Kind(str, _text, "P"), "output", "pack",
         "The folder written in train_files.txt.  [default: OUT]", NOTHING)
+    plot: str | None = _option(None, _FILE, "output", "inspect",
+        "Draw the shapes: .png, .jpg, .pdf, .svg, or .html to turn them with the mouse.", NOTHING)
+    twins: str | None = _option(None, _FILE, "output", "inspect",
+        "Write the shapes that have a twin to keep, as a table for --exclude.", NOTHING)
 
     skip_bad: bool = _option(False, _SWITCH, "job", _JOBS,
         "Finish without the files that can't be used.", NOTHING)
@@ -182,7 +201,14 @@ class Settings:
 
     def changing(self, *effects: str) -> dict[str, Any]:
         """The values of the command's options that change one of these things."""
-        return self.pick(*(n for n, o in options_of(self.command).items() if o.changes in effects))
+        values = self.pick(
+            *(n for n, o in options_of(self.command).items() if o.changes in effects)
+        )
+        return {name: [*v] if isinstance(v, tuple) else v for name, v in values.items()}
+
+    def tables(self) -> list[str]:
+        """The files that options name as input."""
+        return [path for path in (self.labels, self.exclude, self.classes) if isinstance(path, str)]
 
     def with_defaults(self, defaults: dict[str, Any]) -> Settings:
         """Take these values, except where one is None or the user asked for another."""
@@ -216,6 +242,7 @@ class Settings:
 
 OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Settings) if f.metadata}
 SAMPLING_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.topic == "sampling")
+SELECTING_OPTIONS = ("pattern", "labels", "exclude")
 # Those that mean nothing to a cloud.
 MESH_OPTIONS = ("oversample", "normals", "surface")
 

@@ -55,7 +55,7 @@ def test_an_unknown_layout_is_refused(source):
 
 
 BASE = {"points": 8, "augment": 1, "layout": "pointnet", "workers": 1}
-OTHER = {"axes": "z,x,y", "layout": "text"}
+OTHER = {"columns": "x,y,z", "axes": "z,x,y", "layout": "text"}
 
 
 def another_value(name, option):
@@ -79,7 +79,18 @@ def test_no_shape_is_reused_once_an_option_changes(name):
 def test_only_these_options_leave_a_shapes_bytes_alone():
     exempt = {name for name, option in options_of("pack").items() if option.changes != BYTES}
     assert exempt == {
-        *("classes", "test_fraction", "augment", "shard_size", "no_shuffle", "list_prefix"),
+        *(
+            "classes",
+            "test_fraction",
+            "val_fraction",
+            "pattern",
+            "labels",
+            "exclude",
+            "augment",
+            "shard_size",
+            "no_shuffle",
+            "list_prefix",
+        ),
         *("skip_bad", "overwrite", "workers", "scheduler"),
     }
     assert options_of("pack")["workers"].changes == NOTHING

@@ -1,14 +1,18 @@
+import base64
 import json
+import re
 import shutil
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
-from helpers import make_source, off_text, random_cloud, report, rows_text, run, write
+import trimesh
+from helpers import lump, make_source, off_text, random_cloud, report, rows_text, run, write
 from matplotlib.image import imread
 
 from modelnet_tool import load_split, pack
+from modelnet_tool.inspection import pieces
 
 TRAIN, TEST = "out/ply_data_train0.h5", "out/ply_data_test0.h5"
 
@@ -82,7 +86,7 @@ NOTES = {
     "repeated points": lambda: edit("data", lambda values: values[:, [*range(63), 0]]),
     "zero padding": lambda: edit("data", put((2, slice(50, None)), 0)),
     "not of unit length": lambda: edit("normal", lambda values: values * 3),
-    "identical rows": lambda: edit("data", put(7, load_split("out")["data"][1]), TEST),
+    "twins across splits": lambda: edit("data", put(7, load_split("out")["data"][1]), TEST),
     "sorted by label": lambda: take_rows(labels("train").argsort()),
     "missing from test: b": lambda: take_rows(labels("test") == 0, TEST),
     "different axes": lambda: edit("data", lambda values: values[..., [0, 2, 1]], TEST),
@@ -157,7 +161,9 @@ def test_a_source_shows_its_bad_files_and_its_twins(source):
     found = report("inspect", source, status=1)
     assert found["classes_by_split"]["b"] == {"train": 4, "test": 3}
     assert [(p["path"], p["line"]) for p in found["problems"]] == [("source/c/train/bad.off", 3)]
-    assert "twin.off, across splits and classes" in messages(found, "notes")
+    assert "across splits and classes: a/train/a_0000.off, b/test/twin.off" in messages(
+        found, "notes"
+    )
     assert found["sizes"]["faces"]["median"] == 80
     json.dumps(found, allow_nan=False)
 
@@ -189,3 +195,53 @@ def test_a_fault_far_into_a_shard_is_given_its_own_row():
     with h5py.File("big.h5", "w") as file:
         file["data"], file["label"] = data, np.zeros((400, 1), "u1")
     assert "not finite, from row 390" in messages(report("inspect", "big.h5", status=1), "problems")
+
+
+def test_a_correct_pack_gets_no_note(ours):
+    assert report("inspect", "out")["notes"] == []
+
+
+def test_a_label_for_each_point_is_sound_and_tall_chunks_are_read_once():
+    with h5py.File("blocks.h5", "w") as file:
+        file.create_dataset("data", data=np.ones((300, 4096, 3), "f4"), chunks=(300, 64, 3))
+        file["label"] = np.zeros((300, 4096), "u1")
+    assert report("inspect", "blocks.h5")["problems"] == []
+    assert len(pieces.cut(Path("blocks.h5"), pieces.read_forms(Path("blocks.h5")))) == 1
+
+
+@pytest.mark.parametrize(
+    ("suffix", "said"), [("ply", "formats .off and .ply"), ("off", "4 of the 10 in b")]
+)
+def test_shapes_on_their_side_are_found_by_format_and_by_class(suffix, said):
+    make_source("set", "ab", 6, 0)
+    for number in range(4):
+        vertices, faces = lump(number)
+        solid = trimesh.Trimesh(vertices[:, [2, 1, 0] if suffix == "ply" else [0, 2, 1]], faces)
+        write(f"set/b/train/odd{number}.{suffix}", solid.export(file_type=suffix))
+    pack("set", "out", points=64, axes="x,z,y")
+    for path in ("set", "out"):
+        notes = messages(report("inspect", path), "notes")
+        assert "their side" in notes or "its side" in notes
+        assert said in notes.replace(".ply and .off", ".off and .ply")
+
+
+def test_pack_says_when_a_training_shard_is_under_a_batch(source):
+    assert "has 12 shapes, under one batch" in run("pack", source, "out", "--points", 8).stdout
+
+
+def test_a_page_holds_the_points_and_needs_no_network(ours):
+    run("inspect", TRAIN, "--row", 1, "--plot", "row.html")
+    (text,) = re.findall('data-points="(.*?)"', Path("row.html").read_text())
+    drawn, row = (
+        np.frombuffer(base64.b64decode(text), "<i2").reshape(-1, 3),
+        load_split("out")["data"][1],
+    )
+    assert np.corrcoef(drawn.ravel(), (row - (row.min(0) + row.max(0)) / 2).ravel())[0, 1] > 0.9999
+    make_source("odd", ["a&b'"], 2, 0)
+    run("inspect", "odd", "--plot", "sheet.html")
+    page = Path("sheet.html").read_text()
+    assert (
+        page.count("<canvas") == 2
+        and "a&amp;b&#x27;" in page
+        and not re.search("https?:|src=", page)
+    )

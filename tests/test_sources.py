@@ -18,7 +18,7 @@ from helpers import (
 )
 
 from modelnet_tool import DataError, load_split, pack
-from modelnet_tool.sources.listing import list_source
+from modelnet_tool.sources.selection import open_source
 
 MESH = off_text(*lump(0))
 LISTS = {"train.txt": "a/x\nb/z.off\n", "Test.TXT": "\ufeffy\r\n\r\n"}
@@ -45,7 +45,7 @@ ARRANGEMENTS = {
 
 
 def listed(path):
-    return {entry[:3] for entry in list_source(path).entries}
+    return {entry[:3] for entry in open_source(path).entries}
 
 
 @pytest.mark.parametrize("wrapping", ["", "Wrap/"])
@@ -57,7 +57,7 @@ def test_each_arrangement_in_a_folder_and_in_a_zip(name, wrapping):
         write(f"set/{wrapping}{path}", text)
     for path in ("set", shutil.make_archive("set", "zip", "set")):
         assert listed(path) == expected
-        assert list_source(path).not_taken == [f"{wrapping}README.txt"]
+        assert open_source(path).not_taken == [f"{wrapping}README.txt"]
 
 
 def test_the_smallest_set_of_lists_that_names_every_class_counts():
@@ -71,10 +71,10 @@ def test_the_smallest_set_of_lists_that_names_every_class_counts():
     for prefix, lists in sets.items():
         for kind, names in zip(("shape_names", "train", "test"), lists, strict=True):
             write(f"set/{prefix}_{kind}.txt", names.replace(" ", "\n"))
-    assert list_source("set").classes == ["c", "b"] and ("b", "test", "b_2") in listed("set")
+    assert open_source("set").classes == ["c", "b"] and ("b", "test", "b_2") in listed("set")
     for path in Path("set").glob("m2_*"):
         path.unlink()
-    assert list_source("set").classes == ["a", "b", "c"]
+    assert open_source("set").classes == ["a", "b", "c"]
     assert listed("set") == {("b", "test", "b_1"), ("b", "train", "b_2"), ("c", "train", "c_1")}
 
 
@@ -88,18 +88,18 @@ def test_a_listed_name_with_no_file_is_a_bad_file():
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"a/train/x.off": "", "a/train/x.obj": ""}, "both name the shape a/x"),
+        ({"a/train/x.off": "", "a/train/x.obj": ""}, "--pattern"),
         ({"a/x.off": "", "train.txt": "x", "test.txt": "x"}, "both test and train"),
         ({"a/x.off": "", "b/x.off": "", "train.txt": "x"}, "several classes"),
         ({"a/x.off": "", "b/y.off": "", "shape_names.txt": "a"}, "lacks the class 'b'"),
-        ({"x.off": ""}, "<class>/<split>/<name>.off"),
+        ({"x.jpg": ""}, "found no shapes"),
     ],
 )
 def test_an_unclear_source_is_refused(files, cause):
     for path, text in files.items():
         write(f"set/{path}", text)
     with pytest.raises(DataError, match=cause):
-        list_source("set")
+        open_source("set")
 
 
 def test_names_stay_text_and_a_class_missing_from_a_split_keeps_its_label():

@@ -9,7 +9,7 @@ from typing import Any
 from modelnet_tool.errors import UsageError
 from modelnet_tool.settings import COMMANDS, Settings
 
-_OTHER_TYPES = {"json": bool, "quiet": bool, "plot": str, "row": int}
+_SWITCHES = ("json", "quiet")
 
 
 def read_config(path: Path, command: str, known: Collection[str]) -> dict[str, Any]:
@@ -40,9 +40,9 @@ def read_config(path: Path, command: str, known: Collection[str]) -> dict[str, A
             if option not in known or option in options:
                 raise refuse(key, f"{key} is repeated, or no option of {command}; see --help")
             try:
-                if option not in _OTHER_TYPES:
+                if option not in _SWITCHES:
                     Settings.of(command, **{option: value})
-                elif type(value) is not _OTHER_TYPES[option]:
+                elif type(value) is not bool:
                     raise UsageError(f"{key} can't be {value!r}")
             except UsageError as error:
                 raise refuse(key, str(error)) from None

@@ -7,6 +7,7 @@ import click
 
 from modelnet_tool.cli.options import source_and_out, with_options
 from modelnet_tool.cli.running import print_json, running
+from modelnet_tool.errors import grouped
 from modelnet_tool.settings import Settings
 
 
@@ -58,8 +59,8 @@ def _convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> 
             from modelnet_tool.jobs.run import run_job
 
             summary = run_job(source, out, settings, progress)
-        for error in getattr(summary, "skipped", ()):
-            click.echo(f"{error} (skipped)", err=True)
+        for line in grouped(getattr(summary, "skipped", [])):
+            click.echo(f"{line} (skipped)", err=True)
         if options["json"]:
             print_json(summary)
         elif not options["quiet"]:

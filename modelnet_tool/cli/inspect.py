@@ -6,19 +6,16 @@ from typing import Any
 
 import click
 
-from modelnet_tool.cli.options import PATH, with_options
+from modelnet_tool.cli.options import with_options
 from modelnet_tool.cli.running import print_json, running
-from modelnet_tool.settings import Settings
+from modelnet_tool.errors import grouped
+from modelnet_tool.settings import Settings, options_of
 
 
 @click.command(
     epilog="Example: modelnet-tool inspect data/modelnet40_ply_hdf5_2048 --plot sheet.png"
 )
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
-@click.option(
-    "--plot", type=PATH, metavar="FILE", help="Write a picture: .png, .jpg, .pdf or .svg."
-)
-@click.option("--row", type=int, metavar="N", help="Look at one shape, counting from 0.")
 @with_options("inspect")
 def inspect(path: Path, **options: Any) -> None:
     """Show the facts and problems of a shape or a data set.
@@ -31,14 +28,13 @@ def inspect(path: Path, **options: Any) -> None:
         from modelnet_tool.cli.progress import reporting
         from modelnet_tool.inspection.dispatch import inspect_path
 
-        settings = Settings.of("inspect", workers=options["workers"])
-        plot = options["plot"] and Path(options["plot"])
+        settings = Settings.of("inspect", **{name: options[name] for name in options_of("inspect")})
         with reporting("inspect", options["quiet"]) as progress:
-            report = inspect_path(path, settings, progress, plot, options["row"])
+            report = inspect_path(path, settings, progress)
         if options["json"]:
             print_json(report)
         elif not options["quiet"]:
             click.echo("\n".join(report_lines(report)))
-        for problem in report.problems:
+        for problem in grouped(report.problems):
             click.echo(problem, err=True)
     sys.exit(1 if report.problems else 0)

@@ -20,6 +20,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     size = f"{_size(summary.bytes)}, {summary.seconds:.1f} s"
     yield f"{verb} {_count(summary.shapes, 'shape')}{points} in {summary.out} ({size})"
     if isinstance(summary, FolderSummary):
+        yield f"  source   {summary.pattern}"
         yield f"  splits   {_text(summary.splits)}"
         yield f"  classes  {len(summary.classes):,}"
         if summary.axes:
@@ -36,7 +37,16 @@ def report_lines(report: Report) -> Iterator[str]:
     yield f"{report.path}: {report.kind}"
     facts = plain_values(report.facts) or {}
     facts |= {"classes": len(facts["classes"])} if facts.get("classes") else {}
-    tables = {name: value for name, value in facts.items() if _is_table(value)}
+    if "twins" in facts:
+        first = {
+            "twins": _count(len(facts.pop("twins")), "group") + f" ({facts.pop('twins_sought')})"
+        }
+        facts = (
+            first
+            | {"leaked": f"{_count(facts.pop('leaked'), 'test shape')} with a twin outside test"}
+            | facts
+        )
+    tables: dict[str, Any] = {name: value for name, value in facts.items() if _is_table(value)}
     yield from _facts({name: value for name, value in facts.items() if name not in tables}, "  ")
     if report.row:
         yield "\n  row"

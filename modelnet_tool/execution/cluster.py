@@ -5,7 +5,7 @@ import time
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any
 
-from modelnet_tool.errors import JobError, ModelNetError, UsageError
+from modelnet_tool.errors import JobError, ModelNetError, optional_import
 from modelnet_tool.execution.workers import ExecutorWorkers, run_batch
 from modelnet_tool.version import RECIPE_VERSION, VERSION
 
@@ -18,15 +18,14 @@ class Cluster(ExecutorWorkers):
     local = False
 
     def __init__(self, address: str, source: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError:
-            raise UsageError("--scheduler needs the dask extra: pip install '.[dask]'") from None
+        distributed = optional_import("distributed", "distributed", "--scheduler")
         self._address, self._source = address, source
         self._admit = _admission()
         self._polled, self._had_workers = 0.0, True
         try:
-            self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            self._client = distributed.Client(
+                address, timeout=_CONNECT_SECONDS, set_as_default=False
+            )
         except (OSError, ValueError) as error:
             message = f"{address}: can't reach a Dask scheduler there ({error}); check the address"
             raise JobError(message) from None

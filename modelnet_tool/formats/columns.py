@@ -109,3 +109,7 @@ def _lengths(vectors: Array) -> Array:
 
 def _are_whole(values: Array) -> bool:
     return bool(((values == np.floor(values)) & (np.abs(values) < 2**31)).all())
+
+
+def parse_columns(names: "str | tuple[str, ...]") -> tuple[str, ...]:
+    return tuple(names.split(",") if isinstance(names, str) else names)

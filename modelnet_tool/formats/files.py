@@ -17,7 +17,7 @@ from modelnet_tool.formats.other_meshes import read_other
 from modelnet_tool.formats.ply import read_ply
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
 from modelnet_tool.formats.text_cloud import read_text_cloud
-from modelnet_tool.geometry.normalize import turn_axes
+from modelnet_tool.geometry.normalize import is_normalized, turn_axes
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.steps import Steps
 
@@ -65,6 +65,13 @@ def parse(data: bytes, suffix: str, name: str, reading: Reading) -> Mesh | Cloud
         origin = suffix[1:] if isinstance(shape, Mesh) else None
         axes = _noted_axes(data) or shape.steps.axes or usual
         shape.steps = Steps(origin, axes)
+    elif (
+        isinstance(shape, Cloud)
+        and shape.steps.center
+        and not is_normalized(shape, shape.steps.center)
+    ):
+        # A script that moved the points has copied the record along.
+        shape = shape.without_steps()
     return shape
 
 

@@ -34,6 +34,10 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     return cloud.with_trusted(points=unit, center=origin, scale=scale, steps=steps)
 
 
+def is_normalized(cloud: Cloud, center: str) -> bool:
+    return bool(np.abs(normalize_points(cloud, center).points - cloud.points).max() < 1e-5)
+
+
 def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
     """The mesh about its surface's centroid or its box's centre, reaching a distance of 1.
 

@@ -3,32 +3,35 @@
 import contextlib
 from pathlib import Path
 
-from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.execution.workers import Progress, local_workers
+from modelnet_tool.errors import DataError
+from modelnet_tool.execution.workers import Progress, Workers, local_workers
 from modelnet_tool.inspection import pictures
 from modelnet_tool.inspection.pack import check_manifest, has_shards, inspect_pack, inspect_shard
 from modelnet_tool.inspection.report import Report, SetFacts
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
 from modelnet_tool.inspection.shard import ShardFacts
 from modelnet_tool.inspection.source import inspect_source
-from modelnet_tool.layouts.reading import recorded_shards
-from modelnet_tool.settings import SPLITS, Settings
-from modelnet_tool.sources.store import is_single_file
+from modelnet_tool.inspection.twins import require_own_table
+from modelnet_tool.settings import SELECTING_OPTIONS, Settings
+from modelnet_tool.sources.selection import columns_of
+from modelnet_tool.sources.shard_files import is_shard
+from modelnet_tool.sources.store import is_shape_file
 from modelnet_tool.storage.manifest import read_manifest
 
-_SHARD_SUFFIXES = (".h5", ".hdf5")
 
-
-def inspect_path(
-    path: Path, settings: Settings, progress: Progress | None, plot: Path | None, row: int | None
-) -> Report:
-    """The report that `inspect --json` prints. Also writes the picture `plot`."""
+def inspect_path(path: Path, settings: Settings, progress: Progress | None) -> Report:
+    """The report that `inspect` prints. Also writes the picture and the table of twins."""
+    plot, row = settings.plot and Path(settings.plot), settings.row
     if plot:
         pictures.require_plotting(plot)
-    one_shape = is_single_file(path) and path.suffix.lower() not in _SHARD_SUFFIXES
-    if one_shape and row is not None:
-        raise UsageError("--row can't apply to a file of one shape; leave it out")
-    report = inspect_shape(path) if one_shape else _inspect_set(path, settings, progress)
+    if settings.twins:
+        require_own_table(Path(settings.twins))
+    if one_shape := is_shape_file(path):
+        settings.refuse(("row", "twins", *SELECTING_OPTIONS), "to a file of one shape")
+        report = inspect_shape(path, columns_of(settings))
+    else:
+        with contextlib.closing(local_workers(settings.workers)) as workers:
+            report = _inspect_set(path, settings, workers, progress)
     if not report.row_classes and report.problems:
         return report
 
@@ -47,22 +50,26 @@ def inspect_path(
     return report
 
 
-def _inspect_set(path: Path, settings: Settings, progress: Progress | None) -> Report:
-    kind = "shard" if is_single_file(path) else "source"
-    with contextlib.closing(local_workers(settings.workers)) as workers:
-        try:
-            if path.is_dir() and has_shards(path):
-                kind = "pack"
-            manifest = read_manifest(path.parent if kind == "shard" else path)
-            if kind == "shard":
-                return inspect_shard(path, manifest, workers, progress)
-            if kind == "pack" or (manifest and any(recorded_shards(manifest, s) for s in SPLITS)):
-                return inspect_pack(path, manifest, workers, progress)
-            report = inspect_source(path, workers, progress)
-            if manifest:
-                report.kind = "pack" if manifest.settings["command"] == "pack" else "source"
-                check_manifest(report, path, manifest, workers)
-            return report
-        except DataError as error:
-            empty = ShardFacts() if kind == "shard" else SetFacts()
-            return Report(kind, str(path), empty, [error.at(path)])
+def _inspect_set(
+    path: Path, settings: Settings, workers: Workers, progress: Progress | None
+) -> Report:
+    """A pack's shards are checked as they are, unless options ask for some of their rows."""
+    whole = not settings.given & {*SELECTING_OPTIONS, "columns"}
+    kind = "shard" if whole and is_shard(path.name) and not path.is_dir() else "source"
+    try:
+        manifest = read_manifest(path.parent if kind == "shard" else path)
+        if kind == "shard":
+            settings.refuse(("twins",), "to one shard")
+            return inspect_shard(path, manifest, workers, progress)
+        if whole and path.is_dir() and has_shards(path):
+            kind = "pack"
+            return inspect_pack(path, manifest, settings, workers, progress)
+        report = inspect_source(path, settings, workers, progress)
+        if manifest:
+            report.kind = "pack" if manifest.settings["command"] == "pack" else "source"
+            check_manifest(report, path, manifest, workers)
+        return report
+    except DataError as error:
+        return Report(
+            kind, str(path), ShardFacts() if kind == "shard" else SetFacts(), [error.at(path)]
+        )

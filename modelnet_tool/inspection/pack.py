@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.inspection.report import Item, Report, SetFacts
 from modelnet_tool.inspection.shard import (
@@ -17,10 +18,13 @@ from modelnet_tool.inspection.shard import (
     geometry_facts,
     read_shards,
 )
-from modelnet_tool.layouts import reading
+from modelnet_tool.inspection.twins import equal_rows, report_twins, write_twins
+from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.remarks import some
-from modelnet_tool.settings import SPLITS
+from modelnet_tool.settings import SPLITS, Settings
+from modelnet_tool.sources import shard_files
 from modelnet_tool.sources.entry import missing_classes
+from modelnet_tool.sources.selection import open_source
 from modelnet_tool.storage.disk import sha256_of
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.record import Record
@@ -34,16 +38,14 @@ class PackFacts(SetFacts):
 
 
 def has_shards(folder: Path) -> bool:
-    return any(
-        reading.globbed_shards(folder, s) or reading.listed_shards(folder, s) for s in SPLITS
-    )
+    return bool(shard_files.find_shards(folder))
 
 
 def inspect_shard(
     path: Path, manifest: Manifest | None, workers: Workers, progress: Progress | None
 ) -> Report:
     report = Report("shard", str(path), ShardFacts())
-    classes = reading.class_names(path.parent)
+    classes = [*shard_files.classes_and_synsets(path.parent)] or None
     for shard in read_shards(report, [path], workers, progress):
         check_shard(report, shard, classes)
         report.facts = shard.facts()
@@ -55,11 +57,17 @@ def inspect_shard(
 
 
 def inspect_pack(
-    folder: Path, manifest: Manifest | None, workers: Workers, progress: Progress | None
+    folder: Path,
+    manifest: Manifest | None,
+    settings: Settings,
+    workers: Workers,
+    progress: Progress | None,
 ) -> Report:
     report = Report("pack", str(folder))
-    classes = reading.class_names(folder)
+    classes = [*shard_files.classes_and_synsets(folder)] or None
     names = {split: _shard_names(report, folder, split, manifest) for split in SPLITS}
+    for name, split in shard_files.find_shards(folder).items() if not any(names.values()) else ():
+        names[split or "train"] += [name] * (folder / name).exists()
     paths = list({folder / name: None for own in names.values() for name in own})
     shards = read_shards(report, paths, workers, progress)
     for shard in shards:
@@ -93,8 +101,7 @@ def inspect_pack(
         report.note(text)
     for split, own in splits.items():
         _note_sorted(report, split, own)
-    _note_leaks(report, splits)
-    _note_extents(report, extents)
+    _compare_rows(report, folder, shards, settings)
     return report
 
 
@@ -122,21 +129,21 @@ def check_sums(report: Report, folder: Path, records: list[Record], workers: Wor
 
 def _shard_names(report: Report, folder: Path, split: str, manifest: Manifest | None) -> list[str]:
     """Every shard that some loader would read, with a problem wherever loaders would disagree."""
-    globbed = reading.globbed_shards(folder, split)
-    recorded = reading.recorded_shards(manifest, split) if manifest else None
+    globbed = shard_files.globbed_shards(folder, split)
+    recorded = shard_files.recorded_shards(manifest, split) if manifest else None
     listed = None
-    if found := reading.listed_shards(folder, split):
+    if found := shard_files.listed_shards(folder, split):
         path, lines = found
         listed = []
         for number, line in lines:
-            name = reading.shard_of_line(line)
+            name = shard_files.shard_of_line(line)
             if not (folder / name).is_file():
                 report.problem(f"the listed shard {name} is missing; get it again", path, number)
             elif name in listed:
                 report.problem(f"{name} is listed twice; remove one line", path, number)
             listed.append(name)
         for number, line in lines[:1]:
-            if line != reading.shard_of_line(line) and not Path(line).exists():
+            if line != shard_files.shard_of_line(line) and not Path(line).exists():
                 text = f"PointNet opens each line as it stands, and {line} is not found from here"
                 report.note(text, path, number)
     for name in globbed:
@@ -180,27 +187,30 @@ def _note_sorted(report: Report, what: str, shards: list[Shard]) -> None:
         report.note(f"the rows of {what} are sorted by label, so a loader must shuffle all of them")
 
 
-def _note_leaks(report: Report, splits: dict[str, list[Shard]]) -> None:
-    def place(shards: list[Shard], row: int) -> str:
-        shard, own = _locate(shards, row)
-        return f"{shard.path.name} row {own}"
-
-    digests = {s: np.concatenate([x.rows["digest"] for x in own]) for s, own in splits.items()}
-    for one, other in itertools.combinations(splits, 2):
-        shared, here, there = np.intersect1d(digests[one], digests[other], return_indices=True)
-        if len(shared):
-            example = f"{place(splits[one], here[0])} and {place(splits[other], there[0])}"
-            report.note(f"identical rows in {one} and {other}: {len(shared):,}, such as {example}")
-
-
-def _note_extents(report: Report, extents: dict[str, dict[str, float]]) -> None:
-    for split, extent in extents.items():
-        sides = ", ".join(f"{axis} {side:.3g}" for axis, side in extent.items())
-        report.note(f"mean extent along each axis in {split}: {sides}; models take y as up")
-    for one, other in itertools.combinations(extents, 2):
-        a, b = (np.array(list(extents[split].values())) for split in (one, other))
-        nearest = min(
-            np.abs(a - b[list(order)]).sum() for order in itertools.permutations(range(3))
-        )
-        if np.abs(a - b).sum() > max(3 * nearest, 0.06 * a.sum()):
-            report.note(f"{one} and {other} seem to have different axes: their extents are swapped")
+def _compare_rows(report: Report, folder: Path, shards: list[Shard], settings: Settings) -> None:
+    """Look for equal rows, and for some that lie on their side."""
+    try:
+        listed = open_source(folder).entries
+    except DataError as error:
+        report.problems += [] if report.problems else [error]
+        return
+    measured = {shard.path.name: shard.rows for shard in shards}
+    rows = [
+        (e, measured[e.file.path], e.known.row)
+        for e in listed
+        if e.known and e.file.path in measured
+    ]
+    entries = [entry for entry, _, _ in rows]
+    groups = equal_rows(
+        {index: bytes(own["digest"][row]) for index, (_, own, row) in enumerate(rows)}
+    )
+    twins = [[entries[index] for index in group] for group in groups if group[1:]]
+    report_twins(report, twins)
+    if settings.twins:
+        write_twins(Path(settings.twins), entries, twins)
+    for text in (
+        sideways_notes(entries, np.array([own["extent"][row] for _, own, row in rows]))
+        if rows
+        else ()
+    ):
+        report.note(text)

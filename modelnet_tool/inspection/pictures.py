@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.axes import UNTURNED, parse_axes, without_mirror
+from modelnet_tool.errors import DataError, UsageError, optional_import
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.inspection.page import write_page
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.layouts.part_ids import part_color
 from modelnet_tool.shapes import Array, Cloud, Mesh
 from modelnet_tool.storage.disk import writing_to
 
-_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg")
+_SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg", ".html")
 # Degrees about the up axis, and above the horizon.
 _VIEWS = {"oblique": (35, 25), "front": (0, 0), "side": (90, 0), "top": (0, 90)}
 _MOST_TILES = 120
@@ -27,22 +29,26 @@ def require_plotting(path: Path) -> None:
     """Refuse before the work, and not after it."""
     if path.suffix.lower() not in _SUFFIXES:
         raise UsageError(f"{path}: --plot writes {', '.join(_SUFFIXES)}; use one of those")
-    try:
-        import matplotlib  # noqa: F401
-    except ImportError:
-        raise UsageError("--plot needs the plot extra: pip install '.[plot]'") from None
+    if not _is_page(path):
+        optional_import("matplotlib", "matplotlib", f"--plot {path.suffix}")
+
+
+def _is_page(path: Path) -> bool:
+    return path.suffix.lower() == ".html"
 
 
 def plot_shape(item: Item, path: Path) -> None:
     """One shape from four sides."""
     shape = item.load()
+    if _is_page(path):
+        return write_page(path, [(item.class_name, item.name, *_dots(shape, 250_000)[:2])], 640)
     flat = isinstance(shape, Cloud) and shape.points.shape[1] == 2
     views = {"x, y": _VIEWS["front"]} if flat else _VIEWS
     figure, tiles = new_sheet(len(views), len(views), 3.2)
     for tile, (name, view) in zip(tiles, views.items(), strict=True):
         draw(tile, shape, view, 420)
         tile.set_title(name, fontsize=10)
-    up = "z" if _stands_on_z(shape) else "y"
+    up = (shape.steps.axes or UNTURNED).split(",")[1]
     title = f"{item.class_name}: {item.name}" if item.class_name else item.name
     figure.suptitle(_printable(f"{title} ({up} up)"), parse_math=False)
     save(figure, path)
@@ -64,6 +70,9 @@ def plot_sheet(report: Report, path: Path) -> None:
         tiles_of += itertools.islice(
             filter(None, (_loaded(report.item(r)) for r in rows[class_name])), each
         )
+    if _is_page(path):
+        dots = ((item.class_name, item.name, *_dots(shape, 30_000)[:2]) for item, shape in tiles_of)
+        return write_page(path, dots, 220)
     columns = min(max(math.ceil(math.sqrt(2.5 * len(tiles_of)) / each) * each, 1), 14)
     figure, tiles = new_sheet(len(tiles_of), columns, 1.6)
     for tile, (item, shape) in zip(tiles, tiles_of, strict=False):
@@ -94,39 +103,39 @@ def save(figure: Any, path: Path) -> None:
         figure.savefig(path, dpi=120)
 
 
-def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> None:
-    """Colour by part, else by normal, else by height."""
-    normals: Array | None
+def _dots(shape: Mesh | Cloud, count: int) -> tuple[Array, Array, Array | None]:
+    """Upright (n, 3) points in the unit sphere, their colours, and the normals that gave those.
+
+    A mesh gives `count` points. Colours go by part, else by normal, else by height.
+    """
     if isinstance(shape, Mesh):
         surface = Surface(shape)
-        points, owners, _ = surface.draw(6 * pixels * pixels, 0)
-        normals, parts = surface.normals(owners), None
+        samples = surface.draw(count, 0)
+        cloud = Cloud(samples.points, surface.normals(samples.triangle_ids))
     else:
-        step = -(-len(shape.points) // _MOST_DOTS)
-        points = np.ascontiguousarray(in_space(shape.points)[::step])
-        normals, parts = (None if a is None else a[::step] for a in (shape.normals, shape.parts))
-    center, factor = frame(points)
-    points = (points - center) * factor
+        cloud = shape.take(np.arange(0, len(shape.points), -(-len(shape.points) // _MOST_DOTS)))
+    columns, signs = parse_axes(without_mirror(shape.steps.axes or UNTURNED))
+    center, factor = frame(points := in_space(cloud.points))
+    points = ((points - center) * factor)[:, columns] * signs
     points /= np.linalg.norm(points, axis=1).max() or 1
-    stand = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]]) if _stands_on_z(shape) else np.eye(3)
-    camera = _camera(*view) @ stand
+    if cloud.parts is not None:
+        ids, index = np.unique(cloud.parts, return_inverse=True)
+        return points, np.array([part_color(int(part)) for part in ids])[index], None
+    if cloud.normals is not None:
+        normals = cloud.normals[:, columns] * signs
+        # A mesh's winding is often wrong, so both sides of a face get one colour.
+        sides = np.abs(normals) if isinstance(shape, Mesh) else normals.clip(-1, 1)
+        return points, 0.45 + 0.42 * sides, normals
+    height = (points[:, 1:2] + 1) / 2
+    return points, (1 - height) * [0.1, 0.25, 0.6] + height * [0.95, 0.6, 0.1], None
+
+
+def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> None:
+    points, colors, normals = _dots(shape, 6 * pixels * pixels)
+    camera = _camera(*view)
     seen = points @ camera.T
     order = seen[:, 2].argsort()
-
-    if isinstance(shape, Mesh):
-        assert normals is not None
-        facing = normals @ camera[2]
-        normals = normals * np.where(facing < 0, -1, 1)[:, None]
-    if parts is not None:
-        ids, index = np.unique(parts, return_inverse=True)
-        colors = np.array([part_color(int(part)) for part in ids])[index]
-    elif normals is not None:
-        colors = 0.45 + 0.42 * (normals @ stand.T).clip(-1, 1)
-    else:
-        height = (points @ stand[1] + 1)[:, None] / 2
-        colors = (1 - height) * [0.1, 0.25, 0.6] + height * [0.95, 0.6, 0.1]
-
-    if isinstance(shape, Cloud) and normals is not None and parts is None:
+    if isinstance(shape, Cloud) and normals is not None:
         # Points that face away are paler, so that the near side stands out.
         colors = np.where((normals @ camera[2] < -0.05)[:, None], 0.65 + 0.35 * colors, colors)
 
@@ -147,10 +156,6 @@ def _camera(turn: float, lift: float) -> Array:
     right = np.array([math.cos(a), 0, -math.sin(a)])
     toward = np.array([math.sin(a) * math.cos(b), math.sin(b), math.cos(a) * math.cos(b)])
     return np.array([right, np.cross(toward, right), toward])
-
-
-def _stands_on_z(shape: Mesh | Cloud) -> bool:
-    return shape.steps.axes in ("x,z,y", "x,z,-y")
 
 
 def _loaded(item: Item) -> tuple[Item, Mesh | Cloud] | None:

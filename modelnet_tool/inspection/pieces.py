@@ -1,4 +1,4 @@
-"""Measure a shard a few rows at a time, so that memory doesn't grow with it."""
+"""Measure a shard a few rows at a time, or as many as share a chunk."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.formats.hdf5 import open_shard
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
-from modelnet_tool.layouts.reading import open_shard
 from modelnet_tool.shapes import Array
 
 _PIECE_BYTES = 4 << 20
@@ -22,6 +22,7 @@ _PIECE_BYTES = 4 << 20
 class Form(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    chunk_rows: int = 1
 
 
 class Piece(NamedTuple):
@@ -56,11 +57,13 @@ class Measures:
 
 def read_forms(path: Path) -> dict[str, Form]:
     with open_shard(path) as datasets:
-        return {name: Form(d.shape or (), d.dtype) for name, d in datasets.items()}
+        return {
+            name: Form(d.shape or (), d.dtype, (d.chunks or [1])[0]) for name, d in datasets.items()
+        }
 
 
 def holds_points(forms: dict[str, Form]) -> bool:
-    shape, dtype = forms.get("data", Form((), np.dtype(bool)))
+    shape, dtype, _ = forms.get("data", Form((), np.dtype(bool)))
     return len(shape) == 3 and shape[1] > 0 and shape[2] >= 3 and dtype.kind in "fiu"
 
 
@@ -69,6 +72,11 @@ def cut(path: Path, forms: dict[str, Form]) -> list[Piece]:
     rows = max((form.shape[0] for form in arrays), default=0)
     row_bytes = sum(math.prod(form.shape[1:]) * form.dtype.itemsize for form in arrays)
     step = max(_PIECE_BYTES // max(row_bytes, 1), 1)
+    # A chunk that spans many rows is inflated whole, so it must not be cut into many pieces.
+    tall = max(
+        (form.chunk_rows for form in arrays if len(form.shape) > 1 and form.shape[1] > 3), default=1
+    )
+    step = -(-step // tall) * tall
     return [Piece(path, start, min(start + step, rows)) for start in range(0, rows, step)]
 
 
@@ -85,7 +93,12 @@ def measure(piece: Piece) -> Measures | DataError:
         found.rows["label"] = arrays["label"].ravel().astype(np.float64)
     with np.errstate(all="ignore"):
         if holds_points({name: Form(array.shape, array.dtype) for name, array in arrays.items()}):
-            found.rows |= _shapes(arrays["data"][..., :3])
+            parts = np.array_split(
+                arrays["data"][..., :3],
+                min(-(-arrays["data"].nbytes // _PIECE_BYTES), len(arrays["data"])),
+            )
+            each = list(map(_shapes, parts))
+            found.rows |= {name: np.concatenate([own[name] for own in each]) for name in each[0]}
         if "normal" in arrays and arrays["normal"].ndim == 3:
             lengths = np.sqrt(_squares(arrays["normal"].astype(np.float32, copy=False)))
             found.rows["bad_normals"] = (np.abs(lengths - 1) > 0.01).any(axis=1)

@@ -19,8 +19,14 @@ class Item:
 
 @dataclass
 class SetFacts:
-    """Of a source or a pack. `classes` and `splits` go from name to count."""
+    """Of a source or a pack. `classes` and `splits` go from name to count.
 
+    twins: groups of paths. leaked: the test shapes that have a twin outside test.
+    """
+
+    twins: list[list[str]] = field(default_factory=list)
+    leaked: int = 0
+    twins_sought: str = "only equal rows are sought"
     shapes: int = 0
     classes: dict[str, int] = field(default_factory=dict)
     splits: dict[str, int] = field(default_factory=dict)

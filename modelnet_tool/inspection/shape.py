@@ -25,11 +25,11 @@ _WORTH_A_NOTE = {
 }
 
 
-def inspect_shape(path: Path) -> Report:
+def inspect_shape(path: Path, columns: tuple[str, ...] | None) -> Report:
     known = FORMATS.get(path.suffix.lower())
     report = Report("mesh" if known and known.holds == "mesh" else "cloud", str(path))
     try:
-        shape = read_shape(path)
+        shape = read_shape(path, columns)
         report.facts = shape_facts(shape)
     except DataError as error:
         report.problems.append(error.at(path))

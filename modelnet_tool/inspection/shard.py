@@ -1,6 +1,5 @@
 """Inspect shards: what each holds, and what in it would make training go badly."""
 
-import json
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -11,11 +10,13 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.formats.hdf5 import read_row
 from modelnet_tool.inspection.pieces import Form, Tally, cut, holds_points, measure, read_forms
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.layouts.reading import id2file_name, open_shard
 from modelnet_tool.settings import BATCH
 from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud
+from modelnet_tool.sources.shard_files import row_names
+from modelnet_tool.sources.shards import cloud_of_row
 
 _USUAL_TYPES = {
     "data": ("float32",),
@@ -78,17 +79,10 @@ class Shard:
         return Item(class_name, name, partial(self._load, row))
 
     def _load(self, row: int) -> Cloud:
-        with open_shard(self.path) as datasets:
-            rows, points, _ = datasets["data"].shape
-            try:
-                attributes = {
-                    a.name: datasets[a.dataset][row].reshape(points, *a.shape).astype(a.dtype)
-                    for a in ATTRIBUTES
-                    if a.dataset in datasets and datasets[a.dataset].shape[:2] == (rows, points)
-                }
-                return Cloud(datasets["data"][row][:, :3], **attributes)
-            except DataError as error:
-                raise DataError(f"row {row}: {error}", path=self.path) from None
+        try:
+            return cloud_of_row(read_row(str(self.path), row))
+        except DataError as error:
+            raise DataError(f"row {row}: {error.message}", path=self.path) from None
 
 
 def read_shards(
@@ -165,7 +159,7 @@ def check_shard(report: Report, shard: Shard, classes: list[str] | None) -> None
 def _check_forms(report: Report, shard: Shard) -> None:
     count, points, _ = data = shard.forms["data"].shape
     allowed: dict[str, list[tuple[int, ...]]] = {
-        "label": [(count, 1), (count,)],
+        "label": [(count, 1), (count,), (count, points), (count, points, 1)],
         **{
             a.dataset: [(count, points, *a.shape), (count, points, len(a.columns))]
             for a in ATTRIBUTES
@@ -199,20 +193,11 @@ def _check_labels(report: Report, shard: Shard, classes: list[str] | None) -> No
         text = f"row {bad.argmax()} has the label {labels[bad.argmax()]:g}"
         report.problem(f"{text}, but {known or 'labels count'} from 0", shard.path)
 
-    sidecar = shard.path.with_name(id2file_name(shard.path.name))
-    if sidecar == shard.path or not sidecar.is_file():
-        return
     try:
-        names = [n if "/" in n else n.replace("\\", "/") for n in json.loads(sidecar.read_bytes())]
-    except (ValueError, TypeError, AttributeError) as error:
-        report.problem(f"this id2file is not a JSON list of names ({error})", sidecar)
+        names = shard.names = row_names(shard.path, len(shard)) or []
+    except DataError as error:
+        report.problems.append(error)
         return
-    if len(names) != len(shard):
-        report.problem(
-            f"id2file names {len(names):,} shapes, but there are {len(shard):,}", sidecar
-        )
-        return
-    shard.names = names
     # With no list of classes, a class must still keep to the label that it first had.
     expected = {name: float(label) for label, name in enumerate(classes or ())}
     for row, (name, label) in enumerate(zip(names, labels.tolist(), strict=False)):

@@ -1,7 +1,7 @@
 """Inspect every shape of a source."""
 
 import hashlib
-from collections import defaultdict
+import tempfile
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -9,114 +9,137 @@ from typing import NamedTuple
 
 import numpy as np
 
+from modelnet_tool.axes import UNTURNED, parse_axes
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.geometry.frame import bounds, in_space
-from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.report import Item, Report, SetFacts
+from modelnet_tool.inspection.twins import find_twins, report_twins, write_twins
+from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.remarks import Remarks, merged, sentences
-from modelnet_tool.shapes import Mesh
-from modelnet_tool.sources.entry import Entry, Reader, count_by_class, missing_classes
-from modelnet_tool.sources.listing import list_source
-from modelnet_tool.sources.store import Store
+from modelnet_tool.settings import Settings
+from modelnet_tool.shapes import Array, Mesh
+from modelnet_tool.sources.entry import (
+    Companions,
+    Entry,
+    Reader,
+    Source,
+    count_by_class,
+    missing_classes,
+)
+from modelnet_tool.sources.selection import open_source
 
 _SIZES = ("bytes", "points", "faces", "longest side")
 
 
 class _Seen(NamedTuple):
-    """sizes: as _SIZES names them. normals: None for a mesh."""
+    """sizes: as _SIZES names them. normals: None for a mesh. extents: as it would be packed."""
 
     digest: bytes
     sizes: tuple[float, ...]
     normals: bool | None
     remarks: Remarks
+    extents: tuple[float, ...]
+    signature: Array | None
+    opened: list[str]
 
 
 @dataclass
 class SourceFacts(SetFacts):
+    pattern: str = ""
     not_taken: int = 0
     sizes: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
-def inspect_source(path: Path, workers: Workers, progress: Progress | None) -> Report:
-    source = list_source(path)
-    store, entries = source.store, source.entries
-    facts, counts = (
-        SourceFacts(not_taken=len(source.not_taken)),
-        count_by_class(source.classes, entries),
-    )
+def inspect_source(
+    path: Path, settings: Settings, workers: Workers, progress: Progress | None
+) -> Report:
+    source = open_source(path, settings)
+    entries, facts, reader = source.entries, SourceFacts(pattern=source.pattern), source.reader
+    counts = count_by_class(source.classes, entries)
     facts.count(counts, source.classes)
     report = Report("source", str(path), facts, [*source.unlisted.values()])
     report.offer(
         [entry.class_name for entry in entries],
         lambda row: Item(
-            entries[row].class_name, entries[row].name, partial(source.reader.read, entries[row])
+            entries[row].class_name, entries[row].name, partial(reader.read, entries[row])
         ),
     )
 
-    twins: dict[bytes, list[Entry]] = defaultdict(list)
-    sizes = np.full((len(entries), len(_SIZES)), np.nan)
-    example: dict[bool | None, str] = {}
-    remarks = []
-    weights = [entry.file.size // 2 + 20_000 for entry in entries]
-    results = workers.map(partial(_look, source.reader), entries, weights, progress)
-    for index, (entry, seen) in enumerate(zip(entries, results, strict=True)):
-        if isinstance(seen, DataError):
-            report.problems.append(seen)
-            continue
-        twins[seen.digest].append(entry)
-        sizes[index] = seen.sizes
-        example.setdefault(seen.normals, store.show(entry.file.path))
-        remarks += [seen.remarks] if seen.remarks else []
+    with tempfile.TemporaryDirectory() as folder:
+        quick = reader.prepared(entries, Path(folder), workers.map)
+        weights = [entry.size + 20_000 for entry in entries]
+        results = list(workers.map(partial(_look, quick), entries, weights, progress))
+    report.problems += [seen for seen in results if isinstance(seen, DataError)]
+    good = {row: seen for row, seen in enumerate(results) if isinstance(seen, _Seen)}
 
-    facts.sizes = {
-        name: _spread(known, name != _SIZES[-1])
-        for name, column in zip(_SIZES, sizes.T, strict=True)
-        if len(known := column[~np.isnan(column)])
-    }
-    if False in example and (other := example.get(True) or example.get(None)):
-        report.problem(
-            f"it has no normals, but {other} has; give them to all or none", example[False]
-        )
-    for text in (*source.all_notes(), *missing_classes(counts), *sentences(merged(remarks))):
+    signatures = {row: seen.signature for row, seen in good.items() if seen.signature is not None}
+    twins = find_twins(
+        source.entries,
+        {row: seen.digest for row, seen in good.items()},
+        signatures,
+        reader,
+        workers,
+    )
+    report_twins(report, twins)
+    if signatures:
+        facts.twins_sought = "at any size, place and quarter turn"
+        facts.twins_sought += "; among clouds, only equal rows" * (len(signatures) < len(good))
+    if settings.twins:
+        write_twins(Path(settings.twins), source.entries, twins)
+    if good:
+        _add_facts(report, source, good)
+    facts.not_taken = len(source.not_taken)
+    for text in (*source.all_notes(), *missing_classes(counts)):
         report.note(text)
-    _note_twins(report, store, [group for group in twins.values() if len(group) > 1])
     return report
 
 
+def _add_facts(report: Report, source: Source, good: dict[int, _Seen]) -> None:
+    entries, seen = [source.entries[row] for row in good], list(good.values())
+    source.mark_taken(path for each in seen for path in each.opened)
+    report.facts.sizes = {
+        name: _spread(known, name != _SIZES[-1])
+        for name, column in zip(_SIZES, np.array([each.sizes for each in seen]).T, strict=True)
+        if len(known := column[~np.isnan(column)])
+    }
+    example = {
+        each.normals: entry.id for entry, each in zip(entries[::-1], seen[::-1], strict=True)
+    }
+    if False in example and (other := example.get(True) or example.get(None)):
+        message = f"it has no normals, but {source.store.show(other)} has; give them to all or none"
+        report.problem(message, source.store.show(example[False]))
+    extents = np.array([each.extents for each in seen])
+    for text in (
+        *sideways_notes(entries, extents),
+        *sentences(merged(each.remarks for each in seen)),
+    ):
+        report.note(text)
+
+
 def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
+    companions = Companions(reader.store, entry)
     try:
-        shape = reader.read(entry)
-        if isinstance(shape, Mesh):
-            Surface(shape)
+        shape = reader.read(entry, companions)
+        outline = signature(shape) if isinstance(shape, Mesh) else None
     except DataError as error:
         return error.at(reader.store.show(entry.id))
     points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
-    digest = hashlib.sha256((points + 0.0).data)
-    low, high = bounds(points).tolist()
-    side = max(b - a for a, b in zip(low, high, strict=True))
+    digest, (low, high) = hashlib.sha256((points + 0.0).data), bounds(points).tolist()
+    extents = tuple(high[k] - low[k] for k in parse_axes(shape.steps.axes or UNTURNED)[0])
+    faces, normals = np.nan, None
     if isinstance(shape, Mesh):
         digest.update(shape.triangles.data)
-        sizes = (entry.file.size, len(points), shape.face_count, side)
-        return _Seen(digest.digest()[:16], sizes, None, shape.remarks)
-    sizes = (entry.file.size, len(points), np.nan, side)  # type: ignore[assignment]
-    return _Seen(digest.digest()[:16], sizes, shape.normals is not None, shape.remarks)
+        faces = shape.face_count
+    else:
+        normals = shape.normals is not None
+    sizes = (entry.size, len(points), faces, max(extents))
+    opened = [file.path for file in companions.found.values() if file]
+    return _Seen(digest.digest()[:16], sizes, normals, shape.remarks, extents, outline, opened)
 
 
 def _spread(values: np.ndarray, whole: bool) -> dict[str, float]:
     marks = np.quantile(values, [0, 0.1, 0.5, 0.9, 1], method="nearest")
     numbers = (marks.astype(int) if whole else marks).tolist()
     return dict(zip(("min", "10%", "median", "90%", "max"), numbers, strict=True))
-
-
-def _note_twins(report: Report, store: Store, groups: list[list[Entry]]) -> None:
-    """Those that leak across splits come first, then those whose labels disagree."""
-
-    def spans(group: list[Entry]) -> tuple[bool, bool]:
-        return len({e.split for e in group}) > 1, len({e.class_name for e in group}) > 1
-
-    for group in sorted(groups, key=spans, reverse=True):
-        first, *others = (store.show(entry.file.path) for entry in group)
-        kinds = [word for word, on in zip(("splits", "classes"), spans(group), strict=True) if on]
-        across = f", across {' and '.join(kinds)}" if kinds else ""
-        report.note(f"identical to {', '.join(others)}{across}", first)

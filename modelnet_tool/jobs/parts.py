@@ -19,7 +19,7 @@ def find_parts(source: Source, workers: Workers, progress: Progress | None) -> P
     found = workers.map(partial(_labels, source.reader), source.entries, weights, progress)
     for entry, own in zip(source.entries, found, strict=True):
         labels[source.synset_of(entry.class_name)].update(own)
-    return number_parts(labels)
+    return number_parts(labels, source.has_part_ids)
 
 
 def _labels(reader: Reader, entry: Entry) -> list[int]:

@@ -7,7 +7,12 @@ from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.augment import augmented
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps import farthest_points
-from modelnet_tool.geometry.normalize import normalize_mesh, normalize_points, turn_axes
+from modelnet_tool.geometry.normalize import (
+    is_normalized,
+    normalize_mesh,
+    normalize_points,
+    turn_axes,
+)
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
 from modelnet_tool.remarks import Remarks, merged
@@ -45,7 +50,9 @@ def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
         if value != done.get(name) and value not in ("fps", "area"):
             settings.refuse((name,), f"to clouds as {value}, which needs the meshes")
     _require_agreement(shape, settings, {name: done.get(name) for name in ("points", "method")})
-    if len(shape.points) == settings.points and done.get("method") == settings.method:
+    # Another project's pack doesn't say how it was sampled.
+    method = done.get("method") or (done and "method" not in settings.given and settings.method)
+    if len(shape.points) == settings.points and method == settings.method:
         return shape
     return _thinned(shape, settings)
 
@@ -102,9 +109,9 @@ def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     if isinstance(shape, Mesh):
         return normalize_mesh(shape, settings.center)
     _require_agreement(shape, settings, {"center": shape.steps.center})
-    if shape.steps.center and not _is_centered(shape, shape.steps.center):
-        shape = shape.with_trusted(center=None, scale=None)
-    elif shape.steps.center == settings.center:
+    if shape.steps.center == settings.center and (
+        "center" not in settings.given or is_normalized(shape, settings.center)
+    ):
         return shape
     return normalize_points(shape, settings.center)
 
@@ -152,12 +159,6 @@ def _given_axes(steps: Steps, settings: Settings, suffix: str) -> str | None:
     """The turn that --axes asks of a file, by its own suffix or that of the mesh it came from."""
     turns = axes_by_suffix(settings.axes) if settings.axes else {}
     return turns.get(suffix[1:]) or turns.get(steps.origin or "") or turns.get("")
-
-
-def _is_centered(cloud: Cloud, center: str) -> bool:
-    """A record in an .npz may have been copied along by a script that moved the points."""
-    again = normalize_points(cloud.without_steps(), center)
-    return bool(np.abs(again.points - cloud.points).max() < 1e-5)
 
 
 def _require_agreement(cloud: Cloud, settings: Settings, done: dict[str, object]) -> None:

@@ -1,6 +1,7 @@
 """The job behind `pack`, `sample` and `normalize`: from a source to a published folder."""
 
 import contextlib
+import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -18,10 +19,9 @@ from modelnet_tool.jobs.task import Task
 from modelnet_tool.layouts.layout import Layout, Unit
 from modelnet_tool.layouts.table import choose_layout
 from modelnet_tool.settings import BYTES, MESH_OPTIONS, OPTIONS, PLACES, Settings
-from modelnet_tool.sources.classes import choose_classes, hold_out
 from modelnet_tool.sources.entry import Source, count_by_class
-from modelnet_tool.sources.listing import list_source
-from modelnet_tool.sources.store import Store, is_single_file
+from modelnet_tool.sources.selection import open_source
+from modelnet_tool.sources.store import Store, is_shape_file
 from modelnet_tool.steps import Steps
 from modelnet_tool.storage.disk import sha256_of_bytes, writing_to
 from modelnet_tool.storage.manifest import Manifest
@@ -30,6 +30,8 @@ from modelnet_tool.storage.record import Facts, Record
 from modelnet_tool.storage.staging import claim
 
 PathLike = str | os.PathLike[str]
+# A manifest has what the shapes went through, which is None if they differ or went through none.
+_AS_APPLIED = (*MESH_OPTIONS, "method")
 
 
 def run_job(
@@ -37,11 +39,10 @@ def run_job(
 ) -> Summary:
     """Run a command over a source, or over one file."""
     started = time.perf_counter()
-    listing, settings = choose_layout(settings)
-    settings.check_combination()
-    if not is_single_file(path):
+    choose_layout(settings)[1].check_combination()
+    if not is_shape_file(path) and settings.row is None:
         with contextlib.closing(_start_workers(settings, Store.at(path))) as workers:
-            summary = _run(path, Path(out), resolve_name(listing.home), settings, workers, progress)
+            summary = _run(path, Path(out), settings, workers, progress)
     elif settings.command == "pack":
         raise UsageError(f"{os.fspath(path)}: pack takes a folder or a .zip, not one file")
     else:
@@ -53,17 +54,14 @@ def run_job(
 def _run(
     path: PathLike,
     out: Path,
-    kind: type[Layout],
     settings: Settings,
     workers: Workers,
     progress: Progress | None,
 ) -> Summary:
-    source = list_source(path)
+    source = open_source(path, settings)
     _check_apart(source, out)
-    if settings.classes is not None:
-        source = choose_classes(source, settings.classes)
-    if settings.test_fraction:
-        source = hold_out(source, settings.test_fraction)
+    listing, settings = choose_layout(settings, source.has_part_ids)
+    kind: type[Layout] = resolve_name(listing.home)
     settings = settings.with_defaults(_first_steps(source).options())
     settings.check_combination()
     copies = {"train": range(1, 1 + settings.augment)}
@@ -74,6 +72,8 @@ def _run(
     ]
 
     with writing_to(out), claim(out) as staging:
+        if workers.local:
+            source.reader = source.reader.prepared(source.entries, staging.scratch, workers.map)
         parts = find_parts(source, workers, progress) if kind.needs_parts else {}
         layout = kind(settings, source, out, parts)
         inputs = partial(_inputs, source, settings)
@@ -89,7 +89,7 @@ def _run(
         plan = output.replace(manifest, staging)
         staging.clear()
     summary = summarize(str(out), source, manifest, built, facts, counts)
-    summary.notes += output.notes(plan, manifest)
+    summary.notes += [*layout.notes(built.units), *output.notes(plan, manifest)]
     summary.changed = plan.alters_data
     return summary
 
@@ -109,10 +109,11 @@ def _manifest(
 ) -> Manifest:
     recorded = _recorded(layout)
     applied = {
-        name: (facts.steps.sample or {}).get(name) for name in MESH_OPTIONS if name in recorded
+        name: (facts.steps.sample or {}).get(name) for name in _AS_APPLIED if name in recorded
     }
     return Manifest(
         layout=layout.name,
+        file_pattern=layout.pattern,
         settings=recorded | applied,
         classes=source.classes,
         synsets=source.synsets,
@@ -133,7 +134,7 @@ def _foresee(output: Output, layout: Layout, units: list[Unit], made: Record | N
     earlier, why = output.earlier, ""
     for name, value in _recorded(layout).items() if earlier else ():
         before = earlier.settings.get(name, OPTIONS[name].default if name in OPTIONS else value)  # type: ignore[union-attr]
-        if before != value and not why and not (before is None and name in MESH_OPTIONS):
+        if before != value and not why and not (before is None and name in _AS_APPLIED):
             why = f"it was made with {name} = {before}, not {value}"
 
     def files() -> Iterator[tuple[str, str | None]]:
@@ -161,7 +162,8 @@ def _inputs(source: Source, settings: Settings) -> list[str]:
     root = source.store.root
     paths = [*source.lists, *(entry.file.path for entry in source.entries)]
     inside = [f"{root}/{path}" for path in paths] if os.path.isdir(root) else []
-    return [root, *inside, *([settings.classes] if isinstance(settings.classes, str) else [])]
+    inside = list(dict.fromkeys(inside))
+    return [root, *inside, *settings.tables()]
 
 
 def _start_workers(settings: Settings, store: Store) -> Workers:
@@ -177,8 +179,8 @@ def _first_steps(source: Source) -> Steps:
     for entry in source.entries:
         if entry.known:
             return entry.known.steps
-    for entry in source.entries:
-        if entry.suffix == ".npz":
-            with contextlib.suppress(DataError):
-                return source.reader.read(entry).steps
+    for entry in itertools.islice((e for e in source.entries if e.suffix == ".npz"), 20):
+        with contextlib.suppress(DataError):
+            if any((steps := source.reader.read(entry).steps).options().values()):
+                return steps
     return Steps()

@@ -8,16 +8,18 @@ from modelnet_tool.formats.files import read_shape, serialize
 from modelnet_tool.jobs.recipe import process, remarks_of
 from modelnet_tool.jobs.summary import Summary
 from modelnet_tool.remarks import sentences
-from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import Cloud
+from modelnet_tool.settings import SELECTING_OPTIONS, Settings
+from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.selection import columns_of, open_source
+from modelnet_tool.sources.shard_files import is_shard
 from modelnet_tool.sources.store import File
 from modelnet_tool.storage.disk import write_synced, writing_to
 
 
 def run_single(source: Path, out: Path, settings: Settings) -> Summary:
     suffix = out.suffix.lower()
-    settings.refuse(("scheduler", "skip_bad"), "to one file")
+    settings.refuse(("scheduler", "skip_bad", *SELECTING_OPTIONS), "to one file")
     if suffix != f".{settings.format}":
         settings.refuse(("format",), "to one file, whose suffix picks the format")
     if out.is_dir():
@@ -25,7 +27,9 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
     if out.exists() and out.samefile(source):
         raise UsageError(f"{out}: the output is the source itself; choose another name")
 
-    shape = read_shape(source)
+    shape = (
+        read_shape(source, columns_of(settings)) if settings.row is None else _row(source, settings)
+    )
     settings = settings.with_defaults(shape.steps.options())
     settings.check_combination()
     try:
@@ -43,6 +47,18 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
         padded=int(shape.steps.padded),
         notes=list(sentences(remarks_of(shape, ("parts",)))),
         changed=changed,
+    )
+
+
+def _row(shard: Path, settings: Settings) -> Mesh | Cloud:
+    if not is_shard(shard.name):
+        settings.refuse(("row",), "to anything but one shard")
+    source = open_source(shard, settings)
+    for entry in source.entries:
+        if entry.known and entry.known.row == settings.row:
+            return source.reader.read(entry)
+    raise UsageError(
+        f"--row {settings.row}: there are {len(source.entries):,} rows, counted from 0"
     )
 
 

@@ -28,6 +28,7 @@ class FolderSummary(Summary):
     """made: the shapes that this run made, and did not reuse."""
 
     layout: str
+    pattern: str
     splits: dict[str, int]
     classes: dict[str, int]
     axes: str | None
@@ -51,6 +52,7 @@ def summarize(
     return FolderSummary(
         out=out,
         layout=manifest.layout,
+        pattern=source.pattern,
         shapes=sum(manifest.splits.values()),
         splits=manifest.splits,
         classes={name: sum(row[name] for row in counts.values()) for name in source.classes},

@@ -7,10 +7,12 @@ from collections.abc import Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from modelnet_tool.errors import DataError
 from modelnet_tool.layouts.part_ids import PartIds
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import ATTRIBUTES
 from modelnet_tool.sources.entry import Entry, Source
+from modelnet_tool.storage.disk import require_file_names
 from modelnet_tool.storage.output import Namesakes
 
 _WORTH_AN_EARLY_WRITE = 1 << 18
@@ -36,6 +38,7 @@ class Layout(ABC):
 
     stores: the per-point attributes that its files keep.
     must_agree: those that all its shapes must have, or none.
+    pattern: how its files lie, for when it is a source in its turn.
     """
 
     name: str
@@ -43,6 +46,7 @@ class Layout(ABC):
     stores: tuple[str, ...] = tuple(attribute.name for attribute in ATTRIBUTES)
     must_agree: tuple[str, ...] = ("normals",)
     needs_parts = False
+    pattern: str | None = None
     namesakes = Namesakes()
 
     def __init__(self, settings: Settings, source: Source, out: Path, parts: PartIds) -> None:
@@ -68,6 +72,10 @@ class Layout(ABC):
         """The name and content of each list that goes beside the units."""
         return iter(())
 
+    def notes(self, units: list[Unit]) -> Iterator[str]:
+        """What the summary should say of these files."""
+        return iter(())
+
     def describe(self) -> dict[str, Any]:
         """What decides its files' bytes, besides the settings and the entries."""
         return {}
@@ -79,6 +87,23 @@ class Layout(ABC):
 
 class FileLayout(Layout):
     """A file for each shape: `encode` gives its suffix and its content."""
+
+    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
+        """Names are given out before bad entries go, so that they are those of a mended source."""
+        units = [Unit(name, [entry]) for name, entry in self.name_files(entries)]
+        require_file_names(unit.name for unit in units)
+        for name in {self.folder_of(entry.class_name) for entry in entries}:
+            if "/" in name:
+                raise DataError(f"the class {name!r} can't be part of a file's name; rename it")
+        return [unit for unit in units if unit.entries[0].id not in bad]
+
+    @abstractmethod
+    def name_files(self, entries: list[Entry]) -> Iterable[tuple[str, Entry]]:
+        """The path, less its suffix, of each entry's file."""
+
+    def folder_of(self, class_name: str) -> str:
+        """What stands for a class in paths."""
+        return class_name
 
     def deposit(self, stem: str, encoded: tuple[str, bytes]) -> Written:
         suffix, content = encoded

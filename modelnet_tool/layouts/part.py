@@ -10,10 +10,10 @@ import numpy as np
 from modelnet_tool.layouts.layout import Layout, lines
 from modelnet_tool.layouts.part_ids import OFFICIAL_IDS, PartIds, ids_of, part_color
 from modelnet_tool.layouts.pointnet import PointNetLayout
-from modelnet_tool.layouts.reading import list_names
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry, Source
+from modelnet_tool.sources.shard_files import list_names
 
 
 class PartLayout(PointNetLayout):

@@ -18,10 +18,10 @@ OFFICIAL_IDS: PartIds = {
 _NO_LABELS = "it has no part labels: they are a last column of whole numbers, or `parts` in an .npz"
 
 
-def number_parts(labels: dict[str, set[int]]) -> PartIds:
-    """Labels that already run from 0 with no gap or overlap are kept."""
+def number_parts(labels: dict[str, set[int]], keep: bool) -> PartIds:
+    """Labels that already run from 0 with no gap or overlap are kept in any case."""
     pairs = [(synset, label) for synset, own in labels.items() for label in sorted(own)]
-    keep = sorted(label for _, label in pairs) == list(range(len(pairs)))
+    keep |= sorted(label for _, label in pairs) == list(range(len(pairs)))
     ids: PartIds = {synset: {} for synset in labels}
     for index, (synset, label) in enumerate(pairs):
         ids[synset][label] = label if keep else index

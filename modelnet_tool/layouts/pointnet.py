@@ -15,10 +15,10 @@ from modelnet_tool.geometry.random import key_of
 from modelnet_tool.layouts.hdf5 import ShardRow, encode_row, write_shard
 from modelnet_tool.layouts.layout import Layout, Unit, Written, lines
 from modelnet_tool.layouts.part_ids import PartIds
-from modelnet_tool.layouts.reading import id2file_name, list_names
 from modelnet_tool.settings import BATCH, SPLITS, Settings
 from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry, Source
+from modelnet_tool.sources.shard_files import id2file_name, list_names
 from modelnet_tool.storage.output import Namesakes
 
 
@@ -80,9 +80,7 @@ class PointNetLayout(Layout):
         shards = defaultdict(list)
         for unit in units:
             shards[unit.entries[0].split].append(f"{unit.name}.h5")
-            names = [
-                f"{e.class_name}/{e.name}{e.file.path[-len(e.suffix) :]}" for e in unit.entries
-            ]
+            names = [f"{entry.class_name}/{entry.file_name}" for entry in unit.entries]
             yield id2file_name(f"{unit.name}.h5"), json.dumps(names).encode()
         yield from self.lists(shards)
 
@@ -93,6 +91,15 @@ class PointNetLayout(Layout):
         prefix = "" if self._prefix == "." else self._prefix
         for split, names in shards.items():
             yield list_names(split)[0], lines(posixpath.join(prefix, name) for name in names)
+
+    def notes(self, units: list[Unit]) -> Iterator[str]:
+        for unit in units:
+            if unit.entries[0].split == "train" and len(unit.entries) < BATCH:
+                yield (
+                    f"{unit.name}{self.suffix} has {len(unit.entries)} shapes, under one batch of "
+                    f"{BATCH}: PointNet's own training loop needs a smaller batch for it."
+                )
+                return
 
     def describe(self) -> dict[str, Any]:
         return {"label_type": self._label_type.name}

@@ -25,10 +25,15 @@ LAYOUTS = {
 _TREE = Listing("modelnet_tool.layouts.tree:TreeLayout")
 
 
-def choose_layout(settings: Settings) -> tuple[Listing, Settings]:
-    """The layout that the settings ask for, and the settings with its defaults."""
+def choose_layout(settings: Settings, has_part_ids: bool = False) -> tuple[Listing, Settings]:
+    """The layout that the settings ask for, and the settings with its defaults.
+
+    A source that is a part segmentation set stays one, unless the user asks otherwise.
+    """
     if settings.command != "pack":
         return _TREE, settings
+    if has_part_ids:
+        settings = settings.with_defaults({"layout": "part"})
     if not (listing := LAYOUTS.get(settings.layout)):
         raise UsageError(f"--layout must be one of {', '.join(LAYOUTS)}, not {settings.layout!r}")
     others = (n for other in LAYOUTS.values() for n in other.options if n not in listing.options)

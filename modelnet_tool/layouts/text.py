@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -16,18 +16,16 @@ from modelnet_tool.storage.output import Namesakes
 
 class TextLayout(FileLayout):
     name = "text"
-    suffix = ".txt"
+    suffix, pattern = ".txt", "{class}/{name}.txt"
     stores = ("normals",)
     namesakes = Namesakes(
         caches=r"modelnet[0-9]+_(train|test|val)_[0-9]+pts(_fps)?\.dat"
         r"|modelnet40_(train|test|val)(_[0-9]+points)?(_uniform)?\.pth"
     )
 
-    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
-        units = []
+    def name_files(self, entries: list[Entry]) -> Iterator[tuple[str, Entry]]:
         for class_name, members in itertools.groupby(entries, lambda entry: entry.class_name):
-            units += _name_files(class_name, list(members))
-        return [unit for unit in units if unit.entries[0].id not in bad]
+            yield from _name_files(class_name, list(members))
 
     def encode(self, shape: Cloud, entry: Entry) -> tuple[str, bytes]:
         if self.settings.no_normalize and 0 < (size := np.ptp(shape.points, axis=0).max()) < 1e-3:
@@ -47,7 +45,7 @@ class TextLayout(FileLayout):
             yield f"{prefix}_{split}.txt", lines(own)
 
 
-def _name_files(class_name: str, entries: list[Entry]) -> list[Unit]:
+def _name_files(class_name: str, entries: list[Entry]) -> list[tuple[str, Entry]]:
     """Loaders take the class from a name up to its last underscore, so others get a number."""
     kept: dict[str, Entry] = {}
     renamed = []
@@ -61,6 +59,5 @@ def _name_files(class_name: str, entries: list[Entry]) -> list[Unit]:
     numbered = (f"{class_name}_{number:04d}" for number in itertools.count(1))
     named = [*kept.items(), *zip((n for n in numbered if n not in kept), renamed, strict=False)]
     return [
-        Unit(f"{class_name}/{name}", [entry])
-        for name, entry in sorted(named, key=lambda pair: pair[0])
+        (f"{class_name}/{name}", entry) for name, entry in sorted(named, key=lambda pair: pair[0])
     ]

@@ -1,23 +1,25 @@
 """What `sample` and `normalize` write: `<class>/<split>/<name>.<format>`."""
 
-from collections.abc import Container
+from collections.abc import Iterator
 
 from modelnet_tool.formats.files import serialize, writable
-from modelnet_tool.layouts.layout import FileLayout, Unit
+from modelnet_tool.layouts.layout import FileLayout
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.patterns import TREE
 
 
 class TreeLayout(FileLayout):
     name = "tree"
+    pattern = TREE
 
     @property
     def suffix(self) -> str:  # type: ignore[override]
         """What `normalize` writes is not known until each file is read."""
         return f".{self.settings.format}" if self.settings.command == "sample" else ""
 
-    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
-        return [Unit("/".join(entry[:3]), [entry]) for entry in entries if entry.id not in bad]
+    def name_files(self, entries: list[Entry]) -> Iterator[tuple[str, Entry]]:
+        return (("/".join(entry[:3]), entry) for entry in entries)
 
     def encode(self, shape: Mesh | Cloud, entry: Entry) -> tuple[str, bytes]:
         suffix = f".{self.settings.format}"

@@ -1,13 +1,10 @@
-"""Choose a source's classes, their labels, and a test split where it has none."""
+"""Lists of classes, and choosing some of a source's."""
 
-import itertools
 import os
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.geometry.random import key_of
 from modelnet_tool.sources.entry import Source
 from modelnet_tool.sources.store import text_lines
 
@@ -35,8 +32,8 @@ def read_class_list(data: bytes, path: object, present: set[str]) -> list[str]:
     return list(lines)
 
 
-def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> Source:
-    """The source with only these classes, in this order: a file's path, `a,b,c`, or names."""
+def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> None:
+    """Keep only these classes, in this order: a file's path, `a,b,c`, or names."""
     by_synset = {synset: name for name, synset in source.synsets.items()}
     present = {entry.class_name for entry in source.entries}
     from_file = isinstance(wanted, str) and os.path.isfile(wanted)
@@ -60,19 +57,5 @@ def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> Source:
         raise UsageError(f"{where}{what}; the source has {', '.join(sorted(present))}")
     entries = [entry for entry in source.entries if entry.class_name in chosen]
     left_out = len(source.entries) - len(entries)
-    notes = [f"Left out by --classes: {left_out:,} shapes."] if left_out else []
-    return replace(source, entries=entries, classes=names, notes=source.notes + notes)
-
-
-def hold_out(source: Source, fraction: float) -> Source:
-    """Move a share of each class to `test`, by a hash of the name. Each split gets at least one."""
-    if source.has_splits:
-        raise UsageError("--test-fraction can't apply to a source that has splits; leave it out")
-    entries = []
-    for _, group in itertools.groupby(source.entries, lambda entry: entry.class_name):
-        members = list(group)
-        count = min(max(round(fraction * len(members)), 1), len(members) - 1)
-        names = sorted((entry.name for entry in members), key=lambda name: key_of("test", name))
-        test = set(names[:count])
-        entries += [e._replace(split="test") if e.name in test else e for e in members]
-    return replace(source, entries=entries, has_splits=True)
+    source.notes += [f"Left out by --classes: {left_out:,} shapes."] if left_out else []
+    source.entries, source.classes = entries, names

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import parse
@@ -17,12 +19,21 @@ from modelnet_tool.sources.store import File, Store
 from modelnet_tool.steps import Steps
 from modelnet_tool.storage.disk import sha256_of_bytes
 
+UNLABELED = "unlabeled"
+
 
 class Known(NamedTuple):
-    """What a manifest says of a file, for as long as the file has this checksum."""
+    """What a manifest says of a file while the file has this checksum, or a pack of one row.
+
+    columns: those of a text file. row_name: as id2file has it. row_size: its share of the shard.
+    """
 
     steps: Steps
-    sha256: str
+    sha256: str = ""
+    columns: tuple[str, ...] | None = None
+    row: int | None = None
+    row_name: str = ""
+    row_size: int = 0
 
 
 class Entry(NamedTuple):
@@ -38,11 +49,18 @@ class Entry(NamedTuple):
     @property
     def id(self) -> str:
         """Where the shape is, from the source's root."""
-        return self.file.path
+        row = self.known and self.known.row
+        return self.file.path if row is None else f"{self.file.path} row {row}"
 
     @property
     def size(self) -> int:
-        return self.file.size
+        return (self.known and self.known.row_size) or self.file.size
+
+    @property
+    def file_name(self) -> str:
+        """Its name, with the suffix of the file that it first came from."""
+        own = self.known and self.known.row_name
+        return own or self.name + self.file.path[-len(self.suffix) :]
 
     @property
     def suffix(self) -> str:
@@ -53,14 +71,17 @@ class Entry(NamedTuple):
 class Source:
     """entries: by class and name. classes: in label order. synsets: of the classes that have one.
 
+    has_part_ids: its part labels are ids of a data set already.
     not_taken: the paths of files that are neither shapes nor lists.
     unlisted: the error of each folder that can't be listed.
     """
 
     reader: Reader
+    pattern: str
     entries: list[Entry]
     classes: list[str]
     has_splits: bool
+    has_part_ids: bool = False
     synsets: dict[str, str] = field(default_factory=dict)
     lists: list[str] = field(default_factory=list)
     not_taken: list[str] = field(default_factory=list)
@@ -73,6 +94,20 @@ class Source:
 
     def synset_of(self, class_name: str) -> str:
         return self.synsets.get(class_name, class_name)
+
+    def check_names(self) -> None:
+        """Put the entries in order, and refuse two files that name one shape."""
+        self.entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
+        for before, entry in itertools.pairwise(self.entries):
+            if before[:3] == entry[:3] and before.id != entry.id:
+                raise DataError(
+                    f"it and {self.store.show(before.id)} both name the shape {entry.class_name}/"
+                    f"{entry.name}; rename one, or take only some with --pattern",
+                    path=self.store.show(entry.id),
+                )
+
+    def count(self, what: str, names: list[str]) -> None:
+        self.notes += [f"{what}: {len(names):,} ({some(names)})."] if names else []
 
     def mark_taken(self, paths: Iterable[str]) -> None:
         taken = set(paths)
@@ -125,19 +160,28 @@ class Reader:
     """The part of a source that travels to the workers. This one's entries are files."""
 
     store: Store
+    columns: tuple[str, ...] | None = None
+
+    def prepared(self, entries: list[Entry], folder: Path, map_: Any) -> Reader:
+        """One that reads these quickly in any order. It may put files in `folder` for that."""
+        return self
 
     def read(self, entry: Entry, companions: Companions | None = None) -> Mesh | Cloud:
         companions = companions or Companions(self.store, entry)
         try:
             data = self.store.read(entry.file)
-            shape = parse(data, entry.suffix, entry.name, Reading(companions.read))
+            known = (
+                entry.known if entry.known and sha256_of_bytes(data) == entry.known.sha256 else None
+            )
+            reading = Reading(companions.read, self.columns or (known and known.columns))
+            shape = parse(data, entry.suffix, entry.name, reading)
             has_labels = isinstance(shape, Cloud) and companions.folder.endswith("/points")
             if has_labels and (file := companions.find(f"../points_label/{entry.name}.seg")):
                 shape.parts = read_part_labels(self.store, file, len(shape.points))  # type: ignore[union-attr]
         except DataError as error:
             raise error.at(self.store.show(entry.id)) from None
-        if entry.known and sha256_of_bytes(data) == entry.known.sha256:
-            shape.steps = entry.known.steps
+        if known:
+            shape.steps = known.steps
         elif entry.known:
             shape.remarks = shape.remarks | {"edited": 1}
             shape = shape.without_steps() if isinstance(shape, Cloud) else shape

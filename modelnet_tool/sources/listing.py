@@ -1,17 +1,19 @@
-"""List a source by its names, lists and manifest, without opening a shape."""
+"""List a folder or zip of shape files by their names, its lists and its manifest."""
 
-import os
+import contextlib
 import re
 from collections import defaultdict
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.axes import UNTURNED
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.columns import parse_columns
 from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.sources.arrangement import EXPECTED, arrange
-from modelnet_tool.sources.classes import read_class_list
-from modelnet_tool.sources.entry import Entry, Known, Reader, Source, suffix_of
-from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
-from modelnet_tool.sources.split_lists import CLASS_LIST, apply_lists, is_list
-from modelnet_tool.sources.store import File, Store
+from modelnet_tool.shapes import ATTRIBUTES
+from modelnet_tool.sources.entry import UNLABELED, Entry, Known, Reader, Source, suffix_of
+from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, choose_pattern, find_root, matcher
+from modelnet_tool.sources.split_lists import is_list, read_lists
+from modelnet_tool.sources.store import ARCHIVES, SHARD_SUFFIXES, File, Store
+from modelnet_tool.steps import Steps
 from modelnet_tool.storage.manifest import (
     MANIFEST,
     PUBLISHING,
@@ -22,56 +24,94 @@ from modelnet_tool.storage.manifest import (
     parse_manifest,
 )
 
-_PROSE = re.compile(r"(.*/)?(readme|licen[cs]e|citation)[^/]*\.txt", re.IGNORECASE)
+_NO_STEPS, _UPRIGHT = Steps(), Steps(axes=UNTURNED)
+_PROSE = re.compile(r"(readme|licen[cs]e|citation).*\.txt", re.IGNORECASE)
 
 
-def list_source(where: str | os.PathLike[str]) -> Source:
-    store = Store.at(where)
+def list_files(reader: Reader, pattern: str | None, tables: set[str]) -> Source:
+    """`tables` are the paths, within the source, of files that options name."""
+    store = reader.store
     files, manifest, home = _without_our_output(store, store.files())
-    holds = {FORMATS[suffix].holds for f in files if (suffix := suffix_of(f.path)) in FORMATS}
-    suffixes = [s for s, form in FORMATS.items() if form.holds != "text" or "mesh" not in holds]
-    shapes = [
-        file
-        for file in files
-        if suffix_of(file.path) in suffixes and not _PROSE.fullmatch(file.path)
-    ]
-    if manifest and manifest.settings["command"] != "pack":
+    shapes = [file for file in files if _may_be_shape(file) and file.path not in tables]
+    if manifest:
         present = {file.path for file in shapes}
-        shapes += [File(home + r.file) for r in manifest.files if home + r.file not in present]
-    root, places = arrange(file.path for file in shapes if not _may_be_list(file))
-
-    entries = []
-    for file in shapes:
-        folder, _, name = file.path.rpartition("/")
-        if place := places.get(folder):
-            stem = place.name or name.rpartition(".")[0]
-            entries.append(Entry(place.class_name, place.split or "train", stem, file))
-    if not entries:
-        raise DataError(
-            f"found no shapes among its {len(files):,} files. Expected one of\n"
-            f"{EXPECTED}\nwhere a shape's suffix is one of {' '.join(FORMATS)}",
-            path=store.shown,
+        listed = (File(home + record.file) for record in manifest.files)
+        shapes += [file for file in listed if file.path not in present and _may_be_shape(file)]
+    if not shapes:
+        archives = any(suffix_of(file.path) in (".zip", *ARCHIVES) for file in files)
+        archives |= any(suffix_of(file.path) in SHARD_SUFFIXES for file in files)
+        advice = (
+            "unpack its archives, or name the folder of its shards"
+            if archives
+            else f"one ends in {' '.join(FORMATS)}"
         )
-    _check_names(store, entries)
-    has_splits = any(place.split for place in places.values())
-    source = Source(Reader(store), entries, [], has_splits)
-    _read_lists(source, root, files)
-    if manifest and manifest.settings["command"] != "pack":
-        _apply_manifest(source, manifest, home)
+        raise DataError(
+            f"found no shapes among its {len(files):,} files; {advice}", path=store.shown
+        )
 
+    if pattern and "{name}" not in pattern:
+        raise UsageError("--pattern needs {name}, as in '{class}/{name}.ply'")
+    if pattern:
+        root = find_root(pattern, [file.path for file in shapes])
+    elif manifest and (manifest.file_pattern or manifest.settings["command"] != "pack"):
+        root, pattern = home, manifest.file_pattern or TREE
+    else:
+        shapes = _of_one_kind(reader, shapes)
+        root, pattern = choose_pattern([file.path for file in shapes], store.shown)
+    match = matcher(pattern).fullmatch
+    taken = [file for file in shapes if file.path.startswith(root) and match(file.path, len(root))]
+    if not taken:
+        raise UsageError(
+            f"--pattern {pattern!r} takes none of the shapes, such as {shapes[0].path}"
+        )
+
+    entries, classes = [], {}  # type: ignore[var-annotated]
+    for file in taken if manifest else _of_one_kind(reader, taken):
+        place = match(file.path, len(root)).groupdict()  # type: ignore[union-attr]
+        class_name, split = place.get("class", UNLABELED), place.get("split", "train").lower()
+        entries.append(
+            Entry(
+                classes.setdefault(class_name, class_name), SPLIT_WORDS[split], place["name"], file
+            )
+        )
+    store.require_readable(entry.file for entry in entries)
+    source = Source(reader, root + pattern, entries, [], has_splits="{split}" in pattern)
+    source.check_names()
+    read_lists(source, root, files)
+    if manifest:
+        _apply_manifest(source, manifest, home)
     source.entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
-    taken = {entry.file.path for entry in source.entries}
-    taken.update(source.lists, [home + MANIFEST] if manifest else [])
-    source.not_taken = [file.path for file in files if file.path not in taken]
+
+    used = {entry.file.path for entry in source.entries}
+    used.update(
+        source.lists,
+        tables,
+        [home + name for name in (MANIFEST, *manifest.sidecars)] if manifest else [],
+    )
+    source.not_taken = [file.path for file in files if file.path not in used]
     for path in filter(lambda path: path.endswith("/"), source.not_taken):
         message = "the folder can't be listed; check its permissions"
         source.unlisted[path] = DataError(message, path=store.show(path))
     return source
 
 
-def _may_be_list(file: File) -> bool:
-    name = file.path.rpartition("/")[2]
-    return name[-1] in "tT" and (is_list(name) or name == CATEGORIES)
+def _may_be_shape(file: File) -> bool:
+    suffix, name = suffix_of(file.path), file.path.rpartition("/")[2]
+    return suffix in FORMATS and not (
+        suffix == ".txt" and (is_list(name) or _PROSE.fullmatch(name))
+    )
+
+
+def _of_one_kind(reader: Reader, shapes: list[File]) -> list[File]:
+    """Text beside meshes is notes, unless there is more of it and it reads as clouds."""
+    kinds = [FORMATS[suffix_of(file.path)].holds for file in shapes]
+    if "mesh" not in kinds or "text" not in kinds:
+        return shapes
+    stray, texts = "text", [f for f, kind in zip(shapes, kinds, strict=True) if kind == "text"]
+    for file in texts[:: len(texts) // 3 + 1] if len(texts) > kinds.count("mesh") else ():
+        with contextlib.suppress(DataError):
+            stray = "mesh" if len(reader.read(Entry("", "", "", file)).points) > 7 else stray  # type: ignore[union-attr]
+    return [file for file, kind in zip(shapes, kinds, strict=True) if kind != stray]
 
 
 def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Manifest | None, str]:
@@ -88,7 +128,7 @@ def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Ma
     home = ""
     ours = tuple(folder for folder in outputs if folder)
     rest = [file for file in files if not file.path.startswith(ours)]
-    if ours and not any("/" in f.path and suffix_of(f.path) in FORMATS for f in rest):
+    if ours and not any(map(_may_be_shape, rest)):
         # With no other shapes, one such folder is the source itself in a wrapping.
         home = min(ours) if all(folder.startswith(min(ours)) for folder in ours) else ""
         ours = tuple(folder for folder in ours if folder != home)
@@ -102,71 +142,21 @@ def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Ma
     return rest, None, home
 
 
-def _check_names(store: Store, entries: list[Entry]) -> None:
-    entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
-    for before, entry in zip([None, *entries], entries, strict=False):
-        if before and before[:3] == entry[:3]:
-            raise DataError(
-                f"it and {store.show(before.file.path)} both name the shape "
-                f"{entry.class_name}/{entry.name}; remove or rename one",
-                path=store.show(entry.file.path),
-            )
-    for group in {entry.class_name for entry in entries}:
-        if group.splitlines() != [group.strip()]:
-            message = f"the class {group!r} can't be a line of a list; rename its folder"
-            raise DataError(message, path=store.shown)
-
-
-def _read_lists(source: Source, root: str, files: list[File]) -> None:
-    """Set the splits, the classes and the synsets from the lists in the source's root."""
-    store = source.store
-    lists = {
-        name: file
-        for file in files
-        if file.path.startswith(root)
-        and file.path[-1] in "tTnN"
-        and (is_list(name := file.path[len(root) :]) or name == CATEGORIES)
-    }
-    source.lists = [file.path for file in lists.values()]
-    listed = None if source.has_splits else apply_lists(store, root, lists, source.entries)
-    if listed:
-        source.entries, source.has_splits = listed.entries, True
-        if count := listed.in_two_splits:
-            source.notes.append(f"Shapes that the source's lists put in two splits: {count:,}.")
-        if not listed.entries:
-            message = "the lists of splits name none of the shapes; a line is <class>/<name>"
-            raise DataError(message, path=store.show(root))
-
-    found = {entry.class_name for entry in source.entries}
-    options = {}
-    if CATEGORIES in lists:
-        source.synsets = read_categories(store, lists[CATEGORIES])
-        names = {synset: name for name, synset in source.synsets.items()}
-        source.entries = [
-            e._replace(class_name=names.get(e.class_name, e.class_name)) for e in source.entries
-        ]
-        found = {names.get(group, group) for group in found}
-        options[CATEGORIES] = list(source.synsets)
-    else:
-        prefixes = {n: (m["prefix"] or "").lower() for n in lists if (m := CLASS_LIST.fullmatch(n))}
-        own = [name for name, prefix in prefixes.items() if listed and prefix == listed.prefix]
-        for name in own or prefixes:
-            options[name] = read_class_list(store.read(lists[name]), store.show(root + name), found)
-    whole = [classes for classes in options.values() if found <= set(classes)]
-    if options and not whole:
-        name, classes = max(options.items(), key=lambda option: len(option[1]))
-        message = f"it lacks the class {min(found - set(classes))!r}; add that, or remove the list"
-        raise DataError(message, path=store.show(root + name))
-    source.classes = min(whole, key=len) if whole else sorted(found)
-
-
 def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
+    """A tree's clouds keep their steps. A data set's are centred anew, as each layout wants."""
     records = {home + record.file: record for record in manifest.files}
+    packed = manifest.settings["command"] == "pack"
     for index, entry in enumerate(source.entries):
         if record := records.get(entry.file.path):
-            source.entries[index] = entry._replace(known=Known(record.facts.steps, record.sha256))
-    source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
-    source.synsets = manifest.synsets
+            facts, columns = record.facts, None
+            if FORMATS[entry.suffix].holds == "text" and packed:
+                own = [a.columns for a in ATTRIBUTES if a.name in (facts.attributes or ())]
+                columns = parse_columns(sum(own, ("x", "y", "z")))
+            steps = (_UPRIGHT if facts.axes else _NO_STEPS) if packed else facts.steps
+            source.entries[index] = entry._replace(known=Known(steps, record.sha256, columns))
+    if not packed:
+        source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
+        source.synsets = manifest.synsets
     source.has_splits = manifest.has_splits or any(e.split != "train" for e in source.entries)
     if manifest.skipped:
         source.notes.append(f"The source was made without {len(manifest.skipped):,} bad files.")

@@ -7,7 +7,7 @@ import errno
 import os
 import struct
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
@@ -21,6 +21,9 @@ from modelnet_tool.storage.manifest import PUBLISHING, STAGING
 # Deflate can't shrink anything by more than this.
 _BEST_RATIO = 1032
 _ENCRYPTED = -1
+_UNICODE_PATH = 0x7075
+SHARD_SUFFIXES = (".h5", ".hdf5")
+ARCHIVES = (".tar", ".gz", ".tgz", ".bz2", ".xz", ".zst", ".7z", ".rar")
 _SYSTEM_FOLDERS = ("__MACOSX", "lost+found", "System Volume Information", "$RECYCLE.BIN")
 
 
@@ -60,6 +63,8 @@ class Store:
     def at(cls, path: str | os.PathLike[str]) -> Store:
         if not os.path.exists(path):
             raise UsageError(f"{os.fspath(path)}: there is no such file or folder")
+        if os.fspath(path).lower().endswith(ARCHIVES) and os.path.isfile(path):
+            raise DataError("only zips are read in place; unpack this first", path=path)
         return cls(os.path.realpath(path), os.fspath(path))
 
     def show(self, path: str) -> str:
@@ -103,6 +108,17 @@ class Store:
         if (len(data), status.st_mtime_ns) != (file.size, file.version):
             raise self.changed(file.path)
         return data
+
+    def require_unchanged(self, file: File) -> None:
+        with contextlib.suppress(OSError):
+            if File.of(file.path, os.stat(f"{self.root}/{file.path}"))[:3] == file[:3]:
+                return
+        raise self.changed(file.path)
+
+    def require_readable(self, files: Iterable[File]) -> None:
+        """One refusal for a zip, rather than one for each of its members."""
+        for method in {file.member[2] for file in files if file.member}:
+            _require_method(method, self.shown)
 
     def changed(self, path: str) -> JobError:
         return JobError(f"{self.show(path)}: it changed during the run; run the command again")
@@ -152,11 +168,7 @@ def _members(store: Store) -> Iterator[File]:
         raise DataError(message, path=store.shown) from None
     while members:
         member = members.pop()
-        name = member.filename
-        if not member.flag_bits & 0x800:
-            # macOS and Linux write UTF-8 names without the flag that says so.
-            with contextlib.suppress(UnicodeError):
-                name = name.encode("cp437").decode()
+        name = _member_name(member)
         # Some Windows programs part folders by backslashes. Beside a slash, one is part of a name.
         name = name if "/" in name else name.replace("\\", "/")
         parts = [part for part in name.split("/") if part not in ("", ".")]
@@ -169,6 +181,22 @@ def _members(store: Store) -> Iterator[File]:
             yield File(path, member.file_size, member.CRC, 0, place)
 
 
+def _member_name(member: zipfile.ZipInfo) -> str:
+    if member.flag_bits & 0x800:
+        return member.orig_filename
+    raw, extra = member.orig_filename.encode("cp437"), member.extra
+    # Beside a name in GBK or Shift-JIS, a field may hold it in UTF-8.
+    while len(extra) >= 4:
+        kind, size = struct.unpack_from("<HH", extra)
+        if kind == _UNICODE_PATH and extra[4:9] == struct.pack("<BL", 1, deflate.crc32(raw)):
+            raw = extra[9 : 4 + size]
+        extra = extra[4 + size :]
+    # macOS and Linux write UTF-8 names without the flag that says so.
+    with contextlib.suppress(UnicodeError):
+        return raw.decode()
+    return member.orig_filename
+
+
 @lru_cache(maxsize=1)
 def _member_index(store: Store, archive: File) -> dict[str, File]:
     """A zip's files by their paths, and by those in lower case."""
@@ -176,26 +204,32 @@ def _member_index(store: Store, archive: File) -> dict[str, File]:
     return {file.path.lower(): file for file in files} | {file.path: file for file in files}
 
 
-def is_single_file(path: str | os.PathLike[str]) -> bool:
-    return os.path.isfile(path) and not os.fspath(path).lower().endswith(".zip")
+def is_shape_file(path: str | os.PathLike[str]) -> bool:
+    return os.path.isfile(path) and not os.fspath(path).lower().endswith(
+        (".zip", *ARCHIVES, *SHARD_SUFFIXES)
+    )
 
 
-def text_lines(data: bytes, path: object) -> list[tuple[int, str]]:
+def text_lines(data: bytes, path: object, strip: bool = True) -> list[tuple[int, str]]:
     """The numbered lines of a list, trimmed, without the blank ones."""
     if b"\0" in data:
         raise DataError("the list is UTF-16 or binary; save it as UTF-8 text", 1, path)
-    lines = (line.decode("utf-8-sig", "surrogateescape").strip() for line in data.splitlines())
-    return [(number, line) for number, line in enumerate(lines, 1) if line]
+    lines = (line.decode("utf-8-sig", "surrogateescape") for line in data.splitlines())
+    return [(n, line.strip() if strip else line) for n, line in enumerate(lines, 1) if line.strip()]
 
 
 def _is_hidden(name: str) -> bool:
     return name.startswith(".") or name in _SYSTEM_FOLDERS
 
 
-def _unzip(stream: BinaryIO, file: File, offset: int, packed: int, method: int) -> bytes:
+def _require_method(method: int, path: str | None = None) -> None:
     if method not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        cause = "is encrypted" if method == _ENCRYPTED else "is not compressed by deflate"
-        raise DataError(f"the zip member {cause}; unzip the source first")
+        cause = "is encrypted" if method == _ENCRYPTED else "uses Deflate64 or another rare method"
+        raise DataError(f"the zip {cause}; unpack it first", path=path)
+
+
+def _unzip(stream: BinaryIO, file: File, offset: int, packed: int, method: int) -> bytes:
+    _require_method(method)
     damaged = DataError("the zip member is damaged; download the zip again")
     if offset + 30 + packed > os.fstat(stream.fileno()).st_size or file.size > packed * _BEST_RATIO:
         raise damaged

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from modelnet_tool.errors import JobError
+from modelnet_tool.errors import DataError, JobError
 
 
 def sha256_of(path: str | Path) -> str:
@@ -21,6 +21,13 @@ def sha256_of(path: str | Path) -> str:
 
 def sha256_of_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
+
+
+def require_file_names(paths: Iterable[str]) -> None:
+    """Refuse names, as a table or a zip may give them, that would be hidden or lead elsewhere."""
+    for path in paths:
+        if "/." in f"/{path}" or "//" in f"/{path}/" or "\0" in path:
+            raise DataError(f"{path!r} can't be a file of the output; rename its class or shape")
 
 
 def write_synced(path: Path, pieces: Iterable[bytes]) -> None:

@@ -24,9 +24,13 @@ _TOOL = "modelnet-tool"
 
 @dataclass
 class Manifest:
-    """`layout` is one of `pack`'s, or "tree" for the output of `sample` and `normalize`."""
+    """`layout` is one of `pack`'s, or "tree" for the output of `sample` and `normalize`.
+
+    file_pattern: how its files lie, if it has one for each shape.
+    """
 
     layout: str
+    file_pattern: str | None
     settings: dict[str, Any]
     classes: list[str]
     synsets: dict[str, str]
@@ -65,7 +69,9 @@ def parse_manifest(data: bytes, path: object) -> Manifest | None:
     try:
         if version := re.search(rb'"format_version":\s*(\d+)', data):
             require_known_version(int(version[1]))
-        content = {"sidecar_sha256": {}} | json.loads(data, object_hook=_compact)
+        content = {"sidecar_sha256": {}, "file_pattern": None} | json.loads(
+            data, object_hook=_compact
+        )
         manifest = Manifest(**{name: content[name] for name in Manifest.__dataclass_fields__})
         manifest.sidecars = [inside(name) for name in manifest.sidecars]
         dict(manifest.checksums())

@@ -24,9 +24,10 @@ class Staging:
 
     def __init__(self, out: Path) -> None:
         self.folder = out / STAGING
-        self.files = self.folder / "files"
+        self.files, self.scratch = self.folder / "files", self.folder / "scratch"
         self._journal = self.folder / "journal"
         self.files.mkdir(exist_ok=True)
+        self.scratch.mkdir(exist_ok=True)
         self.records: dict[str, Record] = {}
         self.suspects: set[str] = set()
         self._stream = self._journal.open("a+b", buffering=0)
@@ -87,6 +88,7 @@ class Staging:
     def close(self) -> None:
         """Leave nothing behind, unless there is work to resume."""
         self._stream.close()
+        shutil.rmtree(self.scratch, ignore_errors=True)
         if not self._journal.stat().st_size and not (self.folder.parent / PUBLISHING).exists():
             shutil.rmtree(self.folder, ignore_errors=True)
 

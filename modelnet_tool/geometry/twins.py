@@ -1,0 +1,136 @@
+"""Tell whether two meshes are one shape, up to a shift, a scale and a swap of axes.
+
+Both are first centred on their boxes and scaled to a diagonal of 1. A short signature rules out
+nearly every pair, and the rest are settled by the distance from each surface to the other.
+"""
+
+import itertools
+from collections.abc import Iterator
+
+import numpy as np
+
+from modelnet_tool.geometry.frame import bounds
+from modelnet_tool.geometry.proximity import TriangleTree, distances_to_surface
+from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.kernels.compiled import kernel
+from modelnet_tool.shapes import Array, Mesh
+
+# Twins lie within 0.001 of each other, and fitting them by their boxes can double that. Two twins
+# of one mesh are then within 0.005, as `TriangleTree.covers` may pass a quarter more.
+_NEAR = 0.002
+# No number of a signature moves by more between meshes that are that near.
+_SIGNATURE_SLACK = 0.003
+
+_GRID = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+_TURNS = [
+    (list(order), np.array(signs))
+    for order in itertools.permutations(range(3))
+    for signs in itertools.product((1, -1), repeat=3)
+]
+# Where each number of a signature goes when its mesh is turned.
+_PLACES = np.array([(_GRID[:, order] * signs + 1) @ (9, 3, 1) for order, signs in _TURNS])
+_RINGS = [np.flatnonzero(np.abs(_GRID).sum(axis=1) == ring) for ring in range(4)]
+
+
+def _fitted(mesh: Mesh) -> tuple[Array, Array, Array]:
+    """The (v, 3) fitted vertices, the (t, 3) triangles that have an area, and the box's sides."""
+    surface = Surface(mesh)
+    low, high = bounds(surface.used_vertices()) / 2
+    diagonal = 2 * np.hypot.reduce(high - low)
+    solid = mesh.triangles if surface.areas.all() else mesh.triangles[surface.areas > 0]
+    return (mesh.vertices - (low + high)) / diagonal, solid, 2 * (high - low) / diagonal
+
+
+def signature(mesh: Mesh) -> Array:
+    """(2, 27) float32, which doesn't depend on how the surface is cut into triangles.
+
+    For each point of a 3 x 3 x 3 grid: how far the mesh reaches in that direction, and how far it
+    is from that point when the grid is set within its box.
+    """
+    vertices, triangles, sides = _fitted(mesh)
+    reach, used = np.full(27, -np.inf), np.zeros(len(vertices), np.bool_)
+    used[triangles] = True
+    _reach(vertices, used, _DIRECTIONS, reach)
+    distances = distances_to_surface(_GRID * sides * 0.3, vertices, triangles)
+    return np.array([reach, distances], np.float32)
+
+
+_DIRECTIONS = np.ascontiguousarray((_GRID / np.linalg.norm(_GRID, axis=1)[:, None].clip(1)).T)
+
+
+def turns_between(one: Array, other: Array) -> list[int]:
+    """The turns that bring one signature near the other, the likeliest first."""
+    misfit = np.abs(other[:, _PLACES] - one[:, None]).max(axis=(0, 2))
+    return [
+        turn for turn in misfit.argsort(kind="stable").tolist() if misfit[turn] <= _SIGNATURE_SLACK
+    ]
+
+
+def are_twins(one: Mesh, other: Mesh, turns: list[int]) -> bool:
+    """Whether one of the turns lays the first mesh on the other."""
+    (vertices, triangles, _), (others, other_triangles, _) = _fitted(one), _fitted(other)
+    first, second = vertices[triangles], others[other_triangles]
+    for order, signs in map(_TURNS.__getitem__, turns if first.shape == second.shape else ()):
+        if (
+            np.abs(first[:9, :, order] * signs - second[:9]).max()
+            < _NEAR / 2
+            > np.abs(first[..., order] * signs - second).max()
+        ):
+            return True
+    trees = TriangleTree(first), TriangleTree(second)
+    for order, signs in map(_TURNS.__getitem__, turns):
+        if trees[1].covers(first[..., order] * signs, _NEAR) and trees[0].covers(
+            (second * signs)[..., np.argsort(order)], _NEAR
+        ):
+            return True
+    return False
+
+
+def likely_pairs(signatures: Array) -> Iterator[tuple[int, int]]:
+    """Among (n, 2, 27) signatures, pairs of a leader and another that may be its twin.
+
+    No two leaders are near each other, and all others are near one. So many copies of one mesh
+    make as many pairs, and not their square.
+    """
+    # Sorted within each ring of the grid, a signature is the same however its mesh is turned.
+    keys = np.hstack([np.sort(signatures[:, k, ring], axis=1) for k in (0, 1) for ring in _RINGS])
+    keys = keys[:, np.argsort(-keys.std(axis=0), kind="stable")]
+    order = keys[:, 0].argsort(kind="stable")
+    keys = np.ascontiguousarray(keys[order])
+    leaders, near = np.empty((2, len(keys)), np.int64)
+    leading, count, followers = np.empty_like(keys), 0, []
+    for row, key in enumerate(keys):
+        if _near_rows(leading, count, key, near):
+            followers.append(row)
+        else:
+            leaders[count], leading[count], count = order[row], key, count + 1
+    for row in followers:
+        found = near[: _near_rows(leading, count, keys[row], near)]
+        yield from ((leader, int(order[row])) for leader in leaders[found].tolist())
+
+
+@kernel
+def _reach(vertices: Array, used: Array, directions: Array, reach: Array) -> None:
+    for v in range(len(vertices)):
+        x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
+        for k in range(len(reach) if used[v] else 0):
+            along = x * directions[0, k] + y * directions[1, k] + z * directions[2, k]
+            reach[k] = along if along > reach[k] else reach[k]
+
+
+@kernel
+def _near_rows(rows: Array, count: int, key: Array, found: Array) -> int:
+    """List those of the first `count` rows, sorted by their first number, that are near `key`."""
+    row, end, size = 0, count, 0
+    while row < end:
+        middle = (row + end) // 2
+        row, end = (
+            (middle + 1, end) if rows[middle, 0] < key[0] - _SIGNATURE_SLACK else (row, middle)
+        )
+    while row < count and rows[row, 0] <= key[0] + _SIGNATURE_SLACK:
+        k = 1
+        while k < len(key) and abs(rows[row, k] - key[k]) <= _SIGNATURE_SLACK:
+            k += 1
+        found[size] = row
+        size, row = size + (k == len(key)), row + 1
+    return size

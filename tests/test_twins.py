@@ -1,0 +1,116 @@
+"""Copies of a shape are found however they were changed, and different shapes are not."""
+
+import itertools
+from pathlib import Path
+
+import numpy as np
+import pytest
+import trimesh
+from helpers import lump, off_text, random_cloud, report, rows_text, run, write
+
+from modelnet_tool import Mesh, pack
+from modelnet_tool.geometry.proximity import distances_to_surface
+from modelnet_tool.geometry.twins import are_twins, likely_pairs, signature, turns_between
+
+
+def twins(one, other):
+    one, other = Mesh(*one), Mesh(*other)
+    signatures = np.array([signature(one), signature(other)])
+    return bool([*likely_pairs(signatures)]) and are_twins(one, other, turns_between(*signatures))
+
+
+def diagonal(vertices):
+    return np.linalg.norm(np.ptp(vertices, axis=0))
+
+
+@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+def test_a_copy_is_a_twin_however_it_is_turned_cut_and_shaken(order):
+    vertices, faces = lump(0)
+    rng = np.random.default_rng(order)
+    finer, pieces = trimesh.remesh.subdivide(vertices, faces)
+    shake = rng.normal(size=finer.shape)
+    finer = finer + shake / np.linalg.norm(shake, axis=1)[:, None] * 0.0009 * diagonal(vertices)
+    pieces = rng.permutation(np.vstack([pieces, pieces[:99, ::-1]]))
+    for signs in itertools.product((1, -1), repeat=3):
+        copy = np.vstack([finer[:, order] * signs * 2540 + 1e6, [0, 0, 0]])
+        assert twins((vertices, faces), (copy, pieces))
+
+
+def test_a_box_is_a_twin_whichever_way_its_sides_are_cut():
+    box = trimesh.creation.box([1, 2, 3])
+    assert twins((box.vertices, box.faces), (box.vertices * [-1, 1, 1] + 5, box.faces[::-1]))
+
+
+def test_a_difference_of_over_half_a_percent_anywhere_is_no_twin():
+    box = trimesh.creation.box([1, 1, 1])
+    vertices, faces = box.vertices, box.faces
+    for _ in range(5):
+        vertices, faces = trimesh.remesh.subdivide(vertices, faces)
+    whole = (box.vertices, box.faces)
+    assert twins(whole, (vertices, faces))
+    spot = np.linalg.norm(vertices - [0.5, 0.125, 0.3125], axis=1).argmin()
+    dented = vertices.copy()
+    dented[spot, 0] -= 0.0051 * 3**0.5
+    inner = box + trimesh.creation.box([0.01] * 3).apply_translation([0.48, 0.1, 0.4])
+    holed = (vertices, faces[(faces != spot).all(axis=1)])
+    for other in (
+        (dented, faces),
+        holed,
+        (inner.vertices, inner.faces),
+        (vertices * [1, 1, 1.03], faces),
+    ):
+        assert not twins(whole, other) and not twins(other, whole)
+
+
+def test_distances_equal_trimeshs():
+    (vertices, faces), points = lump(3), random_cloud(27)[:, :3] * 3 + [5, -7, 11]
+    expected = trimesh.proximity.closest_point_naive(trimesh.Trimesh(vertices, faces), points)[1]
+    np.testing.assert_allclose(distances_to_surface(points, vertices, faces.astype("i4")), expected)
+
+
+def test_many_copies_make_as_many_pairs():
+    copies = signature(Mesh(*lump(0))) + np.random.default_rng(0).uniform(0, 1e-3, (500, 2, 27))
+    assert len([*likely_pairs(copies.astype("f4"))]) == 499
+
+
+def test_twins_with_exclude_leave_a_training_set_that_leaks_nothing(source):
+    def copy(path, seed, scale):
+        vertices, faces = lump(seed)
+        write(source / path, off_text((vertices[:, ::-1] * scale).round(4), faces))
+
+    copy("a/train/leak.off", [1, 4], 3)
+    copy("b/test/also.off", [1, 4], 7)
+    copy("c/train/same.off", [2, 0], 2)
+    copy("c/train/c_0005.off", [2, 5], 2)
+    found = report("inspect", source, "--twins", "twins.csv")
+    assert found["leaked"] == 3 and sorted(found["twins"]) == [
+        ["a/train/leak.off", "b/test/also.off", "b/test/b_0004.off"],
+        ["c/test/c_0005.off", "c/train/c_0005.off"],
+        ["c/train/c_0000.off", "c/train/same.off"],
+    ]
+    assert Path("twins.csv").read_text().splitlines() == [
+        *("name,twin", "a/leak,b/also", "c/same,c/c_0000", "c/train/c_0005.off,c/test/c_0005.off")
+    ]
+    lines = run("inspect", source, "--twins", "twins.csv").stdout.splitlines()
+    assert "3 groups" in lines[1] and "3 test shapes" in lines[2]
+    assert report("inspect", source, "--exclude", "twins.csv")["leaked"] == 0
+    assert pack(source, "out", exclude="twins.csv", points=8)["splits"] == {"train": 12, "test": 7}
+    run("inspect", source, "--twins", write("mine.csv", "name,class\n"), status=2)
+
+
+def test_twins_behind_a_look_alike_are_found():
+    box = trimesh.creation.box([1, 2, 3])
+    for name, height in (("a", 0.3), ("b", 0.6), ("c", 0.6)):
+        marked = box + trimesh.creation.box([0.01] * 3).apply_translation([0.47, 0.97, height])
+        write(f"set/{name}.off", off_text(marked.vertices * ord(name), marked.faces))
+    assert report("inspect", "set")["twins"] == [["b.off", "c.off"]]
+
+
+def test_among_clouds_and_rows_only_equal_ones_are_sought():
+    for path, scale in (("train/x", 1), ("test/y", 1), ("test/z", 1.5)):
+        write(f"set/a/{path}.txt", rows_text(random_cloud()[:, :3] * scale))
+    pack("set", "out", points=8, no_normalize=True)
+    for path in ("set", "out"):
+        assert "only equal rows" in run("inspect", path, "--twins", "t.csv").stdout
+        assert report("inspect", path)["leaked"] == 1
+        assert Path("t.csv").read_text() == "name,twin\na/x,a/y\n"
