@@ -15,13 +15,24 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from helpers import TOOL, links, lump, make_source, posix, random_cloud, report, run, write
+from helpers import (
+    TOOL,
+    links,
+    lump,
+    make_source,
+    off_text,
+    posix,
+    random_cloud,
+    report,
+    run,
+    write,
+)
 
 from modelnet_tool import load_split, pack
 from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.execution.workers import local_workers
 from modelnet_tool.sources import store
-from modelnet_tool.storage import lock
+from modelnet_tool.storage import lock, system
 
 
 def test_threads_drop_no_good_file_and_leave_warnings_as_they_were():
@@ -172,3 +183,14 @@ def test_odd_names_survive_every_layout_and_a_zip(name):
     pack("set", "text", layout="text", points=8)
     assert pack("text", "again", points=8)["classes"] == {name: 2, "plain": 2}
     assert sorted(load_split("again", "test")["label"][:, 0]) == [0, 1]
+
+
+@pytest.mark.parametrize("names", [["con"], ["a:b"], ["Aux.1"], ["dot."], ["a", "A"]])
+def test_names_that_windows_forbids_are_refused_for_files_and_kept_in_shards(names, monkeypatch):
+    with zipfile.ZipFile("set.zip", "w") as archive:
+        for name in names:
+            archive.writestr(f"{name}/train/m.off", off_text(*lump(0)))
+    monkeypatch.setattr(system, "WINDOWS", True)
+    monkeypatch.setattr(system, "_IGNORES_CASE", True)
+    assert "on this system" in run("sample", "set.zip", "out", status=1).stderr
+    assert set(pack("set.zip", "out", points=8)["classes"]) == set(names)

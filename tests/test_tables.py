@@ -53,6 +53,7 @@ def test_labels_from_json_and_what_they_lack_is_counted(plain):
         ("007,bolt\n", 1, "no header"),
         (TABLE + "007,nut,train\n", 5, "both 'bolt train' and 'nut train'"),
         (TABLE + "left,nut,trian\n", 5, "'trian'"),
+        (TABLE + "left,Nut.,train\n", 5, "spell it in one way"),
         (TABLE + "left,#N/A,train\n", 5, "spreadsheet"),
         ("name,class\nleft,big,nut\n", 2, "more cells"),
         ("name,class\nleft,écrou\n".encode("cp1252"), 2, "UTF-8"),

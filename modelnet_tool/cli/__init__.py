@@ -39,7 +39,8 @@ def main() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupted)
     try:
-        cli(prog_name="modelnet-tool")
+        # On Windows, Click would take the stars of a --pattern for its own.
+        cli(prog_name="modelnet-tool", windows_expand_args=False)
     finally:
         gc.freeze()
 

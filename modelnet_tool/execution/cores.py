@@ -2,14 +2,14 @@
 
 import contextlib
 import math
-import os
 from pathlib import Path
+
+from modelnet_tool.storage.system import allowed_cores
 
 
 def usable_cores(root: Path = Path("/")) -> int:
     """Those that its affinity allows, within the CPU limit of a container or a batch job."""
-    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    limits = [count or 1]
+    limits = [allowed_cores()]
     # A limit may be on the process's own control group or any above it, in version 2 or version 1.
     forms = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
     with contextlib.suppress(OSError):

@@ -3,7 +3,6 @@
 import gc
 import multiprocessing
 import multiprocessing.connection
-import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -15,6 +14,7 @@ import numpy as np
 
 from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.kernels.compiled import is_cache_empty
+from modelnet_tool.storage.system import CAN_FORK
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -96,7 +96,7 @@ def local_workers(count: int | None) -> Workers:
     # Forking needs no `if __name__` guard in the caller's script, but is safe only on Linux and
     # with no other thread. Threads serve elsewhere: the kernels release the interpreter lock.
     alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
-    if sys.platform == "linux" and alone:
+    if CAN_FORK and alone:
         from modelnet_tool.execution.processes import ForkedPool
 
         return ExecutorWorkers(ForkedPool(count), count)

@@ -75,7 +75,7 @@ def locate_rows(dataset: Any) -> Rows | None:
 
         dataset.id.chunk_iter(note)
     elif not dataset.chunks and (start := dataset.id.get_offset()) is not None:
-        spans[:, 0], spans[:, 1] = start + size * np.arange(count), size
+        spans[:, 0], spans[:, 1] = start + size * np.arange(count, dtype=np.int64), size
     return Rows(dataset.dtype, tuple(shape), bool(filters), spans) if spans[:, 1].all() else None
 
 

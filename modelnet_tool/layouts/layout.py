@@ -12,10 +12,8 @@ from modelnet_tool.layouts.part_ids import PartIds
 from modelnet_tool.settings import Settings
 from modelnet_tool.shapes import ATTRIBUTES
 from modelnet_tool.sources.entry import Entry, Source
-from modelnet_tool.storage.disk import require_file_names
 from modelnet_tool.storage.output import Namesakes
-
-_WORTH_AN_EARLY_WRITE = 1 << 18
+from modelnet_tool.storage.system import require_file_names, start_writing
 
 
 class Unit(NamedTuple):
@@ -111,9 +109,7 @@ class FileLayout(Layout):
             os.makedirs(folder, exist_ok=True)
         with open(stem + suffix, "wb") as stream:
             stream.write(content)
-            if len(content) > _WORTH_AN_EARLY_WRITE and hasattr(os, "posix_fadvise"):
-                # This starts the write to disk, so that the final sync has little to wait for.
-                os.posix_fadvise(stream.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            start_writing(stream)
         return Written(suffix, len(content), hashlib.sha256(content).hexdigest())
 
     def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:

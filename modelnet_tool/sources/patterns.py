@@ -1,12 +1,12 @@
 """A source's arrangement as a pattern, which tells each shape's class, split and name."""
 
 import re
-import shlex
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
 
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.storage.system import quoted
 
 SPLIT_WORDS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation"), "val")
@@ -60,7 +60,7 @@ def choose_pattern(paths: list[str], where: str) -> tuple[str, str]:
         examples = "".join(f"\n  {path}" for path in paths[:: len(paths) // 4 + 1])
         raise DataError(
             f"no built-in pattern fits its {len(paths):,} shape files, such as{examples}\n"
-            f"Say how they lie, as with --pattern {shlex.quote(_suggestion(paths, levels))}",
+            f"Say how they lie, as with --pattern {quoted(_suggestion(paths, levels))}",
             path=where,
         )
     return best

@@ -12,6 +12,7 @@ from modelnet_tool.sources.entry import suffix_of
 from modelnet_tool.sources.patterns import SPLIT_WORDS
 from modelnet_tool.sources.store import SHARD_SUFFIXES, text_lines
 from modelnet_tool.storage.manifest import Manifest, read_manifest
+from modelnet_tool.storage.system import quoted
 
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({'|'.join(SPLIT_WORDS)})(?![a-z])", re.IGNORECASE)
 
@@ -82,7 +83,7 @@ def find_shards(folder: Path) -> dict[str, str | None]:
     if len(variants) > 1:
         raise DataError(
             f"its shards are of {len(variants)} sets ({', '.join(variants[:10])}); choose one, "
-            f"as with --pattern '{variants[0]}'",
+            f"as with --pattern {quoted(variants[0])}",
             path=folder,
         )
     return {name: split_of(name) for name in names}

@@ -17,6 +17,7 @@ import deflate
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.reading import check_size, find_companion, spelling_on_disk
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING
+from modelnet_tool.storage.system import status_of
 
 # Deflate can't shrink anything by more than this.
 _BEST_RATIO = 1032
@@ -154,7 +155,7 @@ class Store:
                             path += "/"
                             yield from self._walk(path, (*parents, here))
                         else:
-                            yield File.of(path, item.stat()) if item.is_file() else File(path)
+                            yield File.of(path, status_of(item)) if item.is_file() else File(path)
                     except OSError:
                         yield File(path)
 

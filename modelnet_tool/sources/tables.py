@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -159,6 +160,7 @@ def _table_labels(data: bytes, path: Path) -> Iterator[_Label]:
         )
     start, separator, names = header
     columns = [_column(names, words) for words in (_NAME, _CLASS, ("split",))]
+    spellings: dict[str, str] = {}
     for number, line in lines:
         cells = _cells(line, separator, number, path) if number > start else []
         name, class_name, split = (
@@ -170,12 +172,19 @@ def _table_labels(data: bytes, path: Path) -> Iterator[_Label]:
             fault = f"there are more cells than in the header; quote names that hold {separator!r}"
         elif _SPREADSHEET_ERROR.fullmatch(class_name) or re.search("[\udc80-\udcff]", class_name):
             fault = f"the class {class_name!a} is a spreadsheet's error, or not UTF-8; mend it"
+        elif (other := spellings.setdefault(_plain(class_name), class_name)) != class_name:
+            fault = f"the class {class_name!r} is {other!r} further up; spell it in one way"
         elif columns[2] is not None and split.lower() not in SPLIT_WORDS:
             fault = f"the split must be train, test or val, not {split!r}"
         else:
             yield _Label(number, name, class_name, SPLIT_WORDS.get(split.lower(), ""))
             continue
         raise DataError(fault, number, path)
+
+
+def _plain(name: str) -> str:
+    """Less what a hurried typist changes. Single letters may well be classes in both cases."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".") if name[1:] else name
 
 
 def _json_labels(data: bytes, path: Path) -> Iterator[_Label]:

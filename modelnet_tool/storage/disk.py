@@ -1,17 +1,15 @@
 """Small file operations that must be durable or uninterrupted."""
 
 import contextlib
-import ctypes
 import errno
 import hashlib
 import os
 import signal
-import sys
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from modelnet_tool.errors import DataError, JobError
+from modelnet_tool.errors import JobError
 
 
 def sha256_of(path: str | Path) -> str:
@@ -23,45 +21,11 @@ def sha256_of_bytes(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()
 
 
-def require_file_names(paths: Iterable[str]) -> None:
-    """Refuse names, as a table or a zip may give them, that would be hidden or lead elsewhere."""
-    for path in paths:
-        if "/." in f"/{path}" or "//" in f"/{path}/" or "\0" in path:
-            raise DataError(f"{path!r} can't be a file of the output; rename its class or shape")
-
-
 def write_synced(path: Path, pieces: Iterable[bytes]) -> None:
     with path.open("wb") as stream:
         stream.writelines(pieces)
         stream.flush()
         os.fsync(stream.fileno())
-
-
-def sync(path: str | Path) -> None:
-    """Make a file, or a folder's list of names, durable."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        # Some network file systems can't sync a folder.
-        if error.errno not in (errno.EINVAL, errno.ENOTSUP):
-            raise
-    finally:
-        os.close(descriptor)
-
-
-def sync_all(folder: Path, names: list[str]) -> None:
-    """Make files durable. For many, one call for their whole file system is far quicker."""
-    if sys.platform != "linux" or len(names) < 100:
-        for name in names:
-            sync(folder / name)
-        return
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor):
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-    finally:
-        os.close(descriptor)
 
 
 @contextlib.contextmanager

@@ -2,13 +2,14 @@
 
 import contextlib
 import errno
-import fcntl
 import itertools
 import os
 import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
+
+from modelnet_tool.storage.system import lock
 
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 _BEAT_SECONDS = 0.5
@@ -21,9 +22,10 @@ class Taken(Exception):
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
+    """The file goes while it is still locked, except on Windows, which removes no open file."""
     with open(path, "ab", 0) as stream, contextlib.ExitStack() as stack:
         try:
-            fcntl.flock(stream, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock(stream)
             # A run that has just finished may have removed the file that was opened.
             if not os.path.samestat(os.fstat(stream.fileno()), os.stat(path)):
                 raise Taken
@@ -33,7 +35,11 @@ def locked(path: Path) -> Iterator[None]:
             if error.errno not in _NO_FLOCK:
                 raise
             stack.enter_context(_leased(path.with_name("lease")))
-        yield
+        try:
+            yield
+        finally:
+            with contextlib.suppress(PermissionError):
+                path.unlink(missing_ok=True)
 
 
 @contextlib.contextmanager

@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.remarks import some
-from modelnet_tool.storage.disk import sha256_of, sync_all
+from modelnet_tool.storage.disk import sha256_of
 from modelnet_tool.storage.manifest import MANIFEST, PATH_LIST, Manifest, read_manifest
 from modelnet_tool.storage.plan import FOREIGN, Plan, plan_changes
 from modelnet_tool.storage.publishing import finish_publishing, publish
 from modelnet_tool.storage.record import Record
 from modelnet_tool.storage.staging import Staging
+from modelnet_tool.storage.system import sync_all
 
 _NO_NAME = "(?!)"
 _UNREADABLE = "unreadable"
@@ -69,11 +70,13 @@ class Output:
 
         `why` is a reason that is known already for the output to differ from the earlier one.
         """
-        names = set(os.listdir(self._out))
+        names = os.listdir(self._out)
+        # Some file systems ignore letter case.
+        tops = {name.lower() for name in names}
         folders: dict[str, list[str]] = {}
 
         def present(name: str) -> str | None:
-            if name.partition("/")[0] not in names:
+            if name.partition("/")[0].lower() not in tops:
                 return None
             folders.setdefault(name.rpartition("/")[0], []).append(name)
             return self._checksum(name)
@@ -86,10 +89,11 @@ class Output:
             caches=sorted(filter(partial(re.fullmatch, self._namesakes.caches), names)),
             is_path_list=PATH_LIST.fullmatch,
         )
-        if MANIFEST in names and not self.earlier:
+        has_manifest = os.path.lexists(self._out / MANIFEST)
+        if has_manifest and not self.earlier:
             plan.losses[MANIFEST] = FOREIGN
         self._refuse_folders(f for f, own in folders.items() if not plan.keep.issuperset(own))
-        self._refuse_files([*plan.remove, *[MANIFEST] * (MANIFEST in names)])
+        self._refuse_files([*plan.remove, *[MANIFEST] * has_manifest])
         if (why or plan.changes or plan.losses) and not self._overwrite:
             raise self._refusal(plan, why)
         return plan
@@ -160,8 +164,9 @@ class Output:
                 raise UsageError(
                     f"{self._out}: its folder {folder} is in the source; choose another"
                 )
-            for path in (self._out / part for part in (Path(folder), *Path(folder).parents)):
-                if path != self._out and (path.is_symlink() or path.is_file()):
+            for part in (Path(folder), *Path(folder).parents):
+                path = self._out / part
+                if Path(os.path.realpath(path)) != real / part or path.is_file():
                     raise JobError(
                         f"{path}: a link or file is where the output needs a folder; move it"
                     )
@@ -172,7 +177,7 @@ class Output:
         for name in going:
             if os.path.isdir(path := f"{self._out}/{name}") and not os.path.islink(path):
                 raise JobError(f"{path}: a folder is in the way of an output file; move it")
-            paths.add(os.path.join(real(os.path.dirname(path)), os.path.basename(name)))
+            paths.add(os.path.normcase(f"{real(os.path.dirname(path))}/{os.path.basename(name)}"))
         for path in self._inputs() if set(going) - {MANIFEST} else ():
-            if os.path.realpath(path) in paths:
+            if os.path.normcase(os.path.realpath(path)) in paths:
                 raise UsageError(f"{path}: this input would be replaced; choose another folder")

@@ -6,8 +6,9 @@ import os
 from functools import cache
 from pathlib import Path
 
-from modelnet_tool.storage.disk import signals_held, sync, write_synced
+from modelnet_tool.storage.disk import signals_held, write_synced
 from modelnet_tool.storage.manifest import MANIFEST, PUBLISHING, STAGING
+from modelnet_tool.storage.system import sync
 
 
 def publish(out: Path, remove: list[str], names: list[str]) -> None:

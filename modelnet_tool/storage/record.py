@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from modelnet_tool.remarks import Remarks, merged
 from modelnet_tool.steps import Steps
+from modelnet_tool.storage.system import is_file_name
 
 _recent: deque[Facts] = deque(maxlen=8)
 
@@ -95,6 +96,6 @@ class Record(NamedTuple):
 
 def inside(name: str) -> str:
     """The files that a manifest names get replaced, so none may lie outside its folder."""
-    if {"", ".."} & set(name.split("/")):
+    if not is_file_name(name):
         raise ValueError(f"{name!r} is not a file of this folder")
     return name

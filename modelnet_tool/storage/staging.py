@@ -9,10 +9,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from modelnet_tool.errors import JobError
-from modelnet_tool.storage.disk import sha256_of, sync
+from modelnet_tool.storage.disk import sha256_of
 from modelnet_tool.storage.lock import Taken, locked
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING
 from modelnet_tool.storage.record import Record
+from modelnet_tool.storage.system import WINDOWS, sync
 
 
 class Staging:
@@ -74,9 +75,9 @@ class Staging:
     def prune(self, names: Iterable[str]) -> None:
         """Remove from `files/` all but these, such as what runs with other settings left."""
         start, wanted = len(str(self.files)) + 1, set(names)
-        for folder, _, names in os.walk(self.files, topdown=False):
-            for name in names:
-                if f"{folder}/{name}"[start:] not in wanted:
+        for folder, _, own in os.walk(self.files, topdown=False):
+            for name in own:
+                if f"{folder}/{name}"[start:].replace(os.sep, "/") not in wanted:
                     os.unlink(f"{folder}/{name}")
             if folder != str(self.files) and not os.listdir(folder):
                 os.rmdir(folder)
@@ -90,7 +91,8 @@ class Staging:
         self._stream.close()
         shutil.rmtree(self.scratch, ignore_errors=True)
         if not self._journal.stat().st_size and not (self.folder.parent / PUBLISHING).exists():
-            shutil.rmtree(self.folder, ignore_errors=True)
+            shutil.rmtree(self.files, ignore_errors=True)
+            self._journal.unlink()
 
 
 @contextlib.contextmanager
@@ -107,6 +109,10 @@ def claim(out: Path) -> Iterator[Staging]:
         message = f"{out}: another run is writing to it; wait for that, or choose another folder"
         raise JobError(message) from None
     finally:
-        if is_new:
-            with contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
+            if WINDOWS:
+                # This fails, as it should, if another run has the file open.
+                (out / STAGING / "lock").unlink()
+            (out / STAGING).rmdir()
+            if is_new:
                 out.rmdir()
