@@ -10,6 +10,7 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED, mirrors, parse_axes
 from modelnet_tool.geometry.frame import frame, in_space
+from modelnet_tool.geometry.sphere import sphere_center
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.shapes import Array, Cloud, Mesh
@@ -18,13 +19,18 @@ Shape = TypeVar("Shape", bound=Mesh | Cloud)
 
 
 def normalize_points(cloud: Cloud, center: str) -> Cloud:
-    """The cloud about its mean or its box's centre, with its farthest point at a distance of 1."""
+    """The cloud about a centre, with its farthest point at a distance of 1.
+
+    center: "centroid" for its mean, or the centre of its "box" or smallest enclosing "sphere".
+    """
     width = cloud.points.shape[1]
     points = in_space(cloud.points)
     middle, factor = frame(points)
     unit, shift = np.empty_like(points), np.zeros(3)
     if center == "centroid":
         _mean(points, middle, factor, shift)
+    elif center == "sphere":
+        shift = sphere_center((points - middle) * factor)
     # Points that all coincide have no size to scale, and keep a scale of 1.
     radius = _center(points, middle, factor, shift, unit.ravel()) or factor
     unit /= radius
@@ -37,7 +43,7 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
 
 
 def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
-    """The mesh about its surface's centroid or its box's centre, reaching a distance of 1.
+    """The mesh about a centre as above, the centroid being its surface's, reaching a distance of 1.
 
     Only faces with an area count, so a stray vertex neither moves nor shrinks it.
     """
@@ -47,6 +53,8 @@ def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
     shift = np.zeros(3)
     if center == "centroid":
         _surface_centroid(mesh.vertices, surface.triangles, surface.areas, middle, factor, shift)
+    elif center == "sphere":
+        shift = sphere_center((used - middle) * factor)
     radius = _center(used, middle, factor, shift, np.empty(used.size))
     vertices = np.empty_like(mesh.vertices)
     _center(mesh.vertices, middle, factor, shift, vertices.ravel())
