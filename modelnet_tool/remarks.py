@@ -10,6 +10,12 @@ Remarks = dict[str, Any]
 
 TEXTS = {
     "padded": "Shapes with too few points, which are repeated to fill them: {}.",
+    "columns": "Columns used: {}.",
+    "no_return": "Rows dropped, since they have no position or no normal: {}.",
+    "loose_points": "Left out, since only faces are sampled: {} points.",
+    "lost_files": "Missing or unreadable, so a plain colour stands in: {}.",
+    "colorless": "Shapes with no colour, which are grey: {}.",
+    "dropped_colors": "Shapes whose colours were dropped: {}.",
     "unused": "Columns left out: {}.",
 }
 

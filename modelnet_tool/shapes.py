@@ -9,13 +9,14 @@ from dataclasses import InitVar, dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from modelnet_tool.details import Array as Array
+from modelnet_tool.details import Details
 from modelnet_tool.errors import DataError
 from modelnet_tool.remarks import Remarks
 from modelnet_tool.settings import Steps
 
-Array = NDArray[Any]
 _NO_STEPS = Steps()
 
 
@@ -42,6 +43,7 @@ ATTRIBUTES = (
     Attribute("normals", np.float32, True, "normal", ("nx", "ny", "nz")),
     Attribute("face_ids", np.int32, False, "faceId", ("face_id",)),
     Attribute("parts", np.int32, False, "pid", ("part",)),
+    Attribute("colors", np.uint8, False, "color", ("red", "green", "blue")),
 )
 
 
@@ -62,6 +64,7 @@ class Mesh:
     name: seeds the sampling, together with `seed`.
     polygons: the file's faces, if any is not a triangle.
     edges: the edge count in an OFF header.
+    details: its colours and parts.
     """
 
     vertices: Array
@@ -71,6 +74,7 @@ class Mesh:
     polygons: Polygons | None = None
     edges: int | None = None
     steps: Steps = _NO_STEPS
+    details: Details = field(default_factory=Details)
     remarks: Remarks = field(default_factory=dict)
     trusted: InitVar[bool] = False
 
@@ -99,7 +103,9 @@ class Mesh:
             ends = np.cumsum(polygons.sizes)
             mirrored = (2 * ends - polygons.sizes - 1).repeat(polygons.sizes) - np.arange(ends[-1])
             polygons = Polygons(polygons.sizes, polygons.corners[mirrored])
-        return replace(self, triangles=self.triangles[:, ::-1], polygons=polygons)
+        return replace(
+            self, triangles=self.triangles[:, ::-1], polygons=polygons, details=Details()
+        )
 
 
 @dataclass(eq=False)
@@ -110,6 +116,8 @@ class Cloud:
     normals: (n, 3) float32.
     face_ids, parts: (n,) int32, the face that each point lies on and its part label.
     center, scale: once normalised, `points * scale + center` gives the source's points.
+    colors: (n, 3) uint8, sRGB.
+    lacks: for an attribute that its file has but that can't be used, the reason.
     """
 
     points: Array
@@ -119,7 +127,9 @@ class Cloud:
     center: Array | None = None
     scale: float | None = None
     name: str = ""
+    colors: Array | None = None
     steps: Steps = _NO_STEPS
+    lacks: dict[str, str] = field(default_factory=dict)
     remarks: Remarks = field(default_factory=dict)
     trusted: InitVar[bool] = False
 
