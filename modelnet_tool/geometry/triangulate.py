@@ -39,7 +39,23 @@ def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
     face_ids = np.arange(len(sizes), dtype=np.int32).repeat(np.maximum(sizes - 2, 0))
     if not len(face_ids):
         raise DataError("the mesh has no surface area: no face has three corners")
-    triangles = np.empty((len(face_ids), 3), np.int32)
+    return Mesh(vertices, corners.take(_cut(vertices, polygons)), face_ids, polygons=polygons)
+
+
+def corner_places(mesh: Mesh) -> Array:
+    """(t, 3) int32: where each corner of each triangle stands among the corners of all faces.
+
+    The mesh is as `triangulate` gave it.
+    """
+    if mesh.polygons is None:
+        return np.arange(mesh.triangles.size, dtype=np.int32).reshape(-1, 3)
+    return _cut(mesh.vertices, mesh.polygons)
+
+
+def _cut(vertices: Array, polygons: Polygons) -> Array:
+    """(t, 3) int32 triangles, as places in `polygons.corners`."""
+    sizes, corners = polygons
+    triangles = np.empty((np.maximum(sizes - 2, 0).sum(), 3), np.int32)
     normals, doubt = np.empty((len(sizes), 3)), np.zeros(len(sizes))
     factor = frame(vertices)[1]
     area = _fan(vertices, sizes, corners, factor, triangles, normals, doubt)
@@ -52,7 +68,7 @@ def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
         _clip_ears(vertices, sizes, corners, factor, normals, flat, links, triangles, doubt)
         if doubt.sum() > _TOLERATED * area:
             raise _bad_face(doubt, "a face crosses itself, so it has no clear inside")
-    return Mesh(vertices, triangles, face_ids, polygons=polygons)
+    return triangles
 
 
 def _bad_face(badness: Array, cause: str) -> BadFace:
@@ -83,7 +99,7 @@ def _fan(
         total += math.sqrt(square)
         for k in range(at + 1, at + sizes[face] - 1):
             a, b, c = corners[at], corners[k], corners[k + 1]
-            triangles[out, 0], triangles[out, 1], triangles[out, 2] = a, b, c
+            triangles[out, 0], triangles[out, 1], triangles[out, 2] = at, k, k + 1
             out += 1
             x, y, z = cross(vertices, a, b, c, factor)
             if square == 0 and x * x + y * y + z * z > 0:
@@ -164,7 +180,7 @@ def _clip_ears(
                 clip = stuck or left == 3 or abs(turn) <= slack
                 if clip or (turn > 0 and _is_ear(flat, links, dents, a, b, c, slack)):
                     for k, corner in ((0, a), (1, b), (2, c)):
-                        triangles[out + size - left, k] = corners[at + corner]
+                        triangles[out + size - left, k] = at + corner
                     doubt[face] -= turn if turn < -slack else 0.0
                     links[1, a], links[0, c], links[3, b] = c, a, 1
                     b, left, tried = a, left - 1, 0
