@@ -14,9 +14,11 @@ if TYPE_CHECKING:
         farthest_point_sample,
         jitter,
         normalize_cloud,
+        read_cloud,
         read_mesh,
         rotate,
         sample_mesh,
+        write_cloud,
     )
     from modelnet_tool.jobs.run import pack
     from modelnet_tool.layouts.reading import load_split
@@ -36,9 +38,11 @@ __all__ = [
     "load_split",
     "normalize_cloud",
     "pack",
+    "read_cloud",
     "read_mesh",
     "rotate",
     "sample_mesh",
+    "write_cloud",
 ]
 
 _HOMES = {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.files import read_shape
+from modelnet_tool.formats.columns import parse_columns
+from modelnet_tool.formats.files import read_shape, serialize
 from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
@@ -29,11 +31,48 @@ def read_mesh(path: str | os.PathLike[str]) -> Mesh:
     mesh = read_shape(Path(path))
     try:
         if not isinstance(mesh, Mesh):
-            raise DataError("it has no faces, so it is a cloud and not a mesh")
-        Surface(mesh)
+            raise DataError("it has no faces, so it is a cloud and not a mesh; use read_cloud")
+        _require_area(mesh)
     except DataError as error:
         raise error.at(path) from None
     return mesh
+
+
+def _require_area(mesh: Mesh) -> None:
+    # One face nearly always proves it, and measuring all takes as long as reading a binary file.
+    a, b, c = mesh.vertices.take(mesh.triangles[0], axis=0).tolist()
+    ux, uy, uz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
+    vx, vy, vz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
+    if not 0 < abs(uy * vz - uz * vy) + abs(uz * vx - ux * vz) + abs(ux * vy - uy * vx) < np.inf:
+        Surface(mesh)
+
+
+def read_cloud(path: str | os.PathLike[str], columns: str | Sequence[str] | None = None) -> Cloud:
+    """Read a point cloud, without the rows that a scanner marked as having no return.
+
+    `columns` names the file's columns in order, over any header, as in "x,y,z,-,r,g,b,label".
+    The cloud's `remarks` say what was assumed or left out. Raises `DataError` as `read_mesh` does.
+    """
+    try:
+        cloud = read_shape(Path(path), None if columns is None else parse_columns(columns))
+    except DataError as error:
+        raise DataError(error.message.replace("--columns", "columns"), error.line, path) from None
+    except UsageError as error:
+        raise UsageError(str(error).replace("--columns", "columns")) from None
+    if not isinstance(cloud, Cloud):
+        raise DataError("it has faces, so it is a mesh and not a cloud; use read_mesh", path=path)
+    return cloud
+
+
+def write_cloud(path: str | os.PathLike[str], cloud: Cloud | ArrayLike) -> None:
+    """Write a Cloud, or (n, 2 or 3) points, as .npz, .npy, .ply or .txt, by the path's suffix.
+
+    A file that is already there is replaced.
+    """
+    if isinstance(cloud, Mesh):
+        raise UsageError("cloud must be a Cloud or points, not a Mesh; use sample_mesh first")
+    checked = replace(cloud) if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
+    Path(path).write_bytes(serialize(checked, Path(path).suffix.lower()))
 
 
 def sample_mesh(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
 import json
 import math
@@ -9,88 +10,170 @@ import threading
 import zipfile
 import zlib
 from dataclasses import replace
-from functools import lru_cache
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
 
 from modelnet_tool.errors import DataError, require_known_version
-from modelnet_tool.formats.columns import cloud_of_columns, unit_normals
+from modelnet_tool.formats.column_names import COLOR, NORMAL, meaning
+from modelnet_tool.formats.columns import cloud_of_columns, columns_by_value, require_rows, table_of
 from modelnet_tool.formats.reading import Reading
+from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.remarks import merged
 from modelnet_tool.settings import MAX_FILE_BYTES, Steps
-from modelnet_tool.shapes import Array, Cloud, coordinates, numeric
+from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud, numeric
 from modelnet_tool.version import FORMAT_VERSION
 
-_NAMES = {
-    "points": ("points", "xyz", "pos", "data"),
-    "normals": ("normals", "normal"),
-    "face_ids": ("face_ids",),
-    "parts": ("parts", "pid", "seg"),
+_POINTS = ("points", "xyz", "coords", "coord", "pos", "vertices", "data")
+# For each attribute, the names that its array may have and the columns that it stands for.
+_BESIDE = {
+    "normals": (("normals", "normal"), NORMAL),
+    "colors": (("colors", "color", "colours", "colour", "rgb"), COLOR),
+    "parts": (("parts", "pid", "labels"), ("label",)),
+    "face_ids": (("face_ids",), ("face_id",)),
 }
+# An array with more bytes a point than four float64, besides its header, is no attribute.
+_MOST_BYTES_A_POINT, _MOST_HEADER_BYTES = 32, 4096
+# Three rows of up to this many numbers are three points, as in x, y, z, nx, ny, nz, label.
+_WIDEST_ROW = 7
 # numpy hands a header to Python's parser, which two threads can't share on 3.11 (gh-106905).
 _PARSING = threading.Lock()
 _DAMAGE = (ValueError, TypeError, KeyError, EOFError, SyntaxError, RuntimeError, OSError)
 
 
 def read_npy(data: bytes, reading: Reading) -> Cloud:
-    return _cloud_of_array(_read_array(io.BytesIO(data), len(data)))
+    columns, names = _columns_of(_read_array(io.BytesIO(data), len(data)))
+    return cloud_of_columns(table_of(columns), names, reading.columns, [c.dtype for c in columns])
 
 
 def read_npz(data: bytes, reading: Reading) -> Cloud:
-    arrays = {}
+    """Only the arrays that are used are unpacked."""
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            for member in archive.infolist():
-                with archive.open(member) as stream:
-                    name = member.filename.removesuffix(".npy")
-                    arrays[name] = _read_array(stream, member.file_size)
-        steps = _steps(arrays.pop("steps")) if "steps" in arrays else None
+            arrays = _Arrays(archive)
+            own = _own_cloud(arrays) if "steps" in arrays.left else None
+            if own and not reading.columns:
+                cloud = own
+            else:
+                arrays = _Arrays(archive)
+                cloud = _other_cloud(arrays, reading.columns, keep_rows=own is not None)
     except DataError:
         raise
     except (zipfile.BadZipFile, zlib.error, *_DAMAGE) as error:
-        raise DataError(
-            f"the .npz file is truncated or damaged ({error}); write it again"
-        ) from None
+        message = f"the .npz file is truncated or damaged ({error}); write it again"
+        raise DataError(message) from None
+    if own and np.array_equal(cloud.points, own.points):
+        cloud = replace(cloud, center=own.center, scale=own.scale, steps=own.steps)
+    unused = arrays.left.keys() - ({"steps", "center", "scale"} if own else set())
+    cloud.remarks = merged([cloud.remarks, {"unused": (*unused,)}])
+    return cloud
 
-    found = {}
-    for key, names in _NAMES.items():
-        if present := [name for name in names if name in arrays]:
-            found[key] = arrays.pop(present[0])
-    if "points" not in found and len(arrays) != 1:
-        raise DataError(f"no array is named points; there are {', '.join(arrays) or 'none'}")
-    cloud = _cloud_of_array(found.pop("points") if "points" in found else arrays.popitem()[1])
-    changes: dict = found
-    if steps:
-        changes |= {key: arrays.pop(key, None) for key in ("center", "scale")} | {"steps": steps}
-    elif "normals" in found:
-        changes["normals"] = unit_normals(
-            coordinates("normals", found["normals"], (3,), np.float64)
-        )
-    return replace(cloud, **changes, remarks=merged([cloud.remarks, {"unused": (*arrays,)}]))
+
+class _Arrays:
+    """The members of an .npz file. left: those that have not been read."""
+
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self.archive = archive
+        self.left = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+
+    def take(self, name: str) -> Array:
+        member = self.left.pop(name)
+        with self.archive.open(member) as stream:
+            return _read_array(stream, member.file_size)
+
+    def take_columns(self, name: str, count: int, width: int) -> list[Array] | None:
+        """`width` columns of an array with a row for each of `count` points, if it is one."""
+        member = self.left[name]
+        if member.file_size <= _MOST_BYTES_A_POINT * count + _MOST_HEADER_BYTES:
+            with contextlib.suppress(DataError):
+                array = numeric(name, self.take(name), "fiub").squeeze()
+                array = array.reshape(count, -1) if array.size == count or count == 1 else array
+                array = array.T if array.shape == (width, count) != (count, width) else array
+                # A colour may have an alpha.
+                if array.shape in ((count, width), (count, width + (width > 1))):
+                    return list(array.T[:width])
+        self.left[name] = member
+        return None
+
+
+def _own_cloud(arrays: _Arrays) -> Cloud | None:
+    """The cloud exactly as this tool wrote it, unless `steps` is another program's array."""
+    if arrays.left["steps"].file_size > _MOST_HEADER_BYTES:
+        return None
+    if (record := arrays.take("steps")).dtype.kind != "U":
+        return None
+    steps = _steps(record)
+    names = ("center", "scale", *(attribute.name for attribute in ATTRIBUTES))
+    fields: dict[str, Any] = {name: arrays.take(name) for name in names if name in arrays.left}
+    return Cloud(arrays.take("points"), steps=steps, **fields)
+
+
+def _other_cloud(arrays: _Arrays, given: tuple[str, ...] | None, keep_rows: bool) -> Cloud:
+    """The arrays make one table: points, then normals, colours and labels."""
+    lower = {name.lower(): name for name in arrays.left}
+    found = [lower[name] for name in _POINTS if name in lower]
+    if not found and len(lower) != 1:
+        message = f"no array is named points, or {', '.join(_POINTS[1:])}"
+        raise DataError(f"{message}; there are {', '.join(arrays.left) or 'none'}; rename one")
+    columns, names = _columns_of(arrays.take((found or [*arrays.left])[0]))
+    count, width, lacks = len(columns[0]), len(columns), {}
+    sources: dict[int, tuple[str, str]] = {}
+    for attribute, (spellings, keys) in _BESIDE.items():
+        for name in list(arrays.left):
+            # An array is the whole attribute, or else one column of it, such as R.
+            own = keys if name.lower() in spellings else [k for k in keys if k == meaning(name)]
+            if own and (more := arrays.take_columns(name, count, len(own))):
+                sources |= {len(columns) + k: (name, key) for k, key in enumerate(own)}
+                columns += more
+            elif len(own) == len(keys):
+                lacks[attribute] = f"the array {name!r} doesn't have numbers for each point"
+    table = table_of(columns)
+    meanings = None
+    if sources and not given:
+        first = [meaning(name) for name in names] if names else columns_by_value(table[:, :width])
+        keys_beside = [key for _, key in sources.values()]
+        meanings = [None if key in keys_beside else key for key in first] + keys_beside
+    if sources:
+        names = [*(names or [""] * width), *(name for name, _ in sources.values())]
+    dtypes = [column.dtype for column in columns]
+    given = given or (meanings and tuple(key or "-" for key in meanings)) or None
+    cloud = cloud_of_columns(table, names, given, dtypes, keep_rows)
+    cloud.lacks |= {name: why for name, why in lacks.items() if getattr(cloud, name) is None}
+    return cloud
 
 
 def write_npz(cloud: Cloud) -> bytes:
-    arrays: dict = cloud.columns()
+    arrays: dict[str, Any] = cloud.columns()
     if cloud.center is not None:
         arrays |= {"center": cloud.center, "scale": cloud.scale}
     record = json.dumps({"format_version": FORMAT_VERSION, **cloud.steps._asdict()})
-    # What np.savez writes, without its cost of formatting the same few headers again and again.
     stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, values in {**arrays, "steps": record}.items():
-            array = np.asarray(values)
-            content = _header(array.dtype.str, array.shape) + array.tobytes()
-            archive.writestr(zipfile.ZipInfo(f"{name}.npy"), content)
+    np.savez(stream, **arrays, steps=record)
     return stream.getvalue()
 
 
-@lru_cache(maxsize=32)
-def _header(dtype: str, shape: tuple[int, ...]) -> bytes:
+def write_npy(cloud: Cloud) -> bytes:
+    """float32 (n, 3), or (n, 6) with r, g and b in 0 to 1 if the cloud has colours."""
+    points = in_space(cloud.points)
+    require_float32(points)
+    table = points if cloud.colors is None else np.hstack([points, cloud.colors / 255])
     stream = io.BytesIO()
-    npy.write_array_header_1_0(stream, {"descr": dtype, "fortran_order": False, "shape": shape})
+    np.save(stream, table.astype("<f4", order="C"))
     return stream.getvalue()
+
+
+def require_float32(points: Array, advice: str = "normalise it, or write .npz or .ply") -> None:
+    """Refuse (n, 3) float64 points if float32 would move one by a thousandth of their radius."""
+    center, factor = frame(points)
+    with np.errstate(over="ignore"):
+        moved = np.square((points.astype(np.float32) - points) * factor).sum(axis=1).max()
+    reach = np.square((points - center) * factor).sum(axis=1).max()
+    # Points that all coincide have no shape to lose.
+    if moved > 1e-6 * reach and (reach or moved == np.inf):
+        size = f"a radius of {math.sqrt(reach) / factor:.3g}"
+        place = f"coordinates up to {np.abs(points).max():.7g}"
+        raise DataError(f"the shape doesn't fit float32, with {size} and {place}; {advice}")
 
 
 def _steps(array: Array) -> Steps:
@@ -118,10 +201,19 @@ def _read_array(stream: IO[bytes], size: int) -> Array:
     return np.frombuffer(stream.read(length), dtype).reshape(shape, order="F" if fortran else "C")
 
 
-def _cloud_of_array(array: Array) -> Cloud:
-    names = list(array.dtype.names or ())
-    if names:
-        array = np.column_stack([numeric(name, array[name].ravel()) for name in names])
+def _columns_of(array: Array) -> tuple[list[Array], list[str] | None]:
+    """The (n,) columns of an array of points, and their names if it has fields."""
+    if array.dtype.names and array.size:
+        names = [name for name in array.dtype.names if array.dtype[name].kind in "fiub"]
+        if not names:
+            raise DataError("no field of the array is one number a point; name them x, y and z")
+        return [array[name].ravel() for name in names], names
+    if array.ndim == 3 and len(array) == 1:
+        array = array[0]
     if array.ndim != 2 or not array.size:
         raise DataError(f"the array must have a point a row, as in (n, 3), not {array.shape}")
-    return cloud_of_columns(numeric("points", array).astype(np.float64), names or None)
+    array = numeric("points", array)
+    if len(array) == 3 and array.shape[1] > _WIDEST_ROW:
+        return list(array), None
+    require_rows(array)
+    return list(array.T), None

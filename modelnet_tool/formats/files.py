@@ -18,6 +18,7 @@ from modelnet_tool.formats.off import read_off
 from modelnet_tool.formats.other_meshes import read_other
 from modelnet_tool.formats.ply import read_ply
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
+from modelnet_tool.formats.stl import read_stl
 from modelnet_tool.formats.text_cloud import read_text_cloud
 from modelnet_tool.geometry.normalize import turn_axes
 from modelnet_tool.settings import Steps
@@ -40,16 +41,17 @@ FORMATS = {
     ".off": Format("mesh", read_off, writers.write_off, axes=Z_UP_MIRRORED),
     ".obj": Format("mesh", read_obj, writers.write_obj),
     ".ply": Format("mesh", read_ply, writers.write_ply_mesh, writers.write_ply_cloud),
-    ".stl": Format("mesh", partial(read_other, ".stl"), writers.write_stl),
+    ".stl": Format("mesh", read_stl, writers.write_stl),
     ".glb": Format("mesh", partial(read_other, ".glb"), writers.write_glb, axes=UNTURNED),
     ".gltf": Format("mesh", partial(read_other, ".gltf"), axes=UNTURNED),
     ".dae": Format("mesh", partial(read_other, ".dae")),
     ".3mf": Format("mesh", partial(read_other, ".3mf"), axes=Z_UP),
     ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz),
-    ".npy": Format("cloud", arrays.read_npy),
+    ".npy": Format("cloud", arrays.read_npy, write_cloud=arrays.write_npy),
     ".txt": Format("text", read_text_cloud, write_cloud=writers.write_text),
     ".xyz": Format("text", read_text_cloud),
     ".pts": Format("text", read_text_cloud),
+    ".asc": Format("text", read_text_cloud),
     ".csv": Format("text", read_text_cloud),
 }
 _AXES_NOTE = re.compile(writers.AXES_NOTE.encode() + rb"(-?[xyz],-?[xyz],-?[xyz])")

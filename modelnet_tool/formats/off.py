@@ -5,15 +5,17 @@ from __future__ import annotations
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
+from modelnet_tool.details import Details, Paint
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.columns import cloud_of_columns
+from modelnet_tool.formats.faces import build_mesh, face_colors, vertex_colors
 from modelnet_tool.formats.off_binary import read_binary
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.formats.text.scanner import LINE, Table, line_at, scan, text_start
-from modelnet_tool.geometry.triangulate import BadFace, triangulate
 from modelnet_tool.kernels.compiled import kernel, signed, unsigned
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 
@@ -34,7 +36,7 @@ def read_off(data: bytes, reading: Reading) -> Mesh | Cloud:
         first = 0
     else:
         table = scan(data, start)
-        table.require_numbers()
+        table.refuse_text()
         counts, dimension, first = _counts(table, flags)
     vertex_count, face_count, edge_count = counts
     least = dimension + ("weight" in flags)
@@ -43,19 +45,56 @@ def read_off(data: bytes, reading: Reading) -> Mesh | Cloud:
 
     columns = _vertex_columns(table, first, vertex_count, least, "colour" in flags)
     vertices = _positions(table, first, columns, dimension, "weight" in flags)
-    first += vertex_count
-    polygons, face_rows = _faces(table, first, vertex_count, face_count)
+    polygons, face_rows = _faces(table, first + vertex_count, vertex_count, face_count)
     _check_rest(table, int(face_rows[-1]), vertex_count, face_count, edge_count)
+    names = _extra_names(columns.shape[1] - least, dimension, flags)
     if not face_count:
-        return _cloud(vertices[:, :dimension], columns[:, least:], flags)
+        points = np.hstack([vertices[:, :dimension], columns[:, least:]])
+        named = flags & {"normal", "colour", "texture"} or dimension == 2
+        header = [*"xyz"[:dimension], *names] if named else None
+        return cloud_of_columns(points, header, reading.columns)
     if "weight" in flags:
         _check_finite_faces(table, columns[:, dimension], polygons, face_rows)
-    try:
-        mesh = triangulate(vertices, polygons)
-    except BadFace as error:
-        raise table.error(face_rows[error.face], error.message) from None
+    mesh = build_mesh(
+        vertices,
+        polygons,
+        lambda vertex, message: table.error(first + vertex, message),
+        lambda face, message: table.error(face_rows[face], message),
+    )
     mesh.edges = edge_count
+    face_values = int(table.rows[face_rows[-1]] - table.rows[face_rows[0]])
+    if "red" in names:
+        red = least + names.index("red")
+        mesh.details = _VertexColors(columns[:, red : red + 3], mesh.triangles)
+    elif face_values > face_count + len(polygons.corners):
+        mesh.details = _FaceColors(table, face_rows, polygons.sizes, mesh.face_ids)
     return mesh
+
+
+@dataclass(eq=False, repr=False)
+class _VertexColors(Details):
+    colors: Array
+    triangles: Array
+    has_vertex_colors = True
+
+    def paint(self) -> Paint | None:
+        colors = vertex_colors(self.colors, self.triangles)
+        return colors and Paint(colors=colors)
+
+
+@dataclass(eq=False, repr=False)
+class _FaceColors(Details):
+    table: Table
+    rows: Array
+    sizes: Array
+    face_ids: Array
+
+    def paint(self) -> Paint | None:
+        # The colour is on a face's last line, which need not be its first.
+        first, last = self.rows[:-1], self.rows[1:] - 1
+        column = 1 + self.sizes - (self.table.rows[last] - self.table.rows[first]).astype(np.int64)
+        colors = face_colors(self.table.numbers(last, column, 3), self.face_ids)
+        return colors and Paint(colors=colors)
 
 
 def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
@@ -140,7 +179,8 @@ def _positions(table: Table, first: int, columns: Array, dimension: int, weighte
     if weighted:
         with np.errstate(all="ignore"):
             vertices /= columns[:, dimension, None]
-        if not (finite := np.isfinite(vertices).all(axis=1)).all():
+        finite = np.isfinite(vertices).all(axis=1) | np.isnan(columns[:, :dimension]).any(axis=1)
+        if not finite.all():
             message = "the vertex has a fourth coordinate of 0, so it lies at infinity in 3-D"
             raise table.error(first + int(finite.argmin()), f"{message}; project the shape first")
     return np.pad(vertices, ((0, 0), (0, 1))) if dimension == 2 else vertices
@@ -154,13 +194,14 @@ def _check_finite_faces(table: Table, weights: Array, polygons: Polygons, rows: 
         raise table.error(rows[mixed.argmax()], f"{message}; project the shape first")
 
 
-def _cloud(points: Array, extra: Array, flags: set[str]) -> Cloud:
-    names = None
-    if flags & {"normal", "colour", "texture"} or points.shape[1] == 2:
-        names = [*"xyz"[: points.shape[1]], *["nx", "ny", "nz"] * ("normal" in flags)]
-        names += ["colour" if "colour" in flags else "texture"] * extra.shape[1]
-    columns = np.hstack([points, extra])
-    return cloud_of_columns(columns, names and names[: columns.shape[1]])
+def _extra_names(width: int, dimension: int, flags: set[str]) -> list[str]:
+    """The names of the `width` numbers after a vertex's position."""
+    names = ["nx", "ny", "nz"][: dimension * ("normal" in flags)]
+    texture = ["s", "t"] * ("texture" in flags)
+    if "colour" in flags:
+        count = width - len(names) - len(texture)
+        names += ["red", "green", "blue", "alpha"][:count] if count >= 3 else ["colour"] * count
+    return [*names, *texture, *[""] * width][:width]
 
 
 def _faces(table: Table, first: int, vertex_count: int, count: int) -> tuple[Polygons, Array]:
@@ -200,7 +241,7 @@ def _check_rest(
 
     def names_vertices(offset: int) -> Array:
         ends = table.values.take(np.add.outer(starts, [offset, offset + 1]), mode="clip")
-        return ((ends >= 0) & (ends < vertex_count) & (ends % 1 == 0)).all(axis=1)
+        return ((ends >= 0) & (ends < vertex_count) & (ends == np.floor(ends))).all(axis=1)
 
     counted = len(starts) == edge_count and not ((leads >= 3) & (leads < widths)).all()
     edges = names_vertices(0) & (widths >= 2 if counted else widths == 2)

@@ -41,11 +41,14 @@ def read_binary(
         if not _find_faces(words, end, coloured, starts) or bytes(body[4 * len(words) :]).strip():
             continue
         values = words.astype(np.float64)
-        columns = words[header:end].view(np.float32)
-        if not np.isfinite(columns).all():
-            vertex = np.isfinite(columns).argmin() // width
-            raise DataError(f"vertex {vertex} is not finite; export the shape again")
-        values[header:end] = columns
+        with np.errstate(invalid="ignore"):
+            floats = words.view(np.float32).astype(np.float64)
+        values[header:end] = floats[header:end]
+        if coloured:
+            # In text, a face's colour follows its corners with no count before it.
+            counts = starts[:-1] + 1 + words[starts[:-1]]
+            places = counts[words[counts] >= 3, None] + np.arange(3)
+            values[places] = floats[places + 1]
         rows = np.concatenate([np.arange(header, end, width), starts]).astype(np.uint32)
         return (
             _BinaryTable(b"", b" ", values, rows, rows[1:], 0),

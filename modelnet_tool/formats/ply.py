@@ -1,120 +1,174 @@
-"""Read PLY through trimesh, making up for what it lets pass.
-
-trimesh takes a truncated text file for a whole one, and fills in concave polygons.
-"""
+"""Read PLY: a mesh with its colours and labels, or a cloud if the file has no faces."""
 
 from __future__ import annotations
 
-import io
-import re
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
+from modelnet_tool.details import CornerValues, Details, Image, Material, Paint, Parts
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.columns import cloud_of_columns
-from modelnet_tool.formats.other_meshes import trimesh_errors
+from modelnet_tool.formats.column_names import COLOR, POSITION, meaning
+from modelnet_tool.formats.columns import cloud_of_columns, labels_of, table_of
+from modelnet_tool.formats.faces import build_mesh, face_colors, texture_coordinates, vertex_colors
+from modelnet_tool.formats.ply_header import Property, read_header
+from modelnet_tool.formats.ply_records import Body, Records, read_body
 from modelnet_tool.formats.reading import Reading
-from modelnet_tool.formats.text.scanner import line_at, scan, text_start
-from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.geometry.triangulate import triangulate
+from modelnet_tool.geometry.triangulate import corner_places
 from modelnet_tool.remarks import merged
-from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons, coordinates
+from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 
-_END = re.compile(rb"end_header[ \t]*(\r\n|\r|\n)")
-_ELEMENT = re.compile(rb"(?<=[\r\n])\s*element\s+(\S+)\s+(\d{1,30})")
+_UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
 
 
 def read_ply(data: bytes, reading: Reading) -> Mesh | Cloud:
-    """A mesh, or a cloud if the file has no faces."""
-    from trimesh.exchange.ply import load_ply
-    from trimesh.geometry import triangulate_quads
-
-    with trimesh_errors("PLY", "it is truncated, too long, or binary with faces of mixed sizes"):
-        loaded = load_ply(io.BytesIO(_checked(data)), fix_texture=False, skip_materials=True)
-        elements = loaded["metadata"]["_ply_raw"]
-        if "faces" not in loaded:
-            return _cloud(elements["vertex"])
-        polygons = _polygons(elements["face"]["data"])
-        triangles = triangulate_quads(loaded["faces"])
-    vertices = coordinates("vertices", loaded["vertices"], (3,), np.float64)
-    mesh = Mesh(vertices, triangles)
-    if polygons is not None:
-        if polygons.corners.min() < 0 or polygons.corners.max() >= len(vertices):
-            raise DataError(f"a face uses a vertex outside 0 to {len(vertices) - 1}")
-        exact = Mesh(vertices, triangulate(vertices, polygons).triangles)
-        if Surface(mesh).areas.sum() > Surface(exact).areas.sum() * (1 + 1e-9):
-            return exact
+    header = read_header(data)
+    body = read_body(data, header)
+    vertex, face = body.records.get("vertex"), body.records.get("face")
+    if not vertex:
+        raise DataError("the header says that there are no vertices: the shape is empty", 1)
+    if "tristrips" in body.records:
+        polygons = _unstripped(*_lists(body, "tristrips", vertex.count))
+        if face:
+            both = zip(_lists(body, "face", vertex.count), polygons, strict=True)
+            # The faces' own values would not cover the strips.
+            polygons, face = Polygons(*map(np.concatenate, both)), None
+    elif face:
+        polygons = _lists(body, "face", vertex.count)
+    else:
+        return _cloud(vertex, reading)
+    if not (axes := _find(vertex, POSITION)):
+        raise DataError("a mesh's vertices must have the properties x, y and z; rename them", 1)
+    mesh = build_mesh(
+        vertex.table(axes), polygons, partial(body.error, "vertex"), partial(body.error, "face")
+    )
+    # Records hold on to the whole file, so they are kept only if they have more to tell.
+    if vertex.layout.scalars[3:] or (face and (face.layout.scalars or face.layout.lists[1:])):
+        mesh.details = _PlyDetails(copy(mesh), vertex, face, header.textures, reading.open)
     return mesh
 
 
-def _checked(data: bytes) -> bytes:
-    """The file with plain line ends and no blank lines, if it holds what its header says."""
-    start, end = text_start(data), _END.search(data)
-    if not end or not data[start : start + 512].lstrip().lower().startswith(b"ply"):
-        raise DataError("this is not a whole PLY file: it must have `ply` and `end_header`", 1)
-    header = data[start : end.end()]
-    counts = [(name, int(count)) for name, count in _ELEMENT.findall(header)]
-    if not dict(counts).get(b"vertex"):
-        raise DataError("the header says that there are no vertices: the shape is empty", 1)
-    if dict(counts).get(b"tristrips"):
-        message = "triangle strips can't be read; export the mesh as triangles"
-        raise DataError(message, line_at(data, data.index(b"tristrips")))
-    total = sum(count for _, count in counts)
-    if total > len(data) - end.end():
-        message = f"the file is truncated: it is too short for {total:,} vertices and faces"
-        raise DataError(f"{message}; get it again", line_at(data, end.start()))
-    if not re.search(rb"format\s+ascii", header):
-        return _tidy(header) + data[end.end() :]
-
-    table = scan(data, end.end())
-    table.require_numbers()
-    if len(table) != total:
-        cause = "the file is truncated" if len(table) < total else "the counts are wrong"
-        message = f"{cause}: the header promises {total:,} lines, and there are {len(table):,}"
-        raise table.error(min(total, len(table)), message)
-    first = 0
-    for (_, count), text in zip(counts, _ELEMENT.split(header)[3::3], strict=True):
-        starts = table.rows[first : first + count + 1].astype(np.int64)
-        ends = starts[:-1].copy()
-        for is_list in re.findall(rb"(?<=[\r\n])\s*property\s+(list\s)?", text):
-            sizes = table.values.take(ends, mode="clip").clip(0, len(data)) if is_list else 0
-            ends += 1 + np.asarray(sizes, np.int64)
-        if (wrong := ends != starts[1:]).any():
-            message = "the line's numbers don't match the header's properties; is it truncated?"
-            raise table.error(first + int(wrong.argmax()), message)
-        if not re.search(rb"property[^\r\n]*\s(float|double)", text):
-            own = table.values[starts[0] : starts[-1]]
-            if (broken := own != np.floor(own)).any():
-                row = table.row_of(int(starts[0] + broken.argmax()))
-                raise table.error(row, "the header says whole numbers, but one is not; mend it")
-        first += count
-    return _tidy(data[start:])
+def _cloud(vertex: Records, reading: Reading) -> Cloud:
+    if not (scalars := vertex.layout.scalars):
+        raise DataError("the vertices must have the properties x, y and z, not only lists", 1)
+    names, dtypes = [p.name for p in scalars], [p.declared for p in scalars]
+    cloud = cloud_of_columns(vertex.table(scalars), names, reading.columns, dtypes)
+    cloud.remarks = merged([cloud.remarks, {"unused": [p.name for p in vertex.layout.lists]}])
+    return cloud
 
 
-def _tidy(text: bytes) -> bytes:
-    return b"\n".join(filter(None, map(bytes.strip, text.splitlines()))) + b"\n"
+def _find(
+    records: Records, keys: tuple[str, ...], key_of: Callable[[str], str | None] = meaning
+) -> list[Property]:
+    """The property for each key; none unless all are there."""
+    found = {key_of(p.name): p for p in reversed(records.layout.scalars)}
+    return [found[key] for key in keys] if found.keys() >= set(keys) else []
 
 
-def _cloud(vertex: dict[str, Any]) -> Cloud:
-    names = [name for name, kind in vertex["properties"].items() if "LIST" not in kind]
-    table = np.column_stack([np.asarray(vertex["data"][name], np.float64) for name in names])
-    cloud = cloud_of_columns(table, names)
-    return replace(
-        cloud, remarks=merged([cloud.remarks, {"unused": (*vertex["properties"].keys() - names,)}])
-    )
+def _lists(body: Body, name: str, vertex_count: int) -> Polygons:
+    """The vertex indices of the element "face", or of "tristrips", which may have -1."""
+    lists = body.records[name].layout.lists
+    named = [p for p in lists if p.name.lower().startswith("vertex_ind")]
+    if not (indices := named or [p for p in lists if p.name.lower() != "texcoord"]):
+        raise DataError(f"the element {name} has no list vertex_indices; export the mesh again", 1)
+    sizes, items = body.records[name].items(indices[0])
+    corners, least = items, -1 if name == "tristrips" else 0
+    if items.dtype != np.int32:
+        with np.errstate(invalid="ignore"):
+            corners = items.astype(np.int32)
+        if least and items.dtype.str[1:] == "u4":
+            items = corners  # Its -1 is written as the greatest number.
+    # As unsigned, a negative index is a very large one.
+    highest = (corners - least if least else corners).view(np.uint32).max(initial=0)
+    if highest >= vertex_count - least or (corners is not items and (corners != items).any()):
+        at = ((corners != items) | (corners < least) | (corners >= vertex_count)).argmax()
+        message = (
+            f"face uses vertex {items[at]:.15g}, but there are only {vertex_count} "
+            f"(0 to {vertex_count - 1}); mend the index"
+        )
+        raise body.error(name, int(np.searchsorted(sizes.cumsum(), at, "right")), message)
+    return Polygons(sizes, corners)
 
 
-def _polygons(faces: Any) -> Polygons | None:
-    """The faces of trimesh's raw element, unless they are all triangles."""
-    names = list(faces) if isinstance(faces, dict) else faces.dtype.names
-    lists: Array = faces[next((name for name in names if name.startswith("vertex_ind")), names[0])]
-    if lists.dtype.names:
-        if (lists["f0"] != lists["f1"].shape[1]).any():
-            raise DataError("binary PLY with faces of mixed sizes can't be read; triangulate it")
-        lists = lists["f1"]
-    if lists.shape[1:] == (3,):
+def _unstripped(sizes: Array, corners: Array) -> Polygons:
+    """The triangles of strips, in which -1 starts a new one."""
+    corners = np.insert(corners, sizes.cumsum() - sizes, -1)
+    places = np.arange(len(corners))
+    # Every other triangle of a strip is wound the other way.
+    odd = ((places - np.maximum.accumulate(places * (corners < 0))) % 2 == 0)[:-2]
+    a, b, c = corners[:-2], corners[1:-1], corners[2:]
+    # A repeated vertex only joins two strips.
+    real = (a >= 0) & (b >= 0) & (c >= 0) & (a != b) & (b != c) & (a != c)
+    if not real.any():
+        raise DataError("the mesh has no surface area: no strip has three corners")
+    triangles = np.column_stack([np.where(odd, b, a), np.where(odd, a, b), c])[real]
+    return Polygons(np.full(len(triangles), 3, np.int32), triangles.ravel())
+
+
+@dataclass(eq=False, repr=False)
+class _PlyDetails(Details):
+    """mesh: as it was read, without these details."""
+
+    mesh: Mesh
+    vertex: Records
+    face: Records | None
+    textures: list[str]
+    open: Callable[[str], bytes]
+
+    def __post_init__(self) -> None:
+        self.has_vertex_colors = bool(_find(self.vertex, COLOR))
+
+    def paint(self) -> Paint | None:
+        paint = Paint(colors=self._colors())
+        if self.textures and (uvs := self._uvs()):
+            images = [Image(name, partial(self.open, name)) for name in self.textures]
+            paint.materials = [Material(image.name, texture=image) for image in images]
+            paint.uvs, paint.material_ids = uvs, self._texture_numbers()
+        return paint if paint.colors or paint.uvs else None
+
+    def parts(self, kind: str) -> Parts | None:
+        if kind == "material" and self.textures:
+            used, labels = np.unique(self._texture_numbers(), return_inverse=True)
+            names = [*self.textures, "default"]
+            return Parts(labels.astype(np.int32), tuple(names[number] for number in used))
+        for records in filter(None, (self.face, self.vertex) if kind == "label" else ()):
+            if own := [p for p in records.layout.scalars if meaning(p.name) == "label"]:
+                labels = labels_of([(p.name, records.table([p])[:, 0]) for p in own])
+                if records is self.vertex:
+                    return Parts(labels, on_vertices=True)
+                return Parts(labels[self.mesh.face_ids])
         return None
-    sizes = np.fromiter(map(len, lists), np.int32, len(lists))
-    return Polygons(sizes, np.concatenate(list(lists)).astype(np.int32))
+
+    def _colors(self) -> CornerValues | None:
+        colors = None
+        if own := _find(self.vertex, COLOR):
+            colors = vertex_colors(self.vertex.table(own), self.mesh.triangles, own[0].declared)
+        if not colors and self.face and (own := _find(self.face, COLOR)):
+            colors = face_colors(self.face.table(own), self.mesh.face_ids, own[0].declared)
+        return colors
+
+    def _uvs(self) -> CornerValues | None:
+        mesh, lists = self.mesh, self.face.layout.lists if self.face else ()
+        if self.face and (own := [p for p in lists if p.name.lower() == "texcoord"]):
+            lengths, items = self.face.items(own[0])
+            sizes = mesh.polygons.sizes if mesh.polygons else np.full(len(lengths), 3)
+            # A face with no texture has an empty list.
+            whole = lengths == 2 * sizes
+            uvs = np.full((sizes.sum(), 2), np.nan)
+            uvs[whole.repeat(sizes)] = table_of([items[whole.repeat(lengths)]]).reshape(-1, 2)
+            return texture_coordinates(uvs, corner_places(mesh))
+        for names in _UV_NAMES:
+            if own := _find(self.vertex, names, str.lower):
+                return texture_coordinates(self.vertex.table(own), mesh.triangles)
+        return None
+
+    def _texture_numbers(self) -> Array:
+        """(t,) int32, each triangle's place in `textures`, or -1."""
+        if not self.face or not (own := _find(self.face, ("texnumber",), str.lower)):
+            return np.zeros(len(self.mesh.triangles), np.int32)
+        numbers = self.face.table(own)[self.mesh.face_ids, 0]
+        known = (numbers >= 0) & (numbers < len(self.textures))
+        return np.where(known, numbers, -1).astype(np.int32)

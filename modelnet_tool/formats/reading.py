@@ -82,3 +82,15 @@ def read_file(path: Path) -> bytes:
             return stream.read()
     except OSError as error:
         raise DataError(f"can't be read: {error.strerror}", path=path) from None
+
+
+def refuse_text_mode(data: bytes, start: int, spare: int) -> None:
+    """Refuse binary data from `start` whose `spare` bytes are a CR put before each of its LFs."""
+    if not spare:
+        return
+    # The last two may be a line end that was added on purpose.
+    end = len(data) - 2 * data.endswith(b"\r\n")
+    ends = data.count(b"\n", start, end)
+    if ends and ends == data.count(b"\r\n", start, end) and spare - ends in (0, len(data) - end):
+        message = "the binary data was written or copied as text, which put a CR before each LF"
+        raise DataError(f"{message}; write or copy it again in binary mode")

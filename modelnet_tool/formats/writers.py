@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, Z_UP_MIRRORED
+from modelnet_tool.formats.columns import needs_header
 from modelnet_tool.formats.text.printer import print_faces, print_rows
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
@@ -15,21 +16,32 @@ from modelnet_tool.shapes import Array, Cloud, Mesh, Polygons
 _MESH_DECIMALS = [8] * 3
 # Before the turn that stands a shape on y, in a comment, wherever its format would not tell it.
 AXES_NOTE = "modelnet-tool axes "
-_PLY_TYPES = {"<f8": "double", "<f4": "float", "<i4": "int"}
+_PLY_TYPES = {"<f8": "double", "<f4": "float", "<i4": "int", "|u1": "uchar"}
 
 
 def write_text(cloud: Cloud) -> bytes:
-    """Lines of `x,y,z,nx,ny,nz,part`, as far as the cloud has them; `%.6f` unless it is small."""
+    """Lines of `x,y,z,nx,ny,nz,r,g,b,part`, as far as the cloud has them.
+
+    Positions have six decimals unless the cloud is small. The columns are named only if they would
+    be misread otherwise, and then in a comment, which `np.loadtxt` passes over.
+    """
     low, high = bounds(in_space(cloud.points)) / 2
     size = max((high - low).tolist())
     places = 6 + (math.ceil(-math.log10(4 * size)) if 0 < size < 0.25 else 0)
-    columns = [(cloud.points, places), (cloud.normals, 6)]
-    columns += [] if cloud.parts is None else [(cloud.parts[:, None], 0)]
-    present = [(values, places) for values, places in columns if values is not None]
-    decimals = [places for values, places in present for _ in range(values.shape[1])]
-    text = print_rows(np.hstack([values for values, _ in present]), decimals, ",")
-    # Without a header, the label of a point in the plane would be read as its z.
-    return b"x,y,part\n" + text if decimals == [places, places, 0] else text
+    # Whole numbers that are all 0 or 1 would be read as fractions, and so as bright colours.
+    colors, color_places = cloud.colors, 0
+    if colors is not None and colors.max() == 1:
+        colors, color_places = colors / 255, 6
+    groups = [
+        ("xyz"[: cloud.points.shape[1]], cloud.points, places),
+        (("nx", "ny", "nz"), cloud.normals, 6),
+        ("rgb", colors, color_places),
+        (("part",), cloud.parts, 0),
+    ]
+    decimals = {name: n for names, values, n in groups if values is not None for name in names}
+    table = np.column_stack([values for _, values, _ in groups if values is not None])
+    header = f"# {','.join(decimals)}\n" if needs_header(table, list(decimals)) else ""
+    return header.encode() + print_rows(table, list(decimals.values()), ",")
 
 
 def write_off(mesh: Mesh) -> bytes:

@@ -1,4 +1,4 @@
-"""Text to rows of numbers: the one scanner behind OFF, OBJ and text clouds."""
+"""Text to rows of numbers: the one scanner behind every text format."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from modelnet_tool.kernels.lanes import (
     count_bits,
     load64,
     lowest_bit,
+    maximum,
     without_lowest,
 )
 from modelnet_tool.shapes import Array
 
 NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
 LINE = re.compile(rb"[^\r\n]+")
-_NOT_FINITE = re.compile(rb"[+-]?(nan|inf|1\.#)", re.IGNORECASE)
-# A word that is not a number is stored as a NaN that holds its position.
-_NAN = 0x7FF8 << 48
+# Text is stored as a NaN whose bits are this plus its position. They lie above any number's.
+_TEXT = (0x7FF8 << 48) + 1
 _PADDING = b"\n" * 136
 _WORDS_AT_ONCE = 8
 # Text is scanned in pieces of whole lines, about this long, so that it is never copied whole.
@@ -36,10 +36,10 @@ _LINE_END = re.compile(rb"[\r\n]")
 class Table:
     """The lines of a text that hold anything but a comment.
 
-    values: (k,) float64, a number or NaN for each word.
+    values: (k,) float64, for each word its number, which may be `nan` or `inf`, or NaN for text.
     rows: (n + 1,) uint32, where each row starts in `values`, and where the last one ends.
     places: (n,) uint32, where each row starts in `data`.
-    words: how many values are NaN.
+    words: how many values are not finite.
     """
 
     data: bytes
@@ -63,18 +63,32 @@ class Table:
         place = int(self.places[row]) if row < len(self) else len(self.data.rstrip())
         return DataError(message, line_at(self.data, place))
 
+    def numbers(self, rows: Array, first: Array | int, count: int) -> Array:
+        """(n, count) values of (n,) rows, from the column `first`; NaN past a row's end."""
+        at = (self.rows[rows].astype(np.int64) + first)[:, None] + np.arange(count)
+        present = at < self.rows[rows + 1, None]
+        found = np.full(at.shape, np.nan)
+        found[present] = self.values[at[present]]
+        return found
+
+    def is_text(self) -> Array:
+        """(k,) bool: the words that are neither a number nor `nan` or `inf`."""
+        return self.values.view(np.int64) >= _TEXT
+
     def word(self, value: int) -> bytes:
-        """The text behind a NaN of `values`."""
-        place = int(self.values[value : value + 1].view(np.int64)[0]) - _NAN
+        """What stands for one of `values` that is not finite."""
+        place = int(self.values[value : value + 1].view(np.int64)[0]) - _TEXT
+        if place < 0:
+            return b"%f" % self.values[value]
         text = self.data[place : place + 400]
         return (text[:1] + text[1:].replace(self.separator, b" ")).split()[0]
 
     def refuse_word(self, value: int) -> DataError:
         word = self.word(value)
         shown = repr(word[:40].decode("utf-8", "replace"))
-        if _NOT_FINITE.match(word) or NUMBER.fullmatch(word):
+        if word in (b"nan", b"inf", b"-inf") or NUMBER.fullmatch(word):
             cause = f"{shown} is not a finite number; remove it or export the shape again"
-        elif re.fullmatch(rb"[+-]?\d*,\d+([eE][+-]?\d+)?", word):
+        elif re.fullmatch(rb"[+-]?[\d.]*,\d+([eE][+-]?\d+)?", word):
             cause = f"{shown} has a decimal comma; save the file with decimal points"
         elif b"," in word or b";" in word:
             cause = f"{shown} is not a number; separate all the numbers in the same way, by spaces"
@@ -83,8 +97,22 @@ class Table:
         return self.error(self.row_of(value), cause)
 
     def require_numbers(self) -> None:
+        """Refuse any word that is not a finite number."""
         if self.words:
-            raise self.refuse_word(int(np.isnan(self.values).argmax()))
+            raise self.refuse_word(int(np.isfinite(self.values).argmin()))
+
+    def refuse_text(self, end: int | None = None) -> None:
+        """Refuse text among the first `end` values, but let `nan` and `inf` pass."""
+        if self.words and (text := self.is_text()[:end]).any():
+            raise self.refuse_word(int(text.argmax()))
+
+
+def decoded(name: bytes) -> str:
+    """A name from a file that doesn't state its encoding."""
+    try:
+        return name.decode()
+    except UnicodeDecodeError:
+        return name.decode("latin-1")
 
 
 def line_at(data: bytes, place: int) -> int:
@@ -110,11 +138,14 @@ def text_start(data: bytes) -> int:
     return start
 
 
-def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) -> Table:
+def scan(
+    data: bytes, start: int, separator: bytes = b" ", keys: bytes = b"", ender: bytes = b""
+) -> Table:
     """Read the text from `start`. Words end at white space, `separator` or a # comment.
 
-    With `obj`, only lines that begin with the word v or f count, that word is left out, and so
-    is the rest of a word from a slash.
+    keys: for lines that begin with a keyword, which is left out. These are the first two bytes of
+    one or two keywords, as in b"v f ". The row of any other line is empty.
+    ender: a byte from which the rest of a word is left out.
     """
     zero = data.find(b"\0", start)
     if zero >= 0:
@@ -123,7 +154,7 @@ def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) ->
     most = _count(np.frombuffer(data, np.uint8), start, ord(separator))
     # The count stops short of the end, and the kernels write a little past theirs.
     values, (rows, places) = np.empty(most[0] + 96), np.empty((2, most[1] + 96), np.uint32)
-    ender = b"/" if obj else separator
+    ender, wanted = ender or separator, tuple((keys * 2)[:4] or bytes(4))
     words = lines = unread = 0
     while start < len(data):
         cut = _LINE_END.search(data, start + _PIECE)
@@ -131,7 +162,7 @@ def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) ->
         text = np.frombuffer(b"".join([memoryview(data)[start:end], _PADDING]), np.uint8)
         starts = np.empty(len(text) // 2, np.uint32)
         count, more = _find_words(
-            text, ord(separator), obj, starts, words, rows[lines:], start, places[lines:]
+            text, ord(separator), wanted, starts, words, rows[lines:], start, places[lines:]
         )
         padded = -(-count // 16) * 16
         starts[count:padded] = starts[0]
@@ -146,16 +177,30 @@ def scan(data: bytes, start: int, separator: bytes = b" ", obj: bool = False) ->
 
 
 def _read_rest(data: bytes, places: Array, separator: bytes, values: Array) -> int:
-    """Hand to `float` the few numbers that the kernels can't round. Mark and count other words."""
+    """Settle the words that the kernels left, and count those that are not finite numbers."""
     unread = np.flatnonzero(np.isnan(values))
-    values.view(np.int64)[unread] = places[unread] + _NAN
-    for index, place in zip(unread.tolist(), places[unread].tolist(), strict=True):
+    places, text = places[unread], np.frombuffer(data, np.uint8)
+    values.view(np.int64)[unread] = places + _TEXT
+    # A scan may be half NaN, so these are found without a loop.
+    negative = text[places] == ord("-")
+    first = places + (negative | (text[places] == ord("+")))
+    a, b, c, d = (text.take(first + k, mode="clip") | 32 for k in range(4))
+    ends = (first + 3 >= len(text)) | (d < ord("a")) | (d == ord("i"))
+    nan = (a == ord("n")) & (b == ord("a")) & (c == ord("n")) & ends
+    # Old Windows programs write 1.#QNAN and -1.#IND.
+    nan |= (a == ord("1")) & (b == ord(".")) & (c == ord("#")) & (d >= ord("a"))
+    infinite = (a == ord("i")) & (b == ord("n")) & (c == ord("f")) & ends
+    values[unread[nan]] = np.nan
+    values[unread[infinite]] = np.where(negative[infinite], -np.inf, np.inf)
+
+    hard = (a <= ord("9")) & ~nan
+    for index, place in zip(unread[hard].tolist(), places[hard].tolist(), strict=True):
         found = NUMBER.match(data, place)
         if found and data[found.end() : found.end() + 1] in b" \t\r\n#" + separator:
             value = float(found[0].lower().replace(b"d", b"e"))
-            if abs(value) < np.inf and not _NOT_FINITE.match(data, place):
+            if abs(value) < np.inf and data[found.end() - 1 : found.end() + 1] != b".#":
                 values[index] = value
-    return int(np.isnan(values).sum())
+    return len(unread) - int(np.isfinite(values[unread]).sum())
 
 
 # The kernels take 64 bytes at a time, as masks with a bit for each byte. A carry is the last bit
@@ -197,7 +242,7 @@ def _count(text: Array, start: int, separator: int) -> tuple[int, int]:
 def _find_words(
     text: Array,
     separator: int,
-    obj: bool,
+    keys: tuple[int, ...],
     starts: Array,
     words_before: int,
     rows: Array,
@@ -206,19 +251,22 @@ def _find_words(
 ) -> tuple[int, int]:
     """Fill in where each word starts in this piece, and each row in the whole; count both."""
     words = lines = 0
-    before, indent, comment = unsigned(0), unsigned(1 << 63), unsigned(0)
+    before, indent, comment, points = unsigned(0), unsigned(1 << 63), unsigned(0), unsigned(0)
     for at in range(0, len(text) - 64, 64):
         inside, ends = _classify(text, at, separator)
         begins, before = inside & ~_following(inside, before), inside
         earlier, indent = indent, _run_on(ends, ~inside, indent)
         firsts = _following(indent, earlier) & inside
-        skipped = load64(text, at) == 35
-        if obj:
-            # In either case, f and v differ only in two bits.
-            skipped |= firsts & ~((load64(text, at) | 48 == 118) & (load64(text, at + 1) < 33))
+        earlier, points = points, load64(text, at) == 46
+        skipped = (load64(text, at) == 35) & ~_following(points, earlier)
+        firsts &= ~skipped
+        if keys[0]:
+            # In lower case, and with any white space as a space.
+            a, b = load64(text, at) | 32, maximum(load64(text, at + 1), 32) | 32
+            skipped |= firsts & ~((a == keys[0]) & (b == keys[1]) | (a == keys[2]) & (b == keys[3]))
             begins &= ~firsts
         comment = _run_on(skipped, ~ends, comment)
-        begins, firsts = begins & ~comment, firsts & ~comment
+        begins &= ~comment
 
         # Writing a fixed few at a time, wanted or not, keeps the branches predictable.
         row, lines = lines, lines + count_bits(firsts)
