@@ -4,14 +4,23 @@ python tests/fuzz.py COUNT [SEED] prints how many were read and how many refused
 """
 
 import os
+import pickle
 import random
 import sys
+import time
+import warnings
+from collections import defaultdict
+from functools import partial
 
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
 
+import numpy as np
+import test_clouds
+import test_obj
+import test_off
+import test_ply
+import test_stl
 from helpers import lump, off_text, random_cloud, rows_text
-from test_off import SPELLINGS
-from test_other_meshes import L_OBJ, L_PLY
 
 from modelnet_tool import DataError, Mesh, sample_mesh
 from modelnet_tool.formats.files import parse, serialize
@@ -48,9 +57,33 @@ INSERTS += [
 POLYGON = off_text(
     [[x, y, 0] for x in range(3) for y in range(3)], [[0, 6, 7, 4, 5, 2], [0, 3, 4, 1]]
 )
-SEEDS = [(".off", text) for text in SPELLINGS.values()]
-SEEDS += [(".off", POLYGON), (".off", off_text(*lump(0))), (".obj", L_OBJ), (".ply", L_PLY)] * 5
-SEEDS += [(".txt", "x,y,z,nx,ny,nz\n" + rows_text(random_cloud(5).round(3), ","))] * 5
+SMALL = random_cloud(9).round(3)
+SEEDS = {
+    ".off": [*test_off.SPELLINGS.values(), *[POLYGON, off_text(*lump(0))] * 5],
+    ".obj": [test_obj.L_OBJ, test_obj.FORMS, test_obj.CLOUD, *[test_obj.PAINTED] * 4],
+    ".ply": [
+        test_ply.ply(elements, encoding, "comment TextureFile a.png\n")
+        for elements in (test_ply.RICH, test_ply.STRIPS, test_ply.SCAN, test_ply.MIXED)
+        for encoding in test_ply.ENCODINGS
+    ],
+    ".stl": list(test_stl.SPELLINGS.values()),
+    ".txt": [
+        "x,y,z,nx,ny,nz\n" + rows_text(SMALL, ","),
+        "x;y;z;r;g;b;label\n" + rows_text(abs(SMALL), ";").replace(".", ",").replace("\n", ";1\n"),
+        "9\n" + rows_text(SMALL),
+    ],
+    ".npy": [
+        test_clouds.saved(np.save, np.rec.fromarrays(SMALL.T, names="x,y,z,r,g,b")),
+        test_clouds.saved(np.save, SMALL),
+    ],
+    ".npz": [
+        test_clouds.saved(np.savez, xyz=SMALL, rgb=abs(SMALL[:, 3:]), seg=np.arange(9)),
+        serialize(parse(rows_text(SMALL).encode(), ".txt", "", Reading(None)), ".npz"),
+    ],
+}
+COLUMNS = [None] * 6 + [("x", "y", "z", "label"), ("-", "y", "x", "r", "g", "b")]
+# This allows for compiling.
+MOST_SECONDS = 60
 
 
 def mutate(data, rng):
@@ -60,27 +93,54 @@ def mutate(data, rng):
         new = rng.choice(
             [b"", rng.choice(INSERTS), b"%d" % rng.randrange(9), rng.randbytes(1), data[at:end] * 2]
         )
+        if rng.random() < 0.3:
+            # Binary data lives through a change only if nothing moves.
+            end = at + len(new)
         data = data[:at] + new + data[end:]
     return data
 
 
+def check_details(mesh):
+    """What is promised of colours and parts, since kernels index with them unchecked."""
+    details, count = pickle.loads(pickle.dumps(mesh.details)), len(mesh.triangles)
+    if paint := details.paint():
+        for own, width in ((paint.colors, 3), (paint.uvs, 2)):
+            if own:
+                assert own.corners.shape == (count, 3) and own.corners.dtype == np.int32
+                assert own.corners.min() >= -1 and own.corners.max() < len(own.values)
+                assert own.values.shape[1] == width and np.isfinite(own.values).all()
+        if (ids := paint.material_ids) is not None:
+            assert ids.shape == (count,) and -1 <= ids.min() <= ids.max() < len(paint.materials)
+    for kind in ("group", "material", "label"):
+        if parts := details.parts(kind):
+            assert parts.labels.shape == (len(mesh.vertices) if parts.on_vertices else count,)
+            assert not parts.names or set(parts.labels) == set(range(len(parts.names)))
+
+
 def main(count, seed=0):
+    warnings.simplefilter("error", RuntimeWarning)
     rng = random.Random(seed)
     read = 0
     for _ in range(count):
-        suffix, text = rng.choice(SEEDS)
+        suffix = rng.choice([*SEEDS, ".off", ".obj", ".ply", ".ply"])
+        text = rng.choice(SEEDS[suffix])
         data = mutate(text.encode() if isinstance(text, str) else text, rng)
+        library = mutate(test_obj.MTL.encode(), rng)
+        reading = Reading(defaultdict(partial(bytes, library)).__getitem__, rng.choice(COLUMNS))
+        started = time.process_time()
         try:
-            shape = parse(data, suffix, "", Reading(None))
+            shape = parse(data, suffix, "", reading)
             if isinstance(shape, Mesh):
+                check_details(shape)
                 shape = sample_mesh(shape, rng.randrange(1, 40))
-            serialize(shape, ".txt")
+            serialize(shape, rng.choice([".txt", ".ply", ".npy"]))
             read += 1
         except DataError:
             pass
         except BaseException:
-            print(suffix, data, file=sys.stderr)
+            print(suffix, data, library, reading.columns, file=sys.stderr)
             raise
+        assert time.process_time() - started < MOST_SECONDS, data
     print(read, count - read)
 
 

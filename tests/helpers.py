@@ -89,6 +89,15 @@ def area_of(mesh):
     return trimesh.triangles.area(mesh.vertices[mesh.triangles]).sum()
 
 
+def at_corners(values):
+    """(t, 3, k) from a mesh's CornerValues, with NaN where there is none."""
+    return np.where(values.corners[..., None] < 0, np.nan, values.values[values.corners])
+
+
+def corner_colors(details):
+    return at_corners(details.paint().colors)
+
+
 def distance_to_faces(points, corners):
     return np.linalg.norm(trimesh.triangles.closest_point(corners, points) - points, axis=1)
 

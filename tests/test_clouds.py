@@ -1,4 +1,6 @@
 import io
+import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +8,15 @@ import pytest
 import trimesh
 from helpers import lump, off_text, random_cloud, report, rows_text, run, textbook_fps, write
 
-from modelnet_tool import DataError, read_mesh, sample_mesh
+from modelnet_tool import (
+    Cloud,
+    DataError,
+    UsageError,
+    read_cloud,
+    read_mesh,
+    sample_mesh,
+    write_cloud,
+)
 from modelnet_tool.formats.files import read_shape
 
 TABLE = random_cloud()
@@ -25,6 +35,14 @@ SPELLINGS = {
     "commas.txt": CSV,
     "commas and spaces.txt": rows_text(TABLE, ", "),
     "semicolons.csv": rows_text(TABLE, ";"),
+    "decimal commas.csv": "X;Y;Z;Nx;Ny;Nz\n" + rows_text(TABLE, ";").replace(".", ","),
+    "dates.csv": "day;x;y;z;nx;ny;nz\n"
+    + "".join(f"1.2.2024;{row}\n" for row in rows_text(TABLE, ";").replace(".", ",").split()),
+    "cloudcompare.asc": f"//X Y Z Nx Ny Nz\n50\n{SPACED}",
+    "no return.txt": f"nan nan nan 0 0 0\n{SPACED}-1.#IND 1.#QNAN NaN 0 0 1\n",
+    "batch.npy": saved(np.save, TABLE[None]),
+    "fields.npy": saved(np.save, np.rec.fromarrays(TABLE.T[::-1], names="nz,ny,nx,z,y,x")),
+    "coords.npz": saved(np.savez, coord=TABLE[:, :3].T, normal=TABLE[:, 3:], label=3, R=np.eye(3)),
     "tabs.xyz": rows_text(TABLE, "\t"),
     "count.pts": f"50\n{SPACED}",
     "header.csv": f"\ufeffX,Y,Z,Nx,Ny,Nz\n{CSV}".replace("\n", "\r\n"),
@@ -50,11 +68,12 @@ def test_each_spelling_gives_the_same_cloud(name):
     ("name", "content", "line", "cause"),
     [
         ("c.txt", SPACED.replace(".", ","), 1, "decimal comma"),
-        ("c.txt", rows_text(TABLE, ";").replace(".", ","), 1, "decimal comma"),
+        ("c.txt", "1.234;5;6\n1,5;2;3\n", 2, "decimal comma"),
         ("c.txt", SPACED[:-45], 50, "truncated"),
         ("c.txt", f"60\n{SPACED}", 1, "count says 60"),
         ("c.txt", f"1 x 3 0 0 1\n{SPACED}", 1, "'x' is text"),
-        ("c.txt", f"nan nan nan 0 0 1\n{SPACED}", 1, "finite"),
+        ("c.txt", f"{SPACED}inf 0 0 0 0 1\n", 51, "finite"),
+        ("c.txt", "nan nan nan\n0 0 0\n0 0 0\n", 1, "no points"),
         ("c.txt", f"{CSV}1,,3,0,0,1\n", 51, "5 numbers"),
         ("c.txt", f"{CSV}#DIV/0!,2,3,0,0,1\n", 51, "spreadsheet"),
         ("c.txt", f"1.5 m,2,3,0,0,1\n{CSV}", 1, "'m' is text"),
@@ -62,7 +81,7 @@ def test_each_spelling_gives_the_same_cloud(name):
         ("c.txt", f"0,1,2,3,4,5\n{CSV}", 1, "columns' numbers"),
         ("c.txt", rows_text(np.c_[np.arange(50), TABLE]), 1, "index"),
         ("c.npy", saved(np.save, TABLE)[:-8], None, "truncated"),
-        ("c.npy", saved(np.save, TABLE[:, :3].T), None, "a point a row"),
+        ("c.npy", saved(np.save, TABLE.T), None, "a point a row"),
         ("c.npy", saved(np.save, np.array([{}])), None, "objects"),
         ("c.npz", saved(np.savez, points=TABLE)[:-30], None, "damaged"),
         ("c.npz", saved(np.savez, points=TABLE, steps='{"format_version": 99}'), None, "later"),
@@ -74,18 +93,78 @@ def test_what_is_damaged_or_ambiguous_is_refused(name, content, line, cause):
     assert caught.value.line == line
 
 
-@pytest.mark.parametrize("colours", [COLOURS, COLOURS / 255])
-def test_colours_become_neither_normals_nor_labels_and_are_named(colours):
-    write("c.txt", rows_text(np.hstack([TABLE[:, :3], colours])))
-    assert "column 4, column 5, column 6" in run("sample", "c.txt", "c.npz", "--points", 9).stdout
-    assert not {"normals", "parts"} & set(np.load("c.npz"))
+def test_an_array_that_is_not_used_is_not_unpacked():
+    with zipfile.ZipFile("c.npz", "w") as archive:
+        archive.writestr("xyz.npy", saved(np.save, TABLE[:, :3]))
+        archive.writestr("rgb.npy", saved(np.save, COLOURS.astype(np.uint8)))
+        archive.writestr("seg.npy", saved(np.save, LABELS))
+        archive.writestr("features.npy", b"no array")
+        archive.writestr("normals.npy", saved(np.save, np.ones((5000, 3))))
+    cloud = read_cloud("c.npz")
+    assert (cloud.colors == COLOURS).all() and (cloud.parts == LABELS[:, 0]).all()
+    assert cloud.remarks == {"columns": ("label = seg",), "unused": ("features", "normals")}
+    assert "'normals'" in cloud.lacks["normals"]
+    assert read_cloud("c.npz", "z,y,x").points.tolist() == TABLE[:, 2::-1].tolist()
 
 
-def test_a_header_decides_what_columns_are():
-    assert read_shape(write("c.csv", f"x,y,z,r,g,b\n{CSV}")).normals is None
-    doubled = rows_text(TABLE * [1, 1, 1, 2, 2, 2], ",")
-    normals = read_shape(write("c.csv", f"x,y,z,nx,ny,nz\n{doubled}")).normals
-    np.testing.assert_allclose(normals, TABLE[:, 3:], atol=1e-6)
+UP = np.tile([0.0, 0, 1], (50, 1))
+WRITTEN = {
+    "points": {},
+    "normals": {"normals": TABLE[:, 3:]},
+    "a flat sheet": {"normals": UP, "parts": LABELS[:, 0]},
+    "a sheet but for rounding": {"normals": UP - [1e-9, 0, 0]},
+    "labels": {"parts": LABELS[:, 0]},
+    "dark colours": {"colors": COLOURS % 2},
+    "everything": {"normals": TABLE[:, 3:], "colors": COLOURS, "parts": LABELS[:, 0]},
+    "x that counts": {"points": np.c_[np.arange(50), TABLE[:, :2]], "parts": LABELS[:, 0]},
+    "padding": {"points": np.tile([[0, 0, 0], [1, 0, 0], [0, 1, 0]], (17, 1))[:50]},
+}
+
+
+@pytest.mark.parametrize("suffix", ["npz", "ply", "txt", "npy"])
+@pytest.mark.parametrize("name", WRITTEN)
+def test_a_written_cloud_reads_back(name, suffix):
+    cloud = Cloud(**{"points": TABLE[:, :3], **WRITTEN[name]})
+    write_cloud(f"c.{suffix}", cloud)
+    expected, found = cloud.columns(), read_cloud(f"c.{suffix}").columns()
+    assert found.keys() == expected.keys() - ({"normals", "parts"} if suffix == "npy" else set())
+    for key in found:
+        np.testing.assert_allclose(found[key], expected[key], atol=1e-6)
+
+
+def test_text_has_a_header_only_if_it_needs_one_and_numpy_reads_it():
+    write_cloud("c.txt", Cloud(TABLE[:, :3], TABLE[:, 3:], parts=LABELS[:, 0]))
+    assert "x" not in Path("c.txt").read_text()
+    write_cloud("c.txt", Cloud(TABLE[:, :2], parts=LABELS[:, 0]))
+    assert read_cloud("c.txt").points.shape == (50, 2)
+    assert np.loadtxt("c.txt", delimiter=",").shape == (50, 3)
+
+
+def test_our_npz_keeps_every_row_and_has_no_timestamp(monkeypatch):
+    cloud = Cloud([[0, 0, 0]] * 9 + [[1, 2, 3]], [[0, 0, 0]] + [[0, 0, 1]] * 9)
+    write_cloud("a.npz", cloud)
+    assert len(read_cloud("a.npz").normals) == len(read_cloud("a.npz", "x,y,z").points) == 10
+    monkeypatch.setattr(time, "time", lambda: 1e9)
+    write_cloud("b.npz", cloud)
+    assert Path("a.npz").read_bytes() == Path("b.npz").read_bytes()
+
+
+def test_npy_is_float32_unless_that_would_spoil_the_shape():
+    write_cloud("c.npy", Cloud(TABLE[:, :3] + 1000, colors=COLOURS))
+    assert np.load("c.npy").dtype == "f4"
+    np.testing.assert_allclose(np.load("c.npy")[:, 3:], COLOURS / 255, 1e-6)
+    for points in (TABLE[:, :3] + 5.4e6, TABLE[:, :3] * 1e-60, TABLE[:, :3] * 1e200):
+        with pytest.raises(DataError, match="doesn't fit float32"):
+            write_cloud("c.npy", points)
+
+
+def test_the_api_tells_clouds_from_meshes():
+    with pytest.raises(DataError, match="read_mesh"):
+        read_cloud(write("m.off", off_text(*lump(0))))
+    with pytest.raises(DataError, match="read_cloud"):
+        read_mesh(write("c.txt", SPACED))
+    with pytest.raises(UsageError, match="can be written as"):
+        write_cloud("c.stl", TABLE[:, :3])
 
 
 @pytest.mark.parametrize("suffix", ["npz", "ply", "txt"])

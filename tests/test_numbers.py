@@ -65,6 +65,12 @@ def test_what_is_not_a_finite_number_is_not_read(word):
     assert table.words == 1 and np.isnan(table.values[1])
 
 
+def test_nan_and_inf_are_told_from_text():
+    table = scan(b"NaN -nan(ind) -1.#IND00 -Infinity inf nanny info 7 1.# 8\nnan", 0)
+    assert table.is_text().tolist() == [0, 0, 0, 0, 0, 1, 1, 0, 1, 0, 0]
+    assert table.values[[3, 4, 7]].tolist() == [-np.inf, np.inf, 7]
+
+
 @pytest.mark.parametrize("decimals", [0, 6, 9, 12, 18, 30])
 def test_printed_digits_equal_percent_f(decimals):
     rng = np.random.default_rng(0)

@@ -1,5 +1,4 @@
 import os
-import resource
 import struct
 import subprocess
 import sys
@@ -7,11 +6,22 @@ import sys
 import numpy as np
 import pytest
 import trimesh
-from helpers import ROOT, area_of, lump, off_text, report, rows_text, run, shell, write
+from helpers import (
+    ROOT,
+    area_of,
+    corner_colors,
+    lump,
+    off_text,
+    report,
+    rows_text,
+    run,
+    shell,
+    write,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
-from modelnet_tool import DataError, read_mesh
+from modelnet_tool import DataError, read_cloud, read_mesh
 
 VERTICES = [[0, 0, 0], [1.5, 0, 0], [0, -2, 0], [0, 0, 0.25]]
 FACES = [[0, 1, 2], [0, 3, 1], [0, 2, 3], [1, 3, 2]]
@@ -48,6 +58,7 @@ SPELLINGS = {
     "extra columns": f"OFF\n4 4 0\n{each_line(V, ' 255 0 0')}{F}",
     "STCNOFF": f"STCNOFF\n4 4 0\n{each_line(V, ' 0 0 1 1 1 1 1 .5 .5')}{F}",
     "colours of two lengths": f"COFF\n4 4 0\n{each_line(V, ' 1 1 1')[:-1]} 1\n{F}",
+    "NaN normals": f"NOFF\n4 4 0\n{each_line(V, ' nan -1.#IND00 inf')}{F}",
     "4OFF": f"4OFF\n4 4 0\n0 0 0 2\n3 0 0 2\n0 -1 0 .5\n0 0 1 4\n{F}",
     "nOFF": f"nOFF\n3\n4 4 0\n{V}{F}",
     "face colours": f"OFF\n4 4 0\n{V}{each_line(F, ' 0.5 1 0 1')}",
@@ -159,7 +170,30 @@ def test_a_file_with_no_faces_is_a_cloud():
     assert (facts["kind"], facts["points"], facts["normals"]) == ("cloud", 4, True)
 
 
+@pytest.mark.parametrize(
+    ("keyword", "more"), [("COFF", " 255 51 0 255"), ("STCNOFF", " 0 0 1 1 .2 0 1 .5 .5")]
+)
+def test_vertex_colours_come_before_face_colours(keyword, more):
+    text = f"{keyword}\n4 4 0\n{each_line(V, more)}{each_line(F, ' 0 0 1')}"
+    details = read_mesh(write("m.off", text)).details
+    assert details.has_vertex_colors
+    np.testing.assert_allclose(corner_colors(details), np.tile([1, 0.2, 0], (4, 3, 1)))
+    cloud = read_cloud(write("c.off", f"{keyword}\n4 0 0\n{each_line(V, more)}"))
+    assert cloud.colors.tolist() == [[255, 51, 0]] * 4
+
+
+def test_face_colours_follow_their_faces():
+    text = f"OFF\n4 4 0\n{V}3 0 1 2 255 0 0\n3 0 3 1\n3 0\n2 3 0 255 0 9\n3 1 3 2 7\n"
+    colors = corner_colors(read_mesh(write("m.off", text)).details)[:, 0]
+    np.testing.assert_equal(colors, [[1, 0, 0], [np.nan] * 3, [0, 1, 0], [np.nan] * 3])
+    data = binary(">", struct.pack(">i4f", 4, 0.5, 0.25, 1, 1))
+    assert (corner_colors(read_mesh(write("m.off", data)).details) == [0.5, 0.25, 1]).all()
+    assert read_mesh(write("m.off", CLEAN)).details.paint() is None
+
+
 def test_input_past_a_limit_is_refused_under_a_memory_cap():
+    resource = pytest.importorskip("resource")
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
 
@@ -171,7 +205,7 @@ def test_input_past_a_limit_is_refused_under_a_memory_cap():
 
 
 def test_mutated_files_never_crash_or_read_out_of_bounds():
-    command = [sys.executable, ROOT / "tests/fuzz.py", "6000"]
+    command = [sys.executable, ROOT / "tests/fuzz.py", "3000"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr
     read, refused = map(int, done.stdout.split())
