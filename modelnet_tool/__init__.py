@@ -27,9 +27,11 @@ __all__ = [
     "load_split",
     "normalize_cloud",
     "pack",
+    "read_cloud",
     "read_mesh",
     "rotate",
     "sample_mesh",
+    "write_cloud",
 ]
 
 
