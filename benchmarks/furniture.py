@@ -1,12 +1,14 @@
 """Generate a small ModelNet-shaped set: <class>/<split>/<class>_NNNN.off, standing on z.
 
 Like ModelNet's, the meshes are overlapping parts, and some parts are wound inside out.
+With --painted they are OBJ files, with named parts, materials and a texture.
 """
 
 import argparse
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 
 def lathe(profile, at=(0, 0, 0), sides=24, stretch=(1, 1, 1), turn=0.0):
@@ -39,36 +41,29 @@ def legs(width, depth, height, radius, detail):
 def chair(vary, detail):
     width, depth, seat, back = vary(45), vary(45), vary(45), vary(45)
     rear, slats = depth / 2 - 2, np.linspace(-1, 1, int(vary(4.5))) * (width / 2 - 2)
-    return [
-        *legs(width, depth, seat, vary(2.2), detail),
-        box(width, depth, 4, (0, 0, seat - 1)),
-        *(box(4, 3, back, (x, rear, seat)) for x in slats),
-        box(width, 4, vary(9), (0, rear, seat + back - 2)),
-    ]
+    return {
+        "leg": legs(width, depth, seat, vary(2.2), detail),
+        "seat": [box(width, depth, 4, (0, 0, seat - 1))],
+        "back": [
+            *(box(4, 3, back, (x, rear, seat)) for x in slats),
+            box(width, 4, vary(9), (0, rear, seat + back - 2)),
+        ],
+    }
 
 
 def table(vary, detail):
     width, depth, height = vary(140), vary(80), vary(72)
     frame = legs(0.9 * width, 0.85 * depth, height, vary(4), detail)
-    return [*frame, box(width, depth, vary(5), (0, 0, height - 1))]
+    return {"leg": frame, "top": [box(width, depth, vary(5), (0, 0, height - 1))]}
 
 
 def lamp(vary, detail):
     height, shade, sides = vary(45), vary(16), 8 * detail
     top = height + vary(18)
-    return [
-        lathe([(vary(10), 0), (8, 2), (1.2, 4), (1.2, height + 5)], sides=sides),
-        lathe(
-            [
-                (1, top - 1),
-                (0.5 * shade, top - 1),
-                (shade - 0.5, height),
-                (shade, height),
-                (0.55 * shade, top),
-            ],
-            sides=sides,
-        ),
-    ]
+    stand = [(vary(10), 0), (8, 2), (1.2, 4), (1.2, height + 5)]
+    inner = [(1, top - 1), (0.5 * shade, top - 1), (shade - 0.5, height)]
+    outer = [(shade, height), (0.55 * shade, top)]
+    return {"stand": [lathe(stand, sides=sides)], "shade": [lathe(inner + outer, sides=sides)]}
 
 
 def vase(vary, detail):
@@ -76,29 +71,31 @@ def vase(vary, detail):
     along = np.linspace(0, 1, 6 * detail)
     outer = [(neck + belly * np.sin(np.pi * t**0.8) ** 2 + 3 * t**8, height * t) for t in along]
     inner = [(radius - 0.8, max(z, 1)) for radius, z in reversed(outer)]
-    return [lathe(outer + inner, sides=8 * detail)]
+    return {"body": [lathe(outer + inner, sides=8 * detail)]}
 
 
 def sofa(vary, detail):
     width, depth, arm = vary(190), vary(85), vary(20)
-    return [
-        *legs(width, depth, 12, 4, detail),
-        box(width, depth, vary(30), (0, 0, 10)),
-        box(width - 1, 22, vary(72), (0, depth / 2 - 10, 11)),
-        *(box(arm, depth - 1, 52, (x * (width - arm + 2) / 2, 0, 11)) for x in (-1, 1)),
-    ]
+    return {
+        "leg": legs(width, depth, 12, 4, detail),
+        "seat": [box(width, depth, vary(30), (0, 0, 10))],
+        "back": [box(width - 1, 22, vary(72), (0, depth / 2 - 10, 11))],
+        "arm": [box(arm, depth - 1, 52, (x * (width - arm + 2) / 2, 0, 11)) for x in (-1, 1)],
+    }
 
 
 def bookshelf(vary, detail):
     width, depth, height = vary(90), vary(30), vary(170)
-    return [
-        box(width, 1, height, (0, depth / 2, 0)),
-        *(box(2.5, depth, height, (x * width / 2, 0, 0)) for x in (-1, 1)),
-        *(box(width, depth, 2.5, (0, 0, z)) for z in np.linspace(3, height - 3, int(vary(5.5)))),
-    ]
+    levels = np.linspace(3, height - 3, int(vary(5.5)))
+    return {
+        "back": [box(width, 1, height, (0, depth / 2, 0))],
+        "side": [box(2.5, depth, height, (x * width / 2, 0, 0)) for x in (-1, 1)],
+        "shelf": [box(width, depth, 2.5, (0, 0, z)) for z in levels],
+    }
 
 
 CLASSES = (bookshelf, chair, lamp, sofa, table, vase)
+WOODEN = ("leg", "shelf", "stand", "top")
 
 
 def write_off(path, vertices, faces):
@@ -108,23 +105,60 @@ def write_off(path, vertices, faces):
     path.write_text(f"OFF\n{len(vertices)} {len(faces)} 0\n{points}{corners}")
 
 
+def write_obj(path, vertices, faces, names, rng):
+    """A group for each name of a face: wooden, or in a colour of its own."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    write_wood(path.with_name("wood.png"))
+    x, y, z = vertices.T
+    text = f"# modelnet-tool axes x,z,y\nmtllib {path.stem}.mtl\n"
+    text += "v %.6f %.6f %.6f\n" * len(vertices) % tuple(vertices.ravel().tolist())
+    text += "vt %.4f %.4f\n" * len(x) % tuple((np.c_[x + z, y + x / 8] / 60).ravel().tolist())
+    materials = "newmtl wood\nKd 0.6 0.4 0.2\nmap_Kd wood.png\n"
+    for name in dict.fromkeys(names.tolist()):
+        own = faces[names == name] + 1
+        text += f"g {name}\nusemtl {'wood' if name in WOODEN else name}\n"
+        text += "f %d/%d %d/%d %d/%d\n" * len(own) % tuple(own.repeat(2).tolist())
+        if name not in WOODEN:
+            materials += "newmtl {}\nKd {:.3f} {:.3f} {:.3f}\n".format(
+                name, *rng.uniform(0.1, 0.9, 3)
+            )
+    path.write_text(text)
+    path.with_suffix(".mtl").write_text(materials)
+
+
+def write_wood(path):
+    """A grain that repeats without a seam."""
+    if not path.exists():
+        down, across = np.mgrid[:64, :64] * 2 * np.pi / 64
+        grain = np.sin(4 * down + 1.5 * np.sin(across))[..., None]
+        Image.fromarray(([160, 110, 60] + grain * [35, 30, 20]).astype(np.uint8)).save(path)
+
+
 def build(make, rng, detail):
-    parts = make(lambda size: size * rng.uniform(0.75, 1.25), detail)
+    """Vertices, faces, and the name of each face's part."""
+    groups = make(lambda size: size * rng.uniform(0.75, 1.25), detail)
+    parts = [part for group in groups.values() for part in group]
+    names = np.repeat(list(groups), [sum(len(f) for _, f in group) for group in groups.values()])
     starts = np.cumsum([0, *(len(vertices) for vertices, _ in parts)])
     faces = [
         f[:, :: rng.choice([1, 1, -1])] + at for (_, f), at in zip(parts, starts, strict=False)
     ]
-    return np.concatenate([vertices * [-1, -1, 1] for vertices, _ in parts]), np.concatenate(faces)
+    vertices = np.concatenate([vertices * [-1, -1, 1] for vertices, _ in parts])
+    return vertices, np.concatenate(faces), names
 
 
-def generate(folder, each=40, seed=0, most_detail=5):
+def generate(folder, each=40, seed=0, most_detail=5, painted=False):
     """`each` shapes of every class, a fifth of them in test."""
     for label, make in enumerate(CLASSES):
         for number in range(1, each + 1):
             rng = np.random.default_rng([seed, label, number])
             split = "test" if number > 0.8 * each else "train"
             path = Path(folder, make.__name__, split, f"{make.__name__}_{number:04d}.off")
-            write_off(path, *build(make, rng, int(rng.integers(3, most_detail + 1))))
+            vertices, faces, names = build(make, rng, int(rng.integers(3, most_detail + 1)))
+            if painted:
+                write_obj(path.with_suffix(".obj"), vertices, faces, names, rng)
+            else:
+                write_off(path, vertices, faces)
 
 
 if __name__ == "__main__":
@@ -132,4 +166,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path)
     parser.add_argument("--each", type=int, default=40, help="shapes of each class")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--painted", action="store_true", help="with colours and named parts")
     generate(**vars(parser.parse_args()))

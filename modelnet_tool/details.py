@@ -28,7 +28,10 @@ class Material(NamedTuple):
 
 
 class CornerValues(NamedTuple):
-    """values: (n, k). corners: (t, 3) int32, the row for each corner of each triangle, or -1."""
+    """values: (n, k). corners: (t, 3) int32, the row for each corner of each triangle.
+
+    A triangle has no values if a corner is -1, or its row is not finite.
+    """
 
     values: Array
     corners: Array

@@ -13,12 +13,17 @@ from typing import NamedTuple
 from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, mirrors, without_mirror
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats import arrays, writers
+from modelnet_tool.formats.dae import read_dae
+from modelnet_tool.formats.gltf.reader import read_gltf
+from modelnet_tool.formats.las import read_las
 from modelnet_tool.formats.obj import read_obj
 from modelnet_tool.formats.off import read_off
 from modelnet_tool.formats.other_meshes import read_other
+from modelnet_tool.formats.pcd import read_pcd
 from modelnet_tool.formats.ply import read_ply
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
 from modelnet_tool.formats.text_cloud import read_text_cloud
+from modelnet_tool.formats.three_mf import read_3mf
 from modelnet_tool.geometry.normalize import turn_axes
 from modelnet_tool.settings import Steps
 from modelnet_tool.shapes import Cloud, Mesh
@@ -41,12 +46,15 @@ FORMATS = {
     ".obj": Format("mesh", read_obj, writers.write_obj),
     ".ply": Format("mesh", read_ply, writers.write_ply_mesh, writers.write_ply_cloud),
     ".stl": Format("mesh", partial(read_other, ".stl"), writers.write_stl),
-    ".glb": Format("mesh", partial(read_other, ".glb"), writers.write_glb, axes=UNTURNED),
-    ".gltf": Format("mesh", partial(read_other, ".gltf"), axes=UNTURNED),
-    ".dae": Format("mesh", partial(read_other, ".dae")),
-    ".3mf": Format("mesh", partial(read_other, ".3mf"), axes=Z_UP),
+    ".glb": Format("mesh", read_gltf, writers.write_glb, axes=UNTURNED),
+    ".gltf": Format("mesh", read_gltf, axes=UNTURNED),
+    ".dae": Format("mesh", read_dae),
+    ".3mf": Format("mesh", read_3mf, axes=Z_UP),
     ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz),
     ".npy": Format("cloud", arrays.read_npy),
+    ".pcd": Format("cloud", read_pcd),
+    ".las": Format("cloud", read_las),
+    ".laz": Format("cloud", read_las),
     ".txt": Format("text", read_text_cloud, write_cloud=writers.write_text),
     ".xyz": Format("text", read_text_cloud),
     ".pts": Format("text", read_text_cloud),

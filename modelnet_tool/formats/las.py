@@ -1,0 +1,78 @@
+"""Read lidar scans in LAS and LAZ, through laspy."""
+
+from __future__ import annotations
+
+import io
+import struct
+from typing import Any
+
+import numpy as np
+
+from modelnet_tool.errors import DataError, ModelNetError, optional_import
+from modelnet_tool.formats.columns import cloud_of_columns
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.formats.text.scanner import text_start
+from modelnet_tool.shapes import Array, Cloud
+
+_COLORS = ("red", "green", "blue")
+_SHORTEST_HEADER, _RECORD_HEADER, _COMPRESSED = 227, 54, 0x80
+# Points are read about this many bytes at a time, so that a false count allocates nothing.
+_AT_ONCE = 1 << 24
+
+
+def read_las(data: bytes, reading: Reading) -> Cloud:
+    if not data.startswith(b"LASF"):
+        text_start(data)
+        raise DataError("this is not a lidar scan in LAS, which begins with LASF; get it again")
+    if len(data) < _SHORTEST_HEADER:
+        raise _truncated()
+    start, records, kind = struct.unpack_from("<IIB", data, 96)
+    if start > len(data) or records * _RECORD_HEADER > start:
+        raise _truncated()
+    laspy = optional_import("laspy", "laspy lazrs", "LAS and LAZ")
+    if kind & _COMPRESSED:
+        optional_import("lazrs", "lazrs", "LAZ")
+    try:
+        # The other decoder starts threads, and each core has a worker already.
+        with laspy.open(
+            io.BytesIO(data), laz_backend=laspy.LazBackend.Lazrs, read_evlrs=False
+        ) as f:
+            table, names = _columns(f, len(data) - start)
+    except (ModelNetError, KeyboardInterrupt, SystemExit):
+        raise
+    # A panic of the decoder is no Exception.
+    except BaseException as error:
+        cause = " ".join(str(error).split())[:100] or type(error).__name__
+        raise DataError(f"the LAS is truncated or damaged ({cause}); get it again") from None
+    return cloud_of_columns(table, names)
+
+
+def _truncated() -> DataError:
+    return DataError("the LAS is truncated: it is shorter than its header says; get it again")
+
+
+def _columns(reader: Any, room: int) -> tuple[Array, list[str]]:
+    header, form = reader.header, reader.header.point_format
+    if not header.point_count:
+        raise DataError("the LAS holds no points; save it again")
+    if not header.are_points_compressed and header.point_count * form.size > room:
+        raise _truncated()
+    # A label that the user has added comes before the standard one, and so is the one taken.
+    extra = [each.name for each in form.extra_dimensions if each.num_elements == 1]
+    colors = [name for name in _COLORS if name in set(form.standard_dimension_names)]
+    names = ["x", "y", "z", *colors, "intensity", *extra, "classification"]
+    with np.errstate(all="ignore"):
+        table = np.concatenate(
+            [
+                np.stack([np.asarray(points[name], np.float64) for name in names], axis=1)
+                for points in reader.chunk_iterator(_AT_ONCE // form.size)
+            ]
+        )
+    if len(table) != header.point_count:
+        raise _truncated()
+    if colors and not table[:, 3:6].any():
+        return np.delete(table, [3, 4, 5], axis=1), names[:3] + names[6:]
+    # The format asks for 16 bits, but many writers store 8.
+    if colors and table[:, 3:6].max() > 255:
+        table[:, 3:6] //= 256
+    return table, names
