@@ -80,6 +80,17 @@ class Gltf:
         self.node["extensions"] = {"EXT_mesh_gpu_instancing": {"attributes": attributes}}
         return self
 
+    def morph(self):
+        """Double the square's size."""
+        self.primitive["targets"] = [{"POSITION": self.array(SQUARE)}]
+        self.json["meshes"][0]["weights"] = [1]
+        return self
+
+    def points(self):
+        self.primitive["mode"] = 0
+        self.attributes["NORMAL"] = self.attributes["COLOR_0"] = self.array([[0.6, 0.8, 0]] * 4)
+        return self
+
     def sparse(self):
         """Stretch the square to twice its height."""
         changes = {

@@ -13,6 +13,7 @@ from modelnet_tool.details import Parts
 from modelnet_tool.formats import srgb
 from modelnet_tool.formats.painting import describe_details, has_color, point_colors
 from modelnet_tool.formats.parts import point_parts
+from modelnet_tool.geometry.sides import has_two_sides
 from modelnet_tool.geometry.surface import Surface
 
 RED, GREEN, BLUE, WHITE, GREY = [255, 0, 0], [0, 255, 0], [0, 0, 255], [255] * 3, [102] * 3
@@ -172,7 +173,7 @@ def test_back_to_back_faces_show_the_side_that_the_normal_is_on(back):
     front = "f 1 2 3\nf 1 3 4\n" if back.count("f") == 2 else "f 1 2 3 4\n"
     again = OBJ_SQUARE.replace("v 0 0 0", "v -0.0 0 0")
     path = write("m.obj", f"mtllib m.mtl\n{OBJ_SQUARE}{again}usemtl a\n{front}usemtl b\n{back}")
-    assert only_color(path) == BLUE
+    assert only_color(path) == BLUE and has_two_sides(read_mesh(path))
     x, y, colors, _ = painted(path, side=-1)
     assert_ramp(colors, x, 1 - y)
 
@@ -180,6 +181,7 @@ def test_back_to_back_faces_show_the_side_that_the_normal_is_on(back):
 def test_a_single_face_has_its_colour_on_both_sides():
     x, y, colors, _ = painted(Gltf().texture(encoded(RAMP)), side=-1)
     assert_ramp(colors, x, y)
+    assert not has_two_sides(read_mesh("m.glb"))
 
 
 @pytest.mark.parametrize(

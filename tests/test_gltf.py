@@ -87,9 +87,7 @@ def test_sparse_quantised_and_interleaved_accessors():
 
 
 def test_a_nodes_morph_weights_overrule_its_meshs():
-    gltf = Gltf()
-    gltf.primitive["targets"] = [{"POSITION": gltf.array(SQUARE)}]
-    gltf.json["meshes"][0]["weights"] = [1]
+    gltf = Gltf().morph()
     gltf.show(mesh=0, weights=[2])
     assert area_of(read(gltf)) == 4 + 9
 

@@ -44,7 +44,8 @@ def read_las(data: bytes, reading: Reading) -> Cloud:
     except BaseException as error:
         cause = " ".join(str(error).split())[:100] or type(error).__name__
         raise DataError(f"the LAS is truncated or damaged ({cause}); get it again") from None
-    return cloud_of_columns(table, names)
+    dtypes = [np.dtype(np.uint8 if name in _COLORS else np.float64) for name in names]
+    return cloud_of_columns(table, names, reading.columns, dtypes)
 
 
 def _truncated() -> DataError:

@@ -59,7 +59,8 @@ def read_pcd(data: bytes, reading: Reading) -> Cloud:
         if not named:
             raise DataError("the PCD has descriptors, but no positions; save it with x, y and z")
         table = np.stack([column for _, column in named], axis=1, dtype=np.float64)
-    cloud = cloud_of_columns(table, [name for name, _ in named])
+    names, dtypes = [name for name, _ in named], [column.dtype for _, column in named]
+    cloud = cloud_of_columns(table, names, reading.columns, dtypes)
     descriptors = tuple(field.name for field in fields if field.width > 1 and field.name != "_")
     cloud.remarks = merged([cloud.remarks, {"unused": descriptors}])
     return cloud

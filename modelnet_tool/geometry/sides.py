@@ -27,15 +27,8 @@ def on_facing_side(mesh: Mesh, samples: Samples, normals: Array) -> Samples:
         return samples
 
     faces = samples.triangle_ids[rows]
-    sizes, corners = mesh.polygons or (np.full(len(triangles), 3, np.int32), triangles.ravel())
-    if mesh.polygons:
-        faces = mesh.face_ids[faces]
-    forward, backward = np.empty((2, len(sizes)))
-    # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
-    words, hashes = (vertices + 0.0).view(np.int64), np.empty(len(vertices), np.int64)
-    _hash_outlines(words, hashes, sizes, corners, forward, backward)
-    opposite = first_equal(np.concatenate([forward, backward[faces]])[:, None])[len(sizes) :]
-    found = opposite < len(sizes)
+    opposite = _opposites(mesh, mesh.face_ids[faces] if mesh.polygons else faces)
+    found = opposite >= 0
     rows, first = rows[found], opposite[found]
     end = first + 1
     if mesh.polygons:
@@ -43,6 +36,24 @@ def on_facing_side(mesh: Mesh, samples: Samples, normals: Array) -> Samples:
     moved = Samples(samples.points, samples.triangle_ids.copy(), samples.barycentric.copy())
     _move(vertices, triangles, factor, rows, first, end, *moved)
     return moved
+
+
+def has_two_sides(mesh: Mesh) -> bool:
+    """Whether any two faces lie back to back. If not, a point's colour needs no outward normal."""
+    return bool((_opposites(mesh, slice(None)) >= 0).any())
+
+
+def _opposites(mesh: Mesh, faces: Array | slice) -> Array:
+    """For each of some faces, the first that lies back to back with it, or -1."""
+    count = mesh.face_count
+    sizes, corners = mesh.polygons or (np.full(count, 3, np.int32), mesh.triangles.ravel())
+    forward, backward = np.empty((2, count))
+    # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
+    words = (mesh.vertices + 0.0).view(np.int64)
+    _hash_outlines(words, np.empty(len(words), np.int64), sizes, corners, forward, backward)
+    first = first_equal(np.concatenate([forward, backward[faces]])[:, None])[count:]
+    # A face that has collapsed to a line is its own opposite.
+    return np.where((first < count) & (forward[faces] != backward[faces]), first, -1)
 
 
 @kernel

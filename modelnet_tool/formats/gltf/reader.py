@@ -180,7 +180,8 @@ def _cloud(shown: Shown, reading: Reading) -> Cloud:
             continue
         if values is not None:
             columns, names = [*columns, values], names + more
-    return cloud_of_columns(np.hstack(columns), names)
+    dtypes = [each.dtype for each in columns for _ in range(3)]
+    return cloud_of_columns(np.hstack(columns), names, reading.columns, dtypes)
 
 
 def _normals(shown: Shown) -> Array | None:
