@@ -11,23 +11,32 @@ export PACK_OUT := $(call home,$(value OUT))
 # $(call pack,preset,default folder)
 define pack
 	@test -n "$$PACK_SOURCE" || { echo "Name the data: make $@ SOURCE=path/to/folder-or.zip" >&2; exit 2; }
-	$(BIN)/modelnet-tool pack --config configs/$1.toml $(FLAGS) -- "$$PACK_SOURCE" "$${PACK_OUT:-data/$2}"
+	$(BIN)/modelnet-tool pack --config $1 $(FLAGS) -- "$$PACK_SOURCE" "$${PACK_OUT:-data/$2}"
 endef
 
-.PHONY: help demo test lint bench modelnet40 modelnet10 pointnet-1024 modelnet40-text shapenet-part
+.PHONY: help demo test test-lowest lint bench modelnet40 modelnet10 pointnet-1024 modelnet40-text \
+	point-bert shapenet-part shapenet55 objaverse
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1	/p' Makefile | expand -t 18
 	@echo "Data sets take SOURCE=..., and optionally OUT=... and FLAGS='--seed 1'."
 
-demo: $(VENV)/with-plot ## Generate some furniture, pack it, and inspect and draw the result
-	$(BIN)/python benchmarks/furniture.py demo/meshes
-	$(BIN)/modelnet-tool pack demo/meshes demo/pack --overwrite
+demo: $(VENV)/with-plot ## Generate some furniture, pack it with colours and with parts, and draw both
+	$(BIN)/python benchmarks/furniture.py demo/models --painted
+	$(BIN)/modelnet-tool pack demo/models demo/pack --colors --overwrite
+	$(BIN)/modelnet-tool pack demo/models demo/parts --layout part --overwrite
 	$(BIN)/modelnet-tool inspect demo/pack --plot demo/sheet.png
-	@echo "The picture is demo/sheet.png"
+	$(BIN)/modelnet-tool inspect demo/parts --plot demo/parts.html --quiet
+	@echo "The pictures are demo/sheet.png and demo/parts.html"
 
 test: $(VENV)/with-dev ## Run the tests
 	$(BIN)/pytest
+
+test-lowest: $(VENV)/with-dev ## Run the tests with the oldest libraries that pyproject.toml allows
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[dev]"
+	$(VENV)/lowest/bin/python -m pytest
 
 lint: $(VENV)/with-dev ## Check style and types
 	$(BIN)/ruff check .
@@ -48,6 +57,15 @@ pointnet-1024: $(VENV)/with-plot ## ModelNet40 with 1024 points, as in the Point
 
 modelnet40-text: $(VENV)/with-plot ## ModelNet40 as 10,000-point text files with normals
 	$(call pack,modelnet40-text,modelnet40_normal_resampled)
+
+point-bert: $(VENV)/with-plot ## That text set, with the cache of Point-BERT and Point-MAE
+	$(call pack,point-bert,modelnet40_normal_resampled)
+
+shapenet55: $(VENV)/with-plot ## ShapeNetCore, as the .npy files of ShapeNet55
+	$(call pack,shapenet55,ShapeNet55)
+
+objaverse: $(VENV)/with-all ## Textured models, as 8192 coloured points each
+	$(call pack,objaverse,objaverse_8192)
 
 shapenet-part: $(VENV)/with-plot ## ShapeNet-part, as PointNet's part segmentation shards
 	$(call pack,shapenet-part,shapenet_part_seg_hdf5_data)

@@ -46,7 +46,7 @@ def _check_row(points, normals, path, count):
     check_cloud(points[:, [0, 2, 1]] if path.suffix == ".off" else points, normals, path, count)
 
 
-def check_shards(out, files):
+def check_shards(out, files, count=2048):
     by_name = {path.name: path for path in files}
     classes, seen = (out / "shape_names.txt").read_text().split(), []
     for shard in out.glob("ply_data_*.h5"):
@@ -58,7 +58,7 @@ def check_shards(out, files):
         with h5py.File(shard) as file:
             require(tuple(classes[i] for i in file["label"][:, 0]) == groups, f"{shard}: labels")
             for row in range(0, len(names), len(names) // _ROWS_CHECKED + 1):
-                _check_row(file["data"][row], file["normal"][row], by_name[names[row]], 2048)
+                _check_row(file["data"][row], file["normal"][row], by_name[names[row]], count)
     require(sorted(seen) == sorted(by_name), f"{out}: not every shape is there once")
 
 
@@ -68,6 +68,21 @@ def check_text(out, files):
     for path in files[:: len(files) // _ROWS_CHECKED + 1]:
         table = np.loadtxt(found[path.stem], delimiter=",")
         _check_row(table[:, :3], table[:, 3:], path, 10_000)
+
+
+def check_colored(out, files, means):
+    """`means` keeps each model's mean colour and extents from the first side to be checked."""
+    found = {path.stem.rpartition("-")[2]: path for path in out.rglob("*.npy")}
+    require(found.keys() == {path.parts[-3] for path in files}, f"{out}: not every shape is there")
+    differences = []
+    for name in (path.parts[-3] for path in files[:32]):
+        table = np.load(found[name])
+        require(table.shape == (8192, 6) and 0 <= table[:, 3:].min() <= table.max() <= 1.001, name)
+        check_fps(table[:, :3], 16)
+        own = np.r_[table[:, 3:].mean(axis=0), np.sort(np.ptp(table[:, :3], axis=0)) / 2]
+        differences.append(np.abs(own - means.setdefault(name, own)).max())
+    # The peer paints hidden back faces too, and multiplies colours in sRGB.
+    require(np.median(differences) < 0.15, f"{out}: other shapes or colours")
 
 
 def check_npz(out, path):

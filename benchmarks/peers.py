@@ -1,6 +1,6 @@
 """The fastest pipelines that existing packages give, each run as a process of its own.
 
-python peers.py {shards,text,clouds,one} SOURCE OUT [WORKERS]
+python peers.py {shards,text,clouds,thin,glb,obj,one} SOURCE OUT [WORKERS]
 """
 
 import json
@@ -53,6 +53,90 @@ def to_text(out, path):
     np.savetxt(folder / f"{path.stem}.txt", table, "%.6f", ",")
 
 
+def texels(material, uvs):
+    """(n, 3) colours in 0 to 1: the nearest texel, times the material's factor."""
+    pbr = hasattr(material, "baseColorFactor")
+    image = material.baseColorTexture if pbr else material.image
+    factor = material.baseColorFactor if pbr else material.diffuse
+    factor = np.ones(3) if factor is None else np.asarray(factor[:3]) / 255
+    if image is None or uvs is None:
+        return factor
+    pixels = np.asarray(image.convert("RGB"))
+    rows = (-uvs[:, 1] % 1 * (pixels.shape[0] - 1)).round().astype(int)
+    columns = (uvs[:, 0] % 1 * (pixels.shape[1] - 1)).round().astype(int)
+    return pixels[rows, columns] / 255 * (factor if pbr else 1)
+
+
+def to_colored(out, path, count=8192):
+    import trimesh
+
+    scene = trimesh.load_scene(path, process=False)
+    placed = [
+        (scene.geometry[name], matrix)
+        for matrix, name in map(scene.graph.get, scene.graph.nodes_geometry)
+    ]
+    placed = [(part, matrix) for part, matrix in placed if isinstance(part, trimesh.Trimesh)]
+    corners = np.concatenate([trimesh.transform_points(p.vertices, m)[p.faces] for p, m in placed])
+    rng, areas = np.random.default_rng(0), trimesh.triangles.area(corners).cumsum()
+    faces = areas.searchsorted(rng.random(5 * count) * areas[-1])
+    u, v = np.sort(rng.random((2, 5 * count)), axis=0)
+    weights = np.stack([u, v - u, 1 - v], axis=1)
+    points = np.einsum("nk,nkd->nd", weights, corners[faces])
+    chosen = farthest(points, count)
+    faces, weights, colors, first = faces[chosen], weights[chosen], np.full((count, 3), 0.4), 0
+    for part, _ in placed:
+        own = np.flatnonzero((faces >= first) & (faces < first + len(part.faces)))
+        vertices, visual = part.faces[faces[own] - first], part.visual
+        if len(own) and visual.kind == "texture":
+            uvs = (
+                None
+                if visual.uv is None
+                else np.einsum("nk,nkd->nd", weights[own], visual.uv[vertices])
+            )
+            colors[own] = texels(visual.material, uvs)
+        elif len(own) and visual.kind == "vertex":
+            colors[own] = np.einsum(
+                "nk,nkd->nd", weights[own], visual.vertex_colors[vertices, :3] / 255
+            )
+        first += len(part.faces)
+    np.save(
+        out / path.parts[-3], np.hstack([unit_sphere(points[chosen]), colors]).astype(np.float32)
+    )
+
+
+def thin_shard(job):
+    """Each process reads, thins and compresses a shard's worth of rows by itself."""
+    import h5py
+
+    shard, rows, out = job
+    with h5py.File(shard) as file:
+        sets = {name: file[name][rows] for name in ("data", "normal", "faceId", "label")}
+    chosen = np.array(
+        [fpsample.bucket_fps_kdline_sampling(p, 1024, h=3, start_idx=0) for p in sets["data"]]
+    )
+    with h5py.File(out, "w") as file:
+        file["label"] = sets.pop("label")
+        for name, values in sets.items():
+            values = values[np.arange(len(values))[:, None], chosen]
+            values = np.array([unit_sphere(p) for p in values]) if name == "data" else values
+            file.create_dataset(name, data=values, chunks=(1, *values.shape[1:]), compression=4)
+
+
+def thin(pool, source, out):
+    jobs = []
+    for split in ("train", "test"):
+        for index, shard in enumerate(sorted(source.glob(f"ply_data_{split}*.h5"))):
+            names = json.loads((source / f"ply_data_{split}_{index}_id2file.json").read_text())
+            for start in range(0, len(names), 256):
+                rows, number = slice(start, start + 256), len(jobs)
+                (out / f"ply_data_{split}_{number}_id2file.json").write_text(
+                    json.dumps(names[rows])
+                )
+                jobs.append((shard, rows, out / f"ply_data_{split}{number}.h5"))
+    (out / "shape_names.txt").write_bytes((source / "shape_names.txt").read_bytes())
+    pool.map(thin_shard, jobs, chunksize=1)
+
+
 def write_shards(pool, convert, splits, out):
     """`splits` has, for each split, pairs of class and path."""
     import h5py
@@ -99,6 +183,10 @@ def main(job, source, out, workers=1):
     with multiprocessing.Pool(int(workers)) as pool:
         if job == "text":
             pool.map(partial(to_text, out), sorted(source.glob("*/*/*.off")), chunksize=4)
+        elif job in ("glb", "obj"):
+            pool.map(partial(to_colored, out), sorted(source.rglob(f"*.{job}")), chunksize=4)
+        elif job == "thin":
+            thin(pool, source, out)
         elif job == "clouds":
             pairs = [(path.parent.name, path) for path in sorted(source.glob("*/*.txt"))]
             write_shards(pool, from_text, {"train": pairs}, out)

@@ -8,15 +8,16 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import checks
 import fpsample
-import furniture
 import h5py
 import numpy as np
 import point_cloud_utils as pcu
+import pyvista_miniply
+import pyvista_stl
 import trimesh
 from harness import (
     TOOL,
@@ -29,10 +30,10 @@ from harness import (
     remove,
     run,
 )
+from inputs import Inputs
 
 import modelnet_tool
 from modelnet_tool.execution.cores import usable_cores
-from modelnet_tool.sources.selection import open_source
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
@@ -52,41 +53,10 @@ print(time.process_time() - imports - sum(sealing), sum([*os.times()[2:4], *seal
 """
 
 
-class Bench:
-    def __init__(self, source, work, count, repeats):
-        self.work, self.out, self.count, self.repeats = work, work / "out", count, repeats
-        if source is None:
-            furniture.generate(source := work / "generated", most_detail=24)
-        listed = open_source(source)
-        self.meshes = []
-        for index, entry in enumerate(e for e in listed.entries if e.suffix == ".off"):
-            path = work / "originals" / entry.class_name / entry.split / f"{index}.off"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # The peers can't read ModelNet40's glued header, so both sides get it mended.
-            data = listed.store.read(entry.file)
-            path.write_bytes(b"OFF\n" + data[3:] if data[3:4].isdigit() else data)
-            self.meshes.append(path)
-        self.some = self.meshes[:: len(self.meshes) // 120 + 1]
-
-    def linked(self, name, paths, count):
-        """A source of at least `count` shapes: each of `paths`, under as many names as it takes."""
-        files = []
-        for path in paths * -(-count // len(paths)):
-            group, split = path.parts[-3:-1]
-            files.append(self.work / name / group / split / f"{group}_{len(files)}{path.suffix}")
-            files[-1].parent.mkdir(parents=True, exist_ok=True)
-            os.link(path, files[-1])
-        return self.work / name, files
-
-    @cached_property
-    def large(self):
-        return self.linked("large", self.meshes, self.count)
-
-    def converted(self, suffix):
-        paths = [path.with_suffix(suffix) for path in self.some]
-        for path, target in zip(self.some, paths, strict=True):
-            trimesh.load_mesh(path, process=False).export(target)
-        return paths
+class Bench(Inputs):
+    def __init__(self, args, work):
+        super().__init__(args.source, work, args.meshes)
+        self.out, self.repeats, self.args = work / "out", args.repeats, args
 
     def timer(self, command, check=None):
         def timer():
@@ -111,17 +81,86 @@ class Bench:
         ) as zipped:
             for path in files:
                 zipped.write(path, path.relative_to(self.work))
-        peer, winding, default, unzipped = medians(
+        peer, winding, default, unzipped, visible = medians(
             self.repeats,
             self.peer("shards", source, check),
             self.tool("pack", source, "--normals", "winding", check=check),
             self.tool("pack", source, check=check),
             self.tool("pack", archive, check=check),
+            self.tool("pack", source, "--surface", "visible", check=check),
         )
         work = f"`pack --normals winding`, {len(files):,} meshes"
         print_ratio(work, "the baseline", winding, peer, faster=10)
-        print_ratio("`pack` with its defaults", "the baseline", default, peer, faster=5)
+        print_ratio("`pack` with its defaults", "the baseline", default, peer, faster=7)
         print_ratio("`pack` from a zip", "from the folder", unzipped, default, slower=1.4)
+
+        print_ratio("`pack --surface visible`", "`pack`", visible, default, slower=2.5)
+
+    def tail(self):
+        source, files = self.heavy
+        check = partial(checks.check_shards, files=files)
+        peer, winding, default, visible = medians(
+            self.repeats,
+            self.peer("shards", source, check),
+            self.tool("pack", source, "--normals", "winding", check=check),
+            self.tool("pack", source, check=check),
+            self.tool("pack", source, "--surface", "visible", check=check),
+        )
+        faces = np.mean(
+            [int(path.read_bytes()[:40].split()[2]) for path in files[: len(self.meshes)]]
+        )
+        work = f"`pack`, {len(files):,} meshes with a mean of {faces:,.0f} faces, up to a million"
+        print_ratio(work, "the baseline", default, peer, faster=7)
+        print_ratio("the same with `--normals winding`", "the baseline", winding, peer, faster=10)
+        print_ratio("the same with `--surface visible`", "`pack`", visible, default, slower=2.5)
+        remove(self.out)
+        memory = peak_memory([*TOOL, "pack", source, self.out, "--workers", 2, "--quiet"])
+        # Each worker may hold the largest file, and its vertices and faces.
+        in_flight = 2 * 2 * max(path.stat().st_size for path in files) / 1e6
+        print_limit("its peak memory on 2 workers", memory, round(500 + in_flight), " MB")
+
+    def colors(self):
+        for suffix, folder, count, target in (
+            (".glb", self.args.glb, 400, 3),
+            (".obj", self.args.obj, 500, 4),
+        ):
+            source, files = self.painted(folder, suffix, count)
+            check = partial(checks.check_colored, files=files, means={})
+            ours = self.tool(
+                "pack",
+                source,
+                "--layout",
+                "npy",
+                "--colors",
+                "--pattern",
+                "{class}/{name}/**/*" + suffix,
+                check=check,
+            )
+            times = medians(self.repeats, ours, self.peer(suffix[1:], source, check))
+            work = f"`pack --layout npy --colors`, {count} {suffix[1:].upper()} files"
+            print_ratio(work, "trimesh, Pillow and fpsample", *times, faster=target)
+
+    def packs(self):
+        source, files = self.large
+        run([*TOOL, "pack", source, shards := self.work / "shards"], shards)
+        check = partial(checks.check_shards, files=files, count=1024)
+        ours = self.tool("pack", shards, "--points", 1024, check=check)
+        times = medians(self.repeats, ours, self.peer("thin", shards, check))
+        print_ratio("`pack --points 1024` from a pack", "h5py and fpsample", *times, faster=3)
+
+        def with_h5py(folder):
+            parts = {}
+            for path in sorted(folder.glob("ply_data_train*.h5")):
+                with h5py.File(path) as file:
+                    for name in file:
+                        parts.setdefault(name, []).append(file[name][:])
+            return {name: np.concatenate(own) for name, own in parts.items()}
+
+        loaded, theirs = modelnet_tool.load_split(shards), with_h5py(shards)
+        checks.require(all((loaded[name] == theirs[name]).all() for name in theirs), "load_split")
+        self.beside_fastest(
+            "`load_split`", modelnet_tool.load_split, {"h5py": with_h5py}, [shards], 2
+        )
 
     def scaling(self):
         sources = {"OFF": self.large}
@@ -144,6 +183,25 @@ class Bench:
                 checks.require(same, f"{path}: the readers disagree")
             self.beside_fastest(
                 f"`read_mesh`, {name}", modelnet_tool.read_mesh, peers, paths, target
+            )
+
+        for name, paths, library in (
+            ("text PLY", self.converted(".ply", encoding="ascii"), pyvista_miniply),
+            ("binary PLY", self.converted(".ply"), pyvista_miniply),
+            ("text STL", self.converted(".stl", file_type="stl_ascii"), pyvista_stl),
+            ("binary STL", self.converted(".stl"), pyvista_stl),
+        ):
+            for path in paths:
+                mesh, (vertices, faces, *_) = modelnet_tool.read_mesh(path), library.read(str(path))
+                areas = (
+                    trimesh.triangles.area(v[f]).sum()
+                    for v, f in ((mesh.vertices, mesh.triangles), (vertices, faces))
+                )
+                checks.require(np.isclose(*areas, 1e-3), f"{path}: the readers disagree")
+            timers = calls(modelnet_tool.read_mesh, paths), calls(library.read, [*map(str, paths)])
+            times = medians(self.repeats + 4, *timers)
+            print_ratio(
+                f"`read_mesh`, {name}", library.__name__.replace("_", "-"), *times, slower=1.5
             )
 
     def fps(self):
@@ -180,18 +238,18 @@ class Bench:
         print_ratio(work, name, mine, best, faster=target)
 
     def text(self):
-        source, files = self.linked(
-            "small", self.meshes[:: len(self.meshes) // 2000 + 1], self.count // 4
-        )
+        source, files = self.small
         check, flags = (
             partial(checks.check_text, files=files),
             ["--surface", "all", "--normals", "winding"],
         )
         ours = self.tool("pack", source, "--layout", "text", *flags, check=check)
-        peer, mine = medians(self.repeats, self.peer("text", source, check), ours)
+        default = self.tool("pack", source, "--layout", "text", check=check)
+        peer, usual, mine = medians(self.repeats, self.peer("text", source, check), default, ours)
         work = f"`pack --layout text {' '.join(flags)}`, {len(files):,} meshes"
         print_ratio(work, "the baseline with `np.savetxt`", mine, peer, faster=8)
 
+        print_ratio("`pack --layout text`", "the row above", usual, mine, slower=3)
         clouds = self.out.rename(self.work / "clouds")
         check = partial(checks.check_shards, files=sorted(clouds.glob("*/*.txt")))
         times = medians(
@@ -273,7 +331,8 @@ class Bench:
         )
 
 
-PARTS = ("pack", "scaling", "reading", "fps", "text", "commands", "start", "limits")
+PARTS = ("pack", "tail", "text", "colors", "packs", "scaling", "reading", "fps", "commands")
+PARTS += ("start", "limits")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -281,6 +340,8 @@ if __name__ == "__main__":
         "source", nargs="?", help="a folder or zip of OFF meshes; else generated ones"
     )
     parser.add_argument("--meshes", type=int, default=4000, help="the least number to pack")
+    parser.add_argument("--glb", type=Path, help="a folder of Objaverse's models; else generated")
+    parser.add_argument("--obj", type=Path, help="a folder of ShapeNetCore's; else generated")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     args = parser.parse_args()
@@ -290,8 +351,8 @@ if __name__ == "__main__":
     sys.stderr = os.fdopen(os.dup(2), "w")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(args.source, Path(folder), args.meshes, args.repeats)
-        for flags in (["pack"], ["pack", "--layout", "text"], ["normalize"]):
+        bench = Bench(args, Path(folder))
+        for flags in (["pack"], ["pack", "--layout", "text", "--points", 99], ["normalize"]):
             run([*TOOL, *flags, bench.work / "originals", bench.out], bench.out)
         print_header()
         for part in args.only:

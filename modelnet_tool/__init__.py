@@ -23,6 +23,7 @@ __all__ = [
     "ModelNetError",
     "UsageError",
     "farthest_point_sample",
+    "inspect",
     "jitter",
     "load_split",
     "normalize_cloud",

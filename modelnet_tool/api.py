@@ -1,44 +1,95 @@
 """The public functions on shapes and arrays. Each checks its input and changes none of it."""
 
+import contextlib
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.execution.progress import Bar
 from modelnet_tool.execution.workers import Progress
 from modelnet_tool.formats.columns import parse_columns
 from modelnet_tool.formats.files import read_shape, serialize
+from modelnet_tool.formats.trimesh_objects import from_trimesh
 from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.jobs.recipe import sampled
-from modelnet_tool.jobs.run import PathLike, run_job
-from modelnet_tool.layouts.loading import load_split as load_split
+from modelnet_tool.jobs.recipe import process
+from modelnet_tool.layouts.layout import Layout
+from modelnet_tool.layouts.table import LAYOUTS
 from modelnet_tool.results import plain_values
-from modelnet_tool.settings import Settings, amount, whole_number
+from modelnet_tool.settings import SPLITS, Settings, amount, whole_number
 from modelnet_tool.shapes import Array, Cloud, Mesh, numeric, plain
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.store import File
+from modelnet_tool.storage.manifest import read_manifest
+from modelnet_tool.wording import as_arguments, naming_arguments
+
+PathLike = str | os.PathLike[str]
 
 
+@naming_arguments
 def pack(
-    source: PathLike, out: PathLike, *, progress: Progress | None = None, **options: Any
+    source: PathLike, out: PathLike, *, progress: Progress | bool | None = None, **options: Any
 ) -> dict[str, Any]:
-    """Turn a folder or zip of meshes or clouds into a data set in the folder `out`.
+    """Turn a folder or zip of meshes or clouds, or a pack, into a data set in the folder `out`.
 
     The options are those of the `pack` command, with underscores: `points=1024`,
-    `no_shuffle=True`, `classes=["chair", "table"]`. `progress(done, total)` is called as shapes
-    are finished. Gives the summary that `--json` prints, and raises a `ModelNetError` on failure.
+    `no_shuffle=True`, `classes=["chair", "table"]`. `progress=True` draws a bar, and a function
+    is called with the shapes done and to do. Gives the summary that `--json` prints.
     """
-    return plain_values(run_job(source, out, Settings.of("pack", **options), progress))
+    from modelnet_tool.jobs.run import run_job
+
+    with contextlib.closing(Bar("pack")) as bar:
+        meter = bar if progress is True else progress or None
+        summary = run_job(source, out, Settings.of("pack", **options), meter)
+    summary.notes = [as_arguments(note) for note in summary.notes]
+    return plain_values(summary)
 
 
-def read_mesh(path: str | os.PathLike[str]) -> Mesh:
-    """Read an OFF, OBJ, PLY, STL or glTF file, with its polygons cut into triangles.
+@naming_arguments
+def inspect(path: PathLike, **options: Any) -> dict[str, Any]:
+    """The report that `inspect --json` prints, on a shape, a source, a shard or a pack.
+
+    The options are the command's. Bad data raises nothing, but is listed under `problems`.
+    """
+    from modelnet_tool.inspection.dispatch import inspect_path
+
+    if not os.path.exists(path):
+        raise UsageError(f"{os.fspath(path)}: there is no such file or folder")
+    report = inspect_path(Path(path), Settings.of("inspect", **options), None)
+    for finding in (*report.problems, *report.notes):
+        finding.message = as_arguments(finding.message)
+    return plain_values(report)
+
+
+@naming_arguments
+def load_split(folder: PathLike, split: str = "train", names: bool = False) -> dict[str, Array]:
+    """One split of a data set in any layout, ours or the official one, as arrays by name.
+
+    Gives `data` (n, points, 3) and `label` (n, 1), and those of `normal`, `faceId`, `pid`,
+    `color`, `center` and `scale` that it has. `names=True` adds `name` and `class_name`, (n,) each.
+    """
+    if split not in SPLITS:
+        raise UsageError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+    if not os.path.isdir(folder):
+        raise DataError("there is no such folder", path=folder)
+    manifest = read_manifest(Path(folder))
+    listing = manifest and LAYOUTS.get(manifest.layout)
+    return (resolve_name(listing.home) if listing else Layout).load(Path(folder), split, names)
+
+
+@naming_arguments
+def read_mesh(path: PathLike) -> Mesh:
+    """Read a mesh in any of the formats, with its polygons cut into triangles.
 
     Raises `DataError`, naming the file, the line and the cause, if it can't be read safely.
     """
@@ -61,24 +112,20 @@ def _require_area(mesh: Mesh) -> None:
         Surface(mesh)
 
 
-def read_cloud(path: str | os.PathLike[str], columns: str | Sequence[str] | None = None) -> Cloud:
+@naming_arguments
+def read_cloud(path: PathLike, columns: str | Sequence[str] | None = None) -> Cloud:
     """Read a point cloud, without the rows that a scanner marked as having no return.
 
     `columns` names the file's columns in order, over any header, as in "x,y,z,-,r,g,b,label".
     The cloud's `remarks` say what was assumed or left out. Raises `DataError` as `read_mesh` does.
     """
-    try:
-        cloud = read_shape(Path(path), None if columns is None else parse_columns(columns))
-    except DataError as error:
-        raise DataError(error.message.replace("--columns", "columns"), error.line, path) from None
-    except UsageError as error:
-        raise UsageError(str(error).replace("--columns", "columns")) from None
+    cloud = read_shape(Path(path), None if columns is None else parse_columns(columns))
     if not isinstance(cloud, Cloud):
         raise DataError("it has faces, so it is a mesh and not a cloud; use read_mesh", path=path)
     return cloud
 
 
-def write_cloud(path: str | os.PathLike[str], cloud: Cloud | ArrayLike) -> None:
+def write_cloud(path: PathLike, cloud: Cloud | ArrayLike) -> None:
     """Write a Cloud, or (n, 2 or 3) points, as .npz, .npy, .ply or .txt, by the path's suffix.
 
     A file that is already there is replaced.
@@ -89,23 +136,31 @@ def write_cloud(path: str | os.PathLike[str], cloud: Cloud | ArrayLike) -> None:
     Path(path).write_bytes(serialize(checked, Path(path).suffix.lower()))
 
 
+@naming_arguments
 def sample_mesh(
-    mesh: Mesh,
+    mesh: Any,
     points: int = Settings.points,
     *,
     method: str = Settings.method,
-    seed: int = Settings.seed,
+    seed: int | np.random.Generator | None = Settings.seed,
     oversample: int = Settings.oversample,
     normals: str = Settings.normals,
     surface: str = Settings.surface,
+    axes: str | None = None,
+    colors: bool = Settings.colors,
 ) -> Cloud:
-    """Points on a mesh, in its own coordinates, each with a unit normal and a face id.
+    """Points on a `Mesh` or a `trimesh.Trimesh`, each with a unit normal and a face id.
 
-    The options are those of the `sample` command. The result depends on them, the geometry and
-    `mesh.name`, and is what the command gives for the same file.
+    The options are those of the `sample` command. With a number for `seed`, the result is what the
+    command gives for the same file. A `Generator` moves on, and None gives fresh points each time.
+    Points keep the mesh's own coordinates, unless `axes` turns them; "auto" does as `pack` does.
     """
+    if isinstance(mesh, getattr(sys.modules.get("trimesh"), "Trimesh", ())):
+        mesh = from_trimesh(mesh)
     if not isinstance(mesh, Mesh):
         raise UsageError(f"mesh must be a Mesh, as from read_mesh, not {type(mesh).__name__}")
+    if seed is None or isinstance(seed, np.random.Generator):
+        seed = _key(np.random.default_rng(seed))
     settings = Settings.of(
         "sample",
         points=points,
@@ -114,19 +169,23 @@ def sample_mesh(
         oversample=oversample,
         normals=normals,
         surface=surface,
+        axes=mesh.steps.axes if axes == "auto" else axes,
+        colors=colors,
     )
     settings.check_size()
     # Making it anew checks arrays that the caller may have changed.
-    return sampled(replace(mesh), settings)
+    cloud = process(replace(mesh), settings, Entry("", "", mesh.name, File("")))
+    assert isinstance(cloud, Cloud)
+    return cloud
 
 
 def farthest_point_sample(points: ArrayLike, count: int, *, start: int = 0) -> Array:
     """Indices of `count` points, each the farthest from those before it, beginning at `start`.
 
-    (n, d) points give (count,) int64 and a batch (b, n, d) gives (b, count), for d of 2 or 3.
-    The result is exact; a tie goes to the lowest index, and no index comes twice.
+    (n, d) points give (count,) int64 and a batch (b, n, d) gives (b, count). Columns after the
+    third don't count. The result is exact; a tie goes to the lowest index, and none comes twice.
     """
-    batch, is_batch = _batch(points, (2, 3))
+    batch, is_batch = _batch(points)
     size = batch.shape[1]
     count, start = whole_number("count", count, 0), whole_number("start", start, 0)
     if count > size:
@@ -135,16 +194,27 @@ def farthest_point_sample(points: ArrayLike, count: int, *, start: int = 0) -> A
         raise UsageError(f"start is {start}, but the points are numbered 0 to {size - 1}")
     chosen = np.empty((len(batch), count), np.int64)
     for index, cloud in enumerate(batch if count else ()):
-        chosen[index] = farthest_points(cloud, count, start)
+        chosen[index] = farthest_points(np.ascontiguousarray(cloud[:, :3]), count, start)
     return chosen if is_batch else chosen[0]
 
 
-def normalize_cloud(cloud: Cloud | ArrayLike, *, center: str = Settings.center) -> Cloud:
-    """A new cloud about its mean (or with `center="box"`, its box's centre), with a radius of 1.
+@naming_arguments
+def normalize_cloud(cloud: Cloud | ArrayLike, *, center: str = Settings.center) -> Any:
+    """Centre points on their "centroid", "box" or "sphere", and scale them to a radius of 1.
 
-    Takes a Cloud or (n, 2 or 3) points. `points * scale + center` gives back the source's points.
+    A Cloud, or (n, 2 or 3) points, give a new Cloud, whose `points * scale + center` are the
+    source's. Wider points (n, d), or a batch (b, n, d), give a new array of the same shape, in
+    which the columns after the third are as they were.
     """
     settings = Settings.of("normalize", center=center)
+    if not isinstance(cloud, Cloud) and (shape := numeric("points", cloud).shape)[1:] not in (
+        (2,),
+        (3,),
+    ):
+        result = _batch(cloud)[0].copy()
+        for points in result:
+            points[:, :3] = normalize_points(Cloud(points[:, :3]), settings.center).points
+        return result.reshape(shape)
     checked = replace(cloud) if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
     copies: dict[str, Any] = {name: values.copy() for name, values in checked.columns().items()}
     return normalize_points(replace(checked, **copies), settings.center)
@@ -178,18 +248,22 @@ def jitter(
     return result if is_batch else result[0]
 
 
-def _batch(points: ArrayLike, widths: tuple[int, ...]) -> tuple[Array, bool]:
+def _batch(points: ArrayLike, widths: tuple[int, ...] = ()) -> tuple[Array, bool]:
     """Finite (b, n, d) float32 or float64 points, and whether they came as a batch."""
     array = numeric("points", points)
-    if array.ndim not in (2, 3) or array.shape[-1] not in widths or not array.size:
+    if (
+        array.ndim not in (2, 3)
+        or not array.size
+        or (array.shape[-1] not in widths if widths else array.shape[-1] < 2)
+    ):
         raise DataError(
             f"points must have the shape (n, d) or (b, n, d), with d of "
-            f"{' or '.join(map(str, widths))} and no side 0, not {array.shape}"
+            f"{' or '.join(map(str, widths or (2, 'more')))} and no side 0, not {array.shape}"
         )
     array = plain(
         array, np.float32 if array.dtype.kind == "f" and array.itemsize <= 4 else np.float64
     )
-    if not np.isfinite(array).all():
+    if not np.isfinite(array if widths else array[..., :3]).all():
         raise DataError("points must be finite, but some are NaN or infinite")
     return (array, True) if array.ndim == 3 else (array[None], False)
 

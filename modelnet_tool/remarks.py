@@ -14,7 +14,7 @@ TEXTS = {
     "loose_points": "Left out, since only faces are sampled: {} points.",
     "lost_files": "Missing or unreadable, so a plain colour stands in: {}.",
     "colorless": "Shapes with no colour, which are grey: {}.",
-    "dropped_colors": "Shapes whose colours were dropped: {}.",
+    "dropped_colors": "Shapes whose colours were dropped (see --colors): {}.",
     "unused": "Columns left out: {}.",
 }
 

@@ -141,9 +141,13 @@ class Settings:
         "visible leaves out surface that can't be seen from outside.")
     seed: int = _option(0, _NUMBER, "sampling", _SAMPLERS,
         "Seeds the points, the order of rows and --augment.")
+    colors: bool = _option(False, _SWITCH, "sampling", _SAMPLERS,
+        "Give each point its colour, from textures, materials or vertices.")
+    parts: str | None = _option(None, _one_of("auto", "label", "group", "material"), "sampling",
+        _SAMPLERS, "What makes a part in a mesh. auto: labels if it has them, else groups.")
 
-    center: str = _option("centroid", _one_of("centroid", "box"), "frame", "normalize pack",
-        "Centre on the mean, or on the bounding box.")
+    center: str = _option("centroid", _one_of("centroid", "box", "sphere"), "frame",
+        "normalize pack", "Centre on the mean, the bounding box or the smallest enclosing sphere.")
     no_normalize: bool = _option(False, _SWITCH, "frame", "pack", "Keep position and size.")
     axes: str | None = _option(None, Kind(list, _axes, "[SUFFIX=]A,B,C"), "frame", _JOBS,
         "The source axis of each output axis, with y up: x,z,-y for shapes that stand on z. "
@@ -154,8 +158,8 @@ class Settings:
     jitter_clip: float = _option(0.05, _AMOUNT, "frame", "pack", "Where that noise is clipped.")
     no_rotate: bool = _option(False, _SWITCH, "frame", "pack", "Let --augment only jitter.")
 
-    format: str = _option("npz", _one_of("npz", "ply", "txt"), "output", "sample normalize",
-        "The format of a tree of clouds.")
+    format: str = _option("npz", _one_of("npz", "npy", "ply", "txt"), "output",
+        "sample normalize", "The format of a tree of clouds.")
     layout: str = _option("pointnet", Kind(str, lambda *both: _text(*both).lower(), "NAME"),
         "output", "pack", "The files to write.")
     shard_size: int = _option(2048, _COUNT, "output", "pack", "Shapes per shard.", PLACES)
@@ -164,6 +168,8 @@ class Settings:
     compression: str = _option("gzip", _one_of("gzip", "none"), "output", "pack", "Of the shards.")
     list_prefix: str | None = _option(None, Kind(str, _text, "P"), "output", "pack",
         "The folder written in train_files.txt.  [default: OUT]", NOTHING)
+    cache: int | None = _option(None, _COUNT, "output", "pack",
+        "With --layout text: also write Point-BERT's cache of this many points.", NOTHING)
     plot: str | None = _option(None, _FILE, "output", "inspect",
         "Draw the shapes: .png, .jpg, .pdf, .svg, or .html to turn them with the mouse.", NOTHING)
     twins: str | None = _option(None, _FILE, "output", "inspect",
@@ -236,6 +242,10 @@ class Settings:
             self.refuse(("oversample",), f"to --method {self.method}")
         if self.no_normalize:
             self.refuse(("center",), "with --no-normalize")
+        if self.cache and self.cache > self.points:
+            raise UsageError(
+                f"--cache {self.cache} is more than the {self.points:,} points of a shape"
+            )
         if not self.augment:
             self.refuse(("jitter", "jitter_clip", "no_rotate"), "without --augment")
 

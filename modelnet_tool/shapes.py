@@ -45,6 +45,7 @@ ATTRIBUTES = (
     Attribute("parts", np.int32, False, "pid", ("part",)),
     Attribute("colors", np.uint8, False, "color", ("red", "green", "blue")),
 )
+ATTRIBUTE_NAMES = tuple(attribute.name for attribute in ATTRIBUTES)
 
 
 class Polygons(NamedTuple):

@@ -1,11 +1,11 @@
 import itertools
 import os
-import pty
+import re
 import subprocess
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, TOOL, report, run, write
+from helpers import ROOT, TOOL, links, posix, report, run, write
 
 from modelnet_tool.cli import progress
 
@@ -21,6 +21,9 @@ from modelnet_tool.cli import progress
         "--no-normalize --center box",
         "--layout text --shard-size 5",
         "--layout part --list-prefix x",
+        "--layout npy --cache 8",
+        "--layout text --points 8 --cache 9",
+        "--layout text --parts group",
     ],
 )
 def test_wrong_usage_exits_2_and_writes_nothing(source, flags):
@@ -43,6 +46,7 @@ def test_clouds_of_differing_counts_need_points(source):
     assert report("pack", "set", "out", "--points", 8)["shapes"] == 2
 
 
+@links
 def test_one_file_is_replaced_only_with_overwrite_and_never_if_it_is_the_source(source):
     mesh = source / "a/train/a_0000.off"
     assert [report("sample", mesh, "c.npz")["changed"] for _ in range(2)] == [True, False]
@@ -84,17 +88,19 @@ def test_a_wrong_config_is_refused_with_its_line(source, text, line):
         ("modelnet40", 2048),
         ("modelnet10", 2048),
         ("pointnet-1024", 1024),
+        ("point-bert", 10_000),
+        ("objaverse", 8192),
         ("modelnet40-text", 10_000),
     ],
 )
 def test_presets(source, preset, points):
-    summary = report("pack", source, "out", "--config", ROOT / f"configs/{preset}.toml")
+    summary = report("pack", source, "out", "--config", preset)
     assert (summary["points"], summary["axes"]) == (points, "x,z,y")
 
 
 def test_the_summary_goes_to_standard_output_unless_quiet(source):
     text = run("pack", source, "out").stdout
-    assert "train 12, test 6" in text and "x,z,y (a mirror image)" in text
+    assert "train 12, test 6" in text and "x,z,y: y is up, as in the official" in text
     assert run("pack", source, "quiet", "--quiet").output == ""
 
 
@@ -107,10 +113,20 @@ def test_a_log_gets_a_plain_line_now_and_then(monkeypatch, capsys):
     assert 10 < len(lines) < 20 and lines[1] == "pack: 2 of 600 shapes (0%) after 2 s"
 
 
+@posix
 def test_a_terminal_gets_a_bar(source):
+    import pty
     import termios
 
     screen, terminal = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     subprocess.run([*TOOL, "pack", source, "out"], stderr=terminal, check=True)
     assert b"/18 [" in os.read(screen, 9999)
+
+
+def test_help_groups_the_options_and_lists_the_presets():
+    text = run("pack", "--help").stdout
+    assert re.findall(r"^(\w+):$", text, re.M) == ["Source", "Sampling", "Frame", "Output", "Job"]
+    listed = re.sub(r"-\n\s+", "-", text)
+    assert all(path.stem in listed for path in ROOT.glob("configs/*.toml"))
+    assert text.count("  modelnet-tool pack ") == 3

@@ -95,7 +95,9 @@ def test_links_lead_somewhere_and_every_option_is_described():
 
 
 def test_imports_go_one_way():
-    order = "version errors axes remarks results settings steps details shapes kernels geometry"
+    order = (
+        "version errors axes remarks results settings wording steps details shapes kernels geometry"
+    )
     order += " formats storage execution sources layouts inspection jobs"
     rank = {name: index for index, name in enumerate([*order.split(), "api", "cli"])}
     for path in ROOT.glob("modelnet_tool/**/*.py"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import contents, make_source, report, run, write
+from helpers import contents, report, run, write
 
 from modelnet_tool import load_split, pack
 from modelnet_tool.layouts.layout import Layout, Unit, Written, lines
@@ -55,7 +55,7 @@ def test_an_unknown_layout_is_refused(source):
 
 
 BASE = {"points": 8, "augment": 1, "layout": "pointnet", "workers": 1}
-OTHER = {"columns": "x,y,z", "axes": "z,x,y", "layout": "text"}
+OTHER = {"parts": "group", "columns": "x,y,z", "axes": "z,x,y", "layout": "text"}
 
 
 def another_value(name, option):
@@ -68,9 +68,11 @@ def another_value(name, option):
 
 @pytest.mark.parametrize("name", [n for n, o in options_of("pack").items() if o.changes == BYTES])
 def test_no_shape_is_reused_once_an_option_changes(name):
-    source = make_source("set", "a", 1, 0)
-    pack(source, "out", **BASE)
-    changed = BASE | {name: another_value(name, options_of("pack")[name])}
+    text = "g one\nv 0 0 0\nv 1 0 0\nv 0 2 0\nv 0 0 3\nf 1 2 3\ng two\nf 1 2 4\n"
+    source = write("set/a/m.obj", text).parent.parent
+    base = BASE | {"axes": "x,y,z", "layout": "part" if name == "parts" else "pointnet"}
+    pack(source, "out", **base)
+    changed = base | {name: another_value(name, options_of("pack")[name])}
     assert pack(source, "out", overwrite=True, **changed)["made"] == 2
     pack(source, "fresh", **changed)
     assert contents("out", "*.h5") == contents("fresh", "*.h5")
@@ -90,6 +92,7 @@ def test_only_these_options_leave_a_shapes_bytes_alone():
             "shard_size",
             "no_shuffle",
             "list_prefix",
+            "cache",
         ),
         *("skip_bad", "overwrite", "workers", "scheduler"),
     }

@@ -32,25 +32,11 @@ def test_each_opens_whole_and_is_replaced_whole(name):
     found = report("inspect", name)
     assert (found["splits"], found["problems"]) == ({"train": 2, "test": 2}, [])
     command, source, *flags = MADE_BY[name]
-    run(
-        command,
-        source,
-        name,
-        *flags,
-        "--classes" if command == "pack" else "--axes",
-        "b" if command == "pack" else "z,x,y",
-        "--overwrite",
-    )
+    flags += ["--classes", "b"] if command == "pack" else ["--axes", "z,x,y"]
+    run(command, source, name, *flags, "--overwrite")
     replaced = contents(name)
     shutil.rmtree(name)
-    run(
-        command,
-        source,
-        name,
-        *flags,
-        "--classes" if command == "pack" else "--axes",
-        "b" if command == "pack" else "z,x,y",
-    )
+    run(command, source, name, *flags)
     assert replaced == contents(name)
 
 
@@ -63,6 +49,9 @@ def test_a_tree_packs_to_the_shards_of_its_day(name):
 
 def test_the_other_outputs_are_sources_too():
     assert report("pack", "unit-off", "a", "--points", 8)["axes"] == "x,z,y"
+    assert load_split("text")["data"].shape == (2, 8, 3)
+    run("pack", "pointnet", "c")
+    assert contents("c", "*.h5") == contents("pointnet", "*.h5")
     run("pack", "text", "b", "--points", 8, "--no-shuffle")
     expected = np.loadtxt("text/a/a_0000.txt", delimiter=",")[:, :3]
     np.testing.assert_allclose(load_split("b")["data"][0], expected, atol=2e-6)

@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import contents, lump, make_source, off_text, report, run, write
+from helpers import contents, links, lump, make_source, off_text, report, run, write
 
 from modelnet_tool import BadFilesError, JobError, load_split, pack
 from modelnet_tool.jobs import reuse
@@ -14,6 +14,8 @@ from modelnet_tool.jobs import reuse
 JOBS = {
     "shards": ["pack", "--points", 16, "--shard-size", 4, "--list-prefix", "p"],
     "text": ["pack", "--points", 16, "--layout", "text"],
+    "cached text": ["pack", "--points", 16, "--layout", "text", "--cache", 8],
+    "npy": ["pack", "--points", 16, "--layout", "npy"],
     "tree": ["sample", "--points", 16],
 }
 
@@ -172,6 +174,7 @@ def test_someone_elses_shards_need_overwrite_too(source):
     assert not Path("out/ply_data_train7.h5").exists()
 
 
+@links
 def test_out_may_lie_in_the_source_or_be_a_link(source, job):
     job(source / "out")
     assert job(source / "out")["made"] == 0
@@ -188,6 +191,7 @@ def test_no_input_is_ever_replaced(source, job):
     assert contents(source) == before
 
 
+@links
 def test_an_input_that_links_into_out_is_not_replaced(source):
     run("sample", source, "out", "--points", 16)
     os.makedirs("set/a/train")

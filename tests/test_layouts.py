@@ -18,10 +18,10 @@ def lines(path):
     return Path(path).read_text().splitlines()
 
 
-def expected_shapes(source, split, points, **options):
+def expected_shapes(source, split, points, center="centroid", **options):
     """Each shape's class, with its points and normals as the API gives them, standing on y."""
     for path in sorted(source.glob(f"*/{split}/*.off")):
-        cloud = normalize_cloud(sample_mesh(read_mesh(path), points, **options))
+        cloud = normalize_cloud(sample_mesh(read_mesh(path), points, **options), center=center)
         yield path.parts[-3], np.hstack([cloud.points, cloud.normals])[:, [0, 2, 1, 3, 5, 4]]
 
 
@@ -58,9 +58,9 @@ def test_shard_loaders_get_the_right_points_and_labels(source, paths):
 
 def test_text_loaders_get_the_right_points_and_labels(source):
     assert pack(source, "out", layout="text")["points"] == 10_000
-    assert lines("out/modelnet3_shape_names.txt") == lines("out/shape_names.txt") == list("abc")
-    expected = expected_shapes(source, "test", 10_000, surface="visible")
-    for name, (group, table) in zip(lines("out/modelnet3_test.txt"), expected, strict=True):
+    assert lines("out/modelnet40_shape_names.txt") == lines("out/shape_names.txt") == list("abc")
+    expected = expected_shapes(source, "test", 10_000, "sphere", surface="visible")
+    for name, (group, table) in zip(lines("out/modelnet40_test.txt"), expected, strict=True):
         assert "_".join(name.split("_")[:-1]) == group
         assert lines(f"out/{group}/{name}.txt") == [
             ",".join(f"{x:.6f}" for x in row) for row in table
@@ -70,6 +70,7 @@ def test_text_loaders_get_the_right_points_and_labels(source):
 
     summary = pack("out", "shards", no_shuffle=True)
     assert (summary["splits"], summary["axes"]) == ({"train": 12, "test": 6}, "x,y,z")
+    assert np.abs(load_split("shards")["data"].mean(axis=1)).max() < 1e-6
     row = {key: values[-1] for key, values in load_split("shards", "test").items()}
     np.testing.assert_allclose(
         (row["data"] * row["scale"] + row["center"])[:200], table[:200, :3], atol=1e-5
@@ -90,7 +91,7 @@ def test_text_names_fit_the_loaders_rule_and_the_manifest_says_whose_they_are():
 
 def test_replacing_a_text_pack_removes_the_loaders_caches(source):
     pack(source, "out", layout="text", points=8)
-    cache = write("out/modelnet3_train_1024pts_fps.dat", "old")
+    cache = write("out/modelnet40_train_1024pts_fps.dat", "old")
     assert not pack(source, "out", layout="text", points=8)["changed"] and cache.exists()
     result = run("pack", source, "out", "--layout", "text", "--points", 9, "--overwrite")
     assert cache.name in result.stdout and not cache.exists()
@@ -170,4 +171,4 @@ def test_wrong_or_missing_part_labels_are_refused(source):
     write("set/04379243/none.txt", rows_text(random_cloud()))
     message = run("pack", "set", "out", "--layout", "part", status=1).stderr
     assert "no part labels" in message and "(47, 48, 49)" in message
-    run("pack", source, "out", "--layout", "part", status=2)
+    assert "no groups" in run("pack", source, "out", "--layout", "part", status=1).stderr

@@ -74,8 +74,9 @@ AT_RISK = [
 ]
 COMMANDS = [
     ["normalize"],
-    *(["sample", "--points", "4", "--format", form] for form in ("npz", "ply", "txt")),
-    *(["pack", "--points", "4", "--layout", layout] for layout in ("pointnet", "text")),
+    *(["sample", "--points", "4", "--format", form] for form in ("npz", "npy", "ply", "txt")),
+    *(["pack", "--points", "4", "--layout", layout] for layout in ("pointnet", "text", "npy")),
+    ["pack", "--points", "4", "--layout", "text", "--cache", "2"],
     ["pack", "--points", "5", "--shard-size", "1", "--classes", "b"],
 ]
 

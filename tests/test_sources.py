@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from helpers import (
     contents,
+    links,
     lump,
     make_source,
     names_in,
@@ -158,6 +159,7 @@ def test_a_damaged_zip_or_member_is_named(source):
     assert "truncated" in run("pack", write("cut.zip", bytes(data[:-99])), "out", status=1).stderr
 
 
+@links
 def test_links_are_followed_but_not_in_circles():
     make_source("real", "a", 1, 0)
     make_source("set", "b", 1, 0)

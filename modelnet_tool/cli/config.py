@@ -1,7 +1,6 @@
 """Read a command's options from a TOML file."""
 
 import re
-import tomllib
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -12,13 +11,25 @@ from modelnet_tool.settings import COMMANDS, Settings
 _SWITCHES = ("json", "quiet")
 
 
-def read_config(path: Path, command: str, known: Collection[str]) -> dict[str, Any]:
+def presets() -> dict[str, Path]:
+    """An installed package has its own copy of the project's `configs/`."""
+    package = Path(__file__).parents[1]
+    folder = next(filter(Path.is_dir, [package / "configs"]), package.parent / "configs")
+    return {path.stem: path for path in sorted(folder.glob("*.toml"))}
+
+
+def read_config(given: str, command: str, known: Collection[str]) -> dict[str, Any]:
     """The command's table, with underscores in its keys. Nothing in it may go unnoticed."""
+    import tomllib
+
+    path = Path(given) if Path(given).is_file() else presets().get(given, Path(given))
     try:
         text = path.read_text(encoding="utf-8-sig")
         tables = tomllib.loads(text)
     except OSError as error:
-        raise UsageError(f"{path}: can't be read: {error.strerror}") from None
+        raise UsageError(
+            f"{path}: can't be read: {error.strerror}. The presets are {', '.join(presets())}"
+        ) from None
     except UnicodeError:
         raise UsageError(f"{path}:1: the file is not UTF-8 text; save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:

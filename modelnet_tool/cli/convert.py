@@ -5,13 +5,20 @@ from typing import Any
 
 import click
 
-from modelnet_tool.cli.options import source_and_out, with_options
+from modelnet_tool.cli.options import Command, examples, source_and_out, with_options
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
 from modelnet_tool.settings import Settings
 
 
-@click.command(epilog="Example: modelnet-tool sample chair.off chair.ply --points 1024")
+@click.command(
+    cls=Command,
+    epilog=examples(
+        "sample chair.off chair.ply --points 1024",
+        "sample models/ clouds/ --colors --format npy",
+        "sample ply_data_test0.h5 row.ply --row 3",
+    ),
+)
 @source_and_out
 @with_options("sample")
 def sample(source: Path, out: Path, **options: Any) -> None:
@@ -23,7 +30,7 @@ def sample(source: Path, out: Path, **options: Any) -> None:
     _convert("sample", source, out, options)
 
 
-@click.command(epilog="Example: modelnet-tool normalize clouds/ unit/")
+@click.command(cls=Command, epilog=examples("normalize clouds/ unit/"))
 @source_and_out
 @with_options("normalize")
 def normalize(source: Path, out: Path, **options: Any) -> None:
@@ -35,14 +42,21 @@ def normalize(source: Path, out: Path, **options: Any) -> None:
     _convert("normalize", source, out, options)
 
 
-@click.command(epilog="Example: modelnet-tool pack ModelNet40.zip data/modelnet40_ply_hdf5_2048")
+@click.command(
+    cls=Command,
+    epilog=examples(
+        "pack ModelNet40.zip data/modelnet40_ply_hdf5_2048",
+        "pack my_stl/ data/mine --labels labels.csv --axes x,z,-y --test-fraction 0.2",
+        "pack ModelNet40.zip data/modelnet40_normal_resampled --config point-bert",
+    ),
+)
 @source_and_out
 @with_options("pack")
 def pack(source: Path, out: Path, **options: Any) -> None:
     """Sample, normalise and write a data set.
 
-    SOURCE is a folder or a zip of meshes or clouds. Steps that it has been through are not done
-    again. Run the same command again to resume.
+    SOURCE is a folder or a zip of meshes or clouds, or a pack. Steps that it has been through are
+    not done again. Run the same command again to resume.
     """
     _convert("pack", source, out, options)
 

@@ -6,14 +6,18 @@ from typing import Any
 
 import click
 
-from modelnet_tool.cli.options import with_options
+from modelnet_tool.cli.options import Command, examples, with_options
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
 from modelnet_tool.settings import Settings, options_of
 
 
 @click.command(
-    epilog="Example: modelnet-tool inspect data/modelnet40_ply_hdf5_2048 --plot sheet.png"
+    cls=Command,
+    epilog=examples(
+        "inspect data/modelnet40_ply_hdf5_2048 --plot sheet.png",
+        "inspect ModelNet40.zip --twins twins.csv",
+    ),
 )
 @click.argument("path", type=click.Path(exists=True, path_type=Path))
 @with_options("inspect")

@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from modelnet_tool.axes import Z_UP_MIRRORED
+from modelnet_tool.errors import DataError, grouped
+from modelnet_tool.remarks import some
 from modelnet_tool.results import plain_values
 
 if TYPE_CHECKING:
     from modelnet_tool.inspection.report import Report
     from modelnet_tool.jobs.summary import Summary
+
+_UP_UNKNOWN = "unchanged, since the files don't say which way is up. Models want y (see --axes)"
 
 
 def summary_lines(summary: Summary) -> Iterator[str]:
@@ -24,7 +29,10 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield f"  splits   {_text(summary.splits)}"
         yield f"  classes  {len(summary.classes):,}"
         if summary.axes:
-            yield f"  axes     {summary.axes}{' (a mirror image)' * summary.mirrored}"
+            official = summary.axes == Z_UP_MIRRORED
+            why = ", as in the official ModelNet set" if official else ""
+            known = summary.up_known
+            yield f"  axes     {summary.axes}: " + (f"y is up{why}" if known else _UP_UNKNOWN)
         if summary.changed and summary.made < summary.shapes:
             yield f"  reused   {_count(summary.shapes - summary.made, 'shape')}"
         if summary.skipped:
@@ -56,8 +64,8 @@ def report_lines(report: Report) -> Iterator[str]:
         yield from _table(title.replace("_", " "), table)
     if report.notes:
         yield ""
-    for note in report.notes:
-        yield f"note: {note.message if note.path == report.path else note}"
+    notes = [DataError(n.message) if n.path == report.path else n for n in report.notes]
+    yield from (f"note: {line}" for line in grouped(notes))
 
 
 def _is_table(value: Any) -> bool:
@@ -87,6 +95,8 @@ def _text(value: Any) -> str:
         return f"{value:,}" if isinstance(value, int) else f"{value:.6g}"
     if isinstance(value, dict):
         return ", ".join(f"{name} {_text(item)}" for name, item in value.items())
+    if isinstance(value, list) and value and isinstance(value[0], str):
+        return some(value, 20)
     if isinstance(value, list):
         items = (str(item) if isinstance(item, int) else _text(item) for item in value)
         return (

@@ -5,9 +5,10 @@ import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import click
+
+from modelnet_tool.execution.progress import Bar
 
 _FIRST_LINE_SECONDS = 1.0
 _MOST_SECONDS_BETWEEN = 60.0
@@ -22,7 +23,7 @@ def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] 
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(handler)
     logging.root.addHandler(silence)
-    meter = _Bar(command) if sys.stderr.isatty() else _Lines(command)
+    meter = Bar(command) if sys.stderr.isatty() else _Lines(command)
     try:
         yield None if quiet else meter
     finally:
@@ -45,25 +46,3 @@ class _Lines:
 
     def close(self) -> None:
         pass
-
-
-class _Bar:
-    def __init__(self, command: str) -> None:
-        self._command = command
-        self._bar: Any = None
-
-    def __call__(self, done: int, total: int) -> None:
-        if self._bar is None or done < self._bar.n:
-            import threading
-
-            from tqdm import tqdm
-
-            self.close()
-            # tqdm's own lock is a semaphore, which an interrupted run would leak.
-            tqdm.set_lock(threading.RLock())
-            self._bar = tqdm(total=total, desc=self._command, unit=" shapes", leave=False)
-        self._bar.update(done - self._bar.n)
-
-    def close(self) -> None:
-        if self._bar is not None:
-            self._bar.close()

@@ -23,13 +23,14 @@ from modelnet_tool.formats.stl import read_stl
 from modelnet_tool.formats.text_cloud import read_text_cloud
 from modelnet_tool.formats.three_mf import read_3mf
 from modelnet_tool.geometry.normalize import is_normalized, turn_axes
-from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.shapes import ATTRIBUTE_NAMES, Cloud, Mesh
 from modelnet_tool.steps import Steps
 
 
 class Format(NamedTuple):
     """holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
     axes: the turn that stands its meshes on y, if the format says which way is up.
+    stores: the attributes that its clouds keep.
     """
 
     holds: str
@@ -37,6 +38,7 @@ class Format(NamedTuple):
     write_mesh: Callable[[Mesh], bytes] | None = None
     write_cloud: Callable[[Cloud], bytes] | None = None
     axes: str | None = None
+    stores: tuple[str, ...] = ATTRIBUTE_NAMES
 
 
 FORMATS = {
@@ -49,7 +51,7 @@ FORMATS = {
     ".dae": Format("mesh", read_dae),
     ".3mf": Format("mesh", read_3mf, axes=Z_UP),
     ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz),
-    ".npy": Format("cloud", arrays.read_npy, write_cloud=arrays.write_npy),
+    ".npy": Format("cloud", arrays.read_npy, write_cloud=arrays.write_npy, stores=("colors",)),
     ".pcd": Format("cloud", read_pcd),
     ".las": Format("cloud", read_las),
     ".laz": Format("cloud", read_las),

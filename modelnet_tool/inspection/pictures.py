@@ -10,7 +10,9 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED, parse_axes, without_mirror
 from modelnet_tool.errors import DataError, UsageError, optional_import
+from modelnet_tool.formats.painting import has_color, point_colors
 from modelnet_tool.geometry.frame import frame, in_space
+from modelnet_tool.geometry.sampling import sample_surface
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.page import write_page
 from modelnet_tool.inspection.report import Item, Report
@@ -106,18 +108,25 @@ def save(figure: Any, path: Path) -> None:
 def _dots(shape: Mesh | Cloud, count: int) -> tuple[Array, Array, Array | None]:
     """Upright (n, 3) points in the unit sphere, their colours, and the normals that gave those.
 
-    A mesh gives `count` points. Colours go by part, else by normal, else by height.
+    A mesh gives `count` points. Colours are its own, else by part, by normal or by height.
     """
     if isinstance(shape, Mesh):
         surface = Surface(shape)
         samples = surface.draw(count, 0)
         cloud = Cloud(samples.points, surface.normals(samples.triangle_ids))
+        if has_color(shape):
+            samples, outward = sample_surface(
+                shape, count, 0, method="area", oversample=1, outward=True, visible=False
+            )
+            cloud = Cloud(samples.points, colors=point_colors(shape, samples, outward)[0])
     else:
         cloud = shape.take(np.arange(0, len(shape.points), -(-len(shape.points) // _MOST_DOTS)))
     columns, signs = parse_axes(without_mirror(shape.steps.axes or UNTURNED))
     center, factor = frame(points := in_space(cloud.points))
     points = ((points - center) * factor)[:, columns] * signs
     points /= np.linalg.norm(points, axis=1).max() or 1
+    if cloud.colors is not None:
+        return points, cloud.colors / 255, None
     if cloud.parts is not None:
         ids, index = np.unique(cloud.parts, return_inverse=True)
         return points, np.array([part_color(int(part)) for part in ids])[index], None

@@ -9,6 +9,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS, read_shape
+from modelnet_tool.formats.painting import describe_details
 from modelnet_tool.geometry.distinct import first_equal, is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
@@ -59,6 +60,7 @@ class MeshFacts:
         self.area, self.bounds = surface.area, _box(mesh.vertices)
         self.zero_area_faces = int((~solid).sum())
         self.repeated_faces, self.back_to_back_faces = _repeats(mesh, corners, solid)
+        vars(self).update(describe_details(mesh))
         self.unused_vertices = int((np.bincount(corners, minlength=self.vertices) == 0).sum())
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from modelnet_tool.axes import UNTURNED, parse_axes
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.formats.painting import has_color
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.report import Item, Report, SetFacts
@@ -43,11 +44,13 @@ class _Seen(NamedTuple):
     extents: tuple[float, ...]
     signature: Array | None
     opened: list[str]
+    colored: bool
 
 
 @dataclass
 class SourceFacts(SetFacts):
     pattern: str = ""
+    colored: int = 0
     not_taken: int = 0
     sizes: dict[str, dict[str, float]] = field(default_factory=dict)
 
@@ -99,6 +102,7 @@ def inspect_source(
 def _add_facts(report: Report, source: Source, good: dict[int, _Seen]) -> None:
     entries, seen = [source.entries[row] for row in good], list(good.values())
     source.mark_taken(path for each in seen for path in each.opened)
+    report.facts.colored = sum(each.colored for each in seen)
     report.facts.sizes = {
         name: _spread(known, name != _SIZES[-1])
         for name, column in zip(_SIZES, np.array([each.sizes for each in seen]).T, strict=True)
@@ -123,6 +127,7 @@ def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
     try:
         shape = reader.read(entry, companions)
         outline = signature(shape) if isinstance(shape, Mesh) else None
+        colored = has_color(shape) if isinstance(shape, Mesh) else shape.colors is not None
     except DataError as error:
         return error.at(reader.store.show(entry.id))
     points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
@@ -136,7 +141,9 @@ def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
         normals = shape.normals is not None
     sizes = (entry.size, len(points), faces, max(extents))
     opened = [file.path for file in companions.found.values() if file]
-    return _Seen(digest.digest()[:16], sizes, normals, shape.remarks, extents, outline, opened)
+    return _Seen(
+        digest.digest()[:16], sizes, normals, shape.remarks, extents, outline, opened, colored
+    )
 
 
 def _spread(values: np.ndarray, whole: bool) -> dict[str, float]:

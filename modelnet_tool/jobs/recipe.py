@@ -3,7 +3,11 @@
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, axes_by_suffix
+from modelnet_tool.details import Parts
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.painting import point_colors
+from modelnet_tool.formats.parts import point_parts
+from modelnet_tool.formats.srgb import GREY
 from modelnet_tool.geometry.augment import augmented
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps import farthest_points
@@ -22,10 +26,19 @@ from modelnet_tool.sources.entry import Entry
 from modelnet_tool.steps import Steps
 
 
-def process(shape: Mesh | Cloud, settings: Settings, entry: Entry) -> Mesh | Cloud:
-    if settings.command == "pack":
-        return _packed(shape, settings, entry)
-    shape = (_resampled if settings.command == "sample" else normalized)(shape, settings)
+def process(
+    shape: Mesh | Cloud, settings: Settings, entry: Entry, parts: Parts | None = None
+) -> Mesh | Cloud:
+    """`parts` are the ids that the points are to get, from those of the cloud or the mesh."""
+    if settings.command == "normalize":
+        shape = normalized(shape, settings)
+    elif settings.command == "pack":
+        return _packed(shape, settings, entry, parts)
+    else:
+        center = isinstance(shape, Cloud) and shape.steps.center
+        shape = sampled(shape, settings, parts)
+        # A normalised cloud that is thinned is normalised again.
+        shape = normalize_points(shape, center) if center and not shape.steps.center else shape
     if not (axes := _given_axes(shape.steps, settings, entry.suffix)):
         return shape
     shape = turn_axes(_in_space(shape), axes)
@@ -38,12 +51,19 @@ def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Remarks:
     more: Remarks = {"padded": 1} if shape.steps.padded else {}
     if isinstance(shape, Cloud) and shape.parts is not None and "parts" not in stores:
         more["unused"] = ("the part label",)
+    if (
+        shape.details.has_vertex_colors
+        if isinstance(shape, Mesh)
+        else shape.colors is not None and "colors" not in stores
+    ):
+        more["dropped_colors"] = 1
     return merged([shape.remarks, more]) if more else shape.remarks
 
 
-def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
+def sampled(shape: Mesh | Cloud, settings: Settings, parts: Parts | None = None) -> Cloud:
     if isinstance(shape, Mesh):
-        return _from_mesh(shape, settings)
+        return _from_mesh(shape, settings, parts)
+    shape = _colored(shape.with_trusted(parts=parts.labels) if parts else shape, settings.colors)
     done = shape.steps.sample or {}
     for name in (*MESH_OPTIONS, "method"):
         value = getattr(settings, name)
@@ -57,7 +77,25 @@ def sampled(shape: Mesh | Cloud, settings: Settings) -> Cloud:
     return _thinned(shape, settings)
 
 
-def _from_mesh(mesh: Mesh, settings: Settings) -> Cloud:
+def _colored(cloud: Cloud, wanted: bool) -> Cloud:
+    """The cloud with colours if they are wanted, and otherwise without."""
+    if wanted == (cloud.colors is not None):
+        return cloud
+    unnamed = [name for name in cloud.remarks.get("unused", ()) if name.startswith("column ")]
+    if wanted and ("colors" in cloud.lacks or len(unnamed) >= 3):
+        why = cloud.lacks.get("colors", f"they may be among {', '.join(unnamed)}")
+        raise DataError(
+            f"its colours are unclear: {why}; name them with --columns, as in x,y,z,-,r,g,b"
+        )
+    grey = np.full((len(cloud.points), 3), GREY, np.uint8) if wanted else None
+    remarks = cloud.remarks | {"colorless" if wanted else "dropped_colors": 1}
+    sample = cloud.steps.sample and cloud.steps.sample | {"colors": wanted}
+    return cloud.with_trusted(
+        colors=grey, remarks=remarks, steps=cloud.steps._replace(sample=sample)
+    )
+
+
+def _from_mesh(mesh: Mesh, settings: Settings, parts: Parts | None) -> Cloud:
     samples, normals = sample_surface(
         mesh,
         settings.points,
@@ -78,6 +116,13 @@ def _from_mesh(mesh: Mesh, settings: Settings) -> Cloud:
         remarks=mesh.remarks,
         trusted=True,
     )
+    if parts:
+        cloud.parts = point_parts(parts, mesh, samples)
+    if settings.colors:
+        cloud.colors, remarks = point_colors(mesh, samples, normals)
+        cloud.remarks = merged([cloud.remarks, remarks])
+    elif mesh.details.has_vertex_colors:
+        cloud.remarks = cloud.remarks | {"dropped_colors": 1}
     return _padded(cloud, settings.points)
 
 
@@ -116,28 +161,20 @@ def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     return normalize_points(shape, settings.center)
 
 
-def _resampled(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
-    """What `sample` does: a normalised cloud that is thinned is normalised again."""
-    cloud = sampled(shape, settings)
-    if isinstance(shape, Cloud) and shape.steps.center and not cloud.steps.center:
-        return normalize_points(cloud, shape.steps.center)
-    return cloud
-
-
 def _in_space(shape: Mesh | Cloud) -> Mesh | Cloud:
     if isinstance(shape, Cloud) and shape.points.shape[1] != 3:
         raise DataError("its points lie in the plane, but x, y and z are needed")
     return shape
 
 
-def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry) -> Cloud:
+def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry, parts: Parts | None) -> Cloud:
     axes = axes_for(shape.steps, settings, entry.suffix)
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "
             "add --axes x,y,z if they stand on y, or --axes x,z,-y if on z"
         )
-    cloud = sampled(_in_space(shape), settings)
+    cloud = sampled(_in_space(shape), settings, parts)
     result = cloud if settings.no_normalize else normalized(cloud, settings)
     assert isinstance(result, Cloud)
     result = turn_axes(result, axes or UNTURNED)
@@ -145,6 +182,8 @@ def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry) -> Cloud:
         return result
     key = key_of("augment", settings.seed, entry.class_name, result.name, entry.copy)
     middle = result.points.mean(axis=0) if settings.no_normalize else np.zeros(3)
+    # What was left out of a shape is told once, and not for each copy.
+    result = result.with_trusted(remarks={})
     return augmented(
         result, key, None if settings.no_rotate else middle, settings.jitter, settings.jitter_clip
     )

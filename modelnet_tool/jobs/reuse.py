@@ -25,6 +25,8 @@ class Reuse:
             settings.command,
             settings.changing(BYTES),
             self._layout.describe(),
+            self._layout.parts.ids,
+            self._layout.parts.kind,
         ]
         self._recipe = hashlib.sha256(json.dumps(recipe).encode())
 

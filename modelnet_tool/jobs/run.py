@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers, local_workers
 from modelnet_tool.jobs.build import Build, Built
-from modelnet_tool.jobs.parts import find_parts
+from modelnet_tool.jobs.parts import find_parts, stored_parts
 from modelnet_tool.jobs.single import run_single
 from modelnet_tool.jobs.summary import Summary, summarize
 from modelnet_tool.jobs.task import Task
@@ -27,7 +27,7 @@ from modelnet_tool.storage.disk import sha256_of_bytes, writing_to
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.output import Output
 from modelnet_tool.storage.record import Facts, Record
-from modelnet_tool.storage.staging import claim
+from modelnet_tool.storage.staging import Staging, claim
 
 PathLike = str | os.PathLike[str]
 # A manifest has what the shapes went through, which is None if they differ or went through none.
@@ -74,24 +74,59 @@ def _run(
     with writing_to(out), claim(out) as staging:
         if workers.local:
             source.reader = source.reader.prepared(source.entries, staging.scratch, workers.map)
-        parts = find_parts(source, workers, progress) if kind.needs_parts else {}
+        numbers = kind.needs_parts or "parts" in settings.given
+        parts = find_parts(source, settings, workers, progress) if numbers else stored_parts(source)
         layout = kind(settings, source, out, parts)
         inputs = partial(_inputs, source, settings)
         output = Output(out, settings.overwrite, layout.namesakes, source.store.root, inputs)
-        task = Task(source.reader, layout, str(staging.files) if workers.local else None)
+        task = Task(source.reader, layout, str(staging.files) if workers.local else None, numbers)
         build = Build(task, workers, staging, output, progress)
         built = build.run(entries, dict(source.unlisted), partial(_foresee, output, layout))
 
         sidecars = {name: staging.put(name, [data]) for name, data in layout.sidecars(built.units)}
+        sidecars |= _derive(layout, built, sidecars, output, staging, workers)
         counts = count_by_class(source.classes, (e for unit in built.units for e in unit.entries))
         facts = Facts.together([record.facts for record in built.records])
         manifest = _manifest(layout, source, built, facts, counts, sidecars)
         plan = output.replace(manifest, staging)
         staging.clear()
     summary = summarize(str(out), source, manifest, built, facts, counts)
+    summary.notes += [f"Parts are taken from each mesh's {parts.kind}s (see --parts)."] * bool(
+        parts.kind
+    )
     summary.notes += [*layout.notes(built.units), *output.notes(plan, manifest)]
     summary.changed = plan.alters_data
     return summary
+
+
+def _derive(
+    layout: Layout,
+    built: Built,
+    lists: dict[str, str],
+    output: Output,
+    staging: Staging,
+    workers: Workers,
+) -> dict[str, str]:
+    """The checksum of each file that is made from the others. It is kept if they are unchanged."""
+    earlier, sums = output.earlier, {}
+    for name in layout.derived():
+        same = (
+            earlier
+            and earlier.files == built.records
+            and lists.items() <= earlier.sidecar_sha256.items()
+        )
+        if not (checksum := same and output.intact(name)):
+            homes = (
+                output.folder if output.reusable(r.key) is r else staging.files
+                for r in built.records
+            )
+            paths = [
+                f"{home}/{record.file}" for home, record in zip(homes, built.records, strict=True)
+            ]
+            map_ = workers.map if workers.local else Workers().map
+            checksum = staging.put(name, layout.derive(name, built.units, paths, map_))
+        sums[name] = checksum
+    return sums
 
 
 def _recorded(layout: Layout) -> dict:
@@ -143,6 +178,7 @@ def _foresee(output: Output, layout: Layout, units: list[Unit], made: Record | N
             name = names.get(unit.name, unit.name + layout.suffix)
             yield name, made.sha256 if made and made.file == name else None
         yield from ((name, sha256_of_bytes(data)) for name, data in layout.sidecars(units))
+        yield from ((name, None) for name in layout.derived())
 
     output.plan(files(), why)
 

@@ -3,11 +3,14 @@
 import os
 from pathlib import Path
 
+from modelnet_tool.details import Parts
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.formats.files import read_shape, serialize
+from modelnet_tool.formats.files import FORMATS, read_shape, serialize
+from modelnet_tool.formats.reading import read_file
+from modelnet_tool.jobs.parts import kind_for, labels_in, number_parts, parts_of
 from modelnet_tool.jobs.recipe import process, remarks_of
 from modelnet_tool.jobs.summary import Summary
-from modelnet_tool.remarks import sentences
+from modelnet_tool.remarks import sentences, some
 from modelnet_tool.settings import SELECTING_OPTIONS, Settings
 from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
@@ -33,10 +36,11 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
     settings = settings.with_defaults(shape.steps.options())
     settings.check_combination()
     try:
-        shape = process(shape, settings, Entry("", "", source.stem, File(source.name)))
+        parts, notes = _parts(shape, source, settings) if "parts" in settings.given else (None, [])
+        shape = process(shape, settings, Entry("", "", source.stem, File(source.name)), parts)
+        content = serialize(shape, suffix)
     except DataError as error:
         raise error.at(source) from None
-    content = serialize(shape, suffix)
     with writing_to(out):
         changed = _write(out, content, settings.overwrite)
     return Summary(
@@ -45,9 +49,22 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
         points=len(shape.points) if isinstance(shape, Cloud) else None,
         bytes=len(content),
         padded=int(shape.steps.padded),
-        notes=list(sentences(remarks_of(shape, ("parts",)))),
+        notes=[*notes, *sentences(remarks_of(shape, FORMATS[suffix].stores))],
         changed=changed,
     )
+
+
+def _parts(shape: Mesh | Cloud, source: Path, settings: Settings) -> tuple[Parts, list[str]]:
+    """The shape's part ids, and a note that says what each stands for."""
+
+    def seg() -> bytes | None:
+        return read_file(path) if (path := source.with_suffix(".seg")).is_file() else None
+
+    parts = parts_of(shape, kind := kind_for(shape, settings, seg), seg)
+    table = number_parts({("", ""): labels_in(parts)}, kind)
+    names = some([f"{part} = {label}" for label, part in table.ids[""].items()], 50)
+    ids = table.lookup("", parts.labels, parts.names)
+    return parts._replace(labels=ids), [f"Parts, by {kind}: {names}."]
 
 
 def _row(shard: Path, settings: Settings) -> Mesh | Cloud:

@@ -33,6 +33,7 @@ class FolderSummary(Summary):
     classes: dict[str, int]
     axes: str | None
     mirrored: bool
+    up_known: bool
     files: int
     made: int
     not_taken: int
@@ -59,6 +60,7 @@ def summarize(
         points=manifest.settings.get("points"),
         axes=" and ".join(facts.axes or [UNTURNED]) if packed else None,
         mirrored=any(map(mirrors, facts.axes)),
+        up_known=bool(facts.axes),
         files=len(manifest.files),
         bytes=sum(record.bytes for record in manifest.files),
         made=built.made,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from modelnet_tool.errors import DataError, JobError
+from modelnet_tool.jobs.parts import parts_of
 from modelnet_tool.jobs.recipe import axes_for, process, remarks_of
 from modelnet_tool.layouts.layout import Layout
 from modelnet_tool.shapes import Cloud
@@ -27,12 +28,20 @@ class Task:
     reader: Reader
     layout: Layout
     folder: str | None
+    numbers_parts: bool
 
     def __call__(self, item: tuple[str, Entry]) -> Made | DataError:
         (name, entry), layout, store = item, self.layout, self.reader.store
         companions = Companions(store, entry)
         try:
-            shape = process(self.reader.read(entry, companions), layout.settings, entry)
+            shape, parts = self.reader.read(entry, companions), None
+            if self.numbers_parts:
+                parts = parts_of(shape, layout.parts.kind or "label", companions.seg)
+                ids = layout.parts.lookup(
+                    layout.synsets[entry.class_name], parts.labels, parts.names
+                )
+                parts = parts._replace(labels=ids)
+            shape = process(shape, layout.settings, entry, parts)
             encoded = layout.encode(shape, entry)
         except DataError as error:
             return error.at(store.show(entry.id))

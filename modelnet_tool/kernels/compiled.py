@@ -79,7 +79,7 @@ class _LazyCache(NullCache):
             _announce("on every run, until NUMBA_CACHE_DIR names a folder that can be written")
             return None
         if not found:
-            _announce("on first use only")
+            _announce("once for each feature that is used")
         return found
 
     def save_overload(self, signature: Any, result: Any) -> None:

@@ -3,14 +3,15 @@
 import hashlib
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.layouts.loading import load_any
 from modelnet_tool.layouts.part_ids import PartIds
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import ATTRIBUTES
+from modelnet_tool.shapes import ATTRIBUTE_NAMES, Array
 from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.storage.output import Namesakes
 from modelnet_tool.storage.system import require_file_names, start_writing
@@ -41,7 +42,7 @@ class Layout(ABC):
 
     name: str
     suffix: str
-    stores: tuple[str, ...] = tuple(attribute.name for attribute in ATTRIBUTES)
+    stores: tuple[str, ...] = ATTRIBUTE_NAMES
     must_agree: tuple[str, ...] = ("normals",)
     needs_parts = False
     pattern: str | None = None
@@ -49,6 +50,7 @@ class Layout(ABC):
 
     def __init__(self, settings: Settings, source: Source, out: Path, parts: PartIds) -> None:
         self.settings, self.classes, self.parts = settings, source.classes, parts
+        self.synsets = {name: source.synset_of(name) for name in source.classes}
 
     @abstractmethod
     def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
@@ -70,6 +72,19 @@ class Layout(ABC):
         """The name and content of each list that goes beside the units."""
         return iter(())
 
+    def derived(self) -> list[str]:
+        """The names of sidecars that are made from the units' own files."""
+        return []
+
+    def derive(self, name: str, units: list[Unit], paths: list[str], map_: Any) -> Iterable[bytes]:
+        """One of those, in pieces. `paths` has each unit's file, and `map_` is the workers'."""
+        return ()
+
+    @staticmethod
+    def load(folder: Path, split: str, names: bool) -> dict[str, Array]:
+        """What `load_split` gives."""
+        return load_any(folder, split, names)
+
     def notes(self, units: list[Unit]) -> Iterator[str]:
         """What the summary should say of these files."""
         return iter(())
@@ -90,9 +105,10 @@ class FileLayout(Layout):
         """Names are given out before bad entries go, so that they are those of a mended source."""
         units = [Unit(name, [entry]) for name, entry in self.name_files(entries)]
         require_file_names(unit.name for unit in units)
-        for name in {self.folder_of(entry.class_name) for entry in entries}:
-            if "/" in name:
-                raise DataError(f"the class {name!r} can't be part of a file's name; rename it")
+        taken: dict[str, str] = {}
+        for name in self.classes:
+            if "/" in (folder := self.folder_of(name)) or taken.setdefault(folder, name) != name:
+                raise DataError(f"the class {name!r} can't be written as {folder!r}; rename it")
         return [unit for unit in units if unit.entries[0].id not in bad]
 
     @abstractmethod
@@ -115,6 +131,19 @@ class FileLayout(Layout):
     def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
         files = [one if isinstance(one, Written) else self.deposit(stem, one) for one in encoded]
         return files[0] if files else None
+
+
+def distinct_names(entries: list[Entry], name_of: Callable[[Entry], str]) -> list[str]:
+    """A name of one line for each entry. Where one is taken, as by a copy, a number is added."""
+    names = [" ".join(name_of(entry).splitlines()).strip() for entry in entries]
+    wanted, given = set(names), set()
+    numbers: dict[str, int] = {}
+    for index, name in enumerate(names):
+        while names[index] in given or (names[index] != name and names[index] in wanted):
+            numbers[name] = numbers.get(name, 1) + 1
+            names[index] = f"{name}_{numbers[name]}"
+        given.add(names[index])
+    return names
 
 
 def lines(items: Iterable[str]) -> bytes:

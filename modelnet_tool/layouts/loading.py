@@ -1,24 +1,80 @@
 """Read one split of a data set into arrays."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.errors import DataError
 from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.formats.hdf5 import Rows, locate_rows, open_shard
-from modelnet_tool.settings import SPLITS
-from modelnet_tool.shapes import Array
+from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.sources.entry import Entry, Source
+from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.shard_files import find_shards
 
 _ROWS_AT_ONCE = 256
 
 
-def load_shards(folder: Path, split: str) -> dict[str, Array]:
+def load_any(folder: Path, split: str, names: bool) -> dict[str, Array]:
+    """From shards, or from a file for each shape. `names` adds `name` and `class_name`."""
+    if shards := find_shards(folder):
+        own = [name for name, own_split in shards.items() if (own_split or "train") == split]
+        arrays = _load_shards(folder, split, own)
+        listed = open_source(folder).entries if names else []
+        order = sorted(
+            (own.index(e.file.path), e.known.row, e)
+            for e in listed
+            if e.known and e.file.path in own
+        )
+        entries = [entry for _, _, entry in order]
+    else:
+        source = open_source(folder)
+        entries = [entry for entry in source.entries if entry.split == split]
+        arrays = _load_files(source, split, entries)
+    if names:
+        arrays["name"] = np.array([entry.name for entry in entries])
+        arrays["class_name"] = np.array([entry.class_name for entry in entries])
+    return arrays
+
+
+def _load_files(source: Source, split: str, entries: list[Entry]) -> dict[str, Array]:
+    if not entries:
+        raise DataError(f"it has no shapes in {split}", path=source.store.shown)
+
+    def read(row: int) -> dict[str, Array]:
+        cloud = source.reader.read(entries[row])
+        if not isinstance(cloud, Cloud):
+            raise DataError(
+                "it is a mesh; pack the set first", path=source.store.show(entries[row].id)
+            )
+        return {"data": cloud.points, **{a.dataset: v for a, v in cloud.attributes().items()}}
+
+    def fill(row: int) -> None:
+        own = read(row)
+        if {key: v.shape for key, v in own.items()} != {
+            key: v.shape[1:] for key, v in arrays.items()
+        }:
+            message = (
+                f"its points or columns don't match those of {entries[0].id}; pack the set first"
+            )
+            raise DataError(message, path=source.store.show(entries[row].id))
+        for key, values in own.items():
+            arrays[key][row] = values
+
+    types = {"data": np.float32}
+    arrays = {
+        k: np.empty((len(entries), *v.shape), types.get(k, v.dtype)) for k, v in read(0).items()
+    }
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        list(threads.map(fill, range(len(entries))))
+    labels = {name: label for label, name in enumerate(source.classes)}
+    label_type = np.min_scalar_type(len(labels) - 1)
+    return arrays | {"label": np.array([[labels[e.class_name]] for e in entries], label_type)}
+
+
+def _load_shards(folder: Path, split: str, names: list[str]) -> dict[str, Array]:
     """Every dataset of a split's shards, joined in their listed order."""
-    names = [name for name, own in find_shards(folder).items() if (own or "train") == split]
     if not names:
         raise DataError(f"there is no shard ply_data_{split}*.h5 here", path=folder)
     forms, counts = [], []
@@ -57,9 +113,3 @@ def _fill(array: Array, path: Path, rows: Rows, first: int) -> None:
     with open(path, "rb", 0) as stream:
         for row in range(first, min(first + _ROWS_AT_ONCE, len(array))):
             array[row] = rows.read(stream, row)
-
-
-def load_split(folder: str | os.PathLike[str], split: str = "train") -> dict[str, Array]:
-    if split not in SPLITS:
-        raise UsageError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
-    return load_shards(Path(folder), split)

@@ -1,44 +1,55 @@
 """Part ids that are unique over all the classes of a data set."""
 
 import colorsys
+import json
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.shapes import Array, Cloud
-from modelnet_tool.sources.shapenet import FIRST_PART, PART_COUNTS
-
-# For each synset, the id of each label that its files use.
-PartIds = dict[str, dict[int, int]]
-
-OFFICIAL_IDS: PartIds = {
-    synset: {part: part for part in range(FIRST_PART[synset], FIRST_PART[synset] + count)}
-    for synset, count in PART_COUNTS.items()
-}
-_NO_LABELS = "it has no part labels: they are a last column of whole numbers, or `parts` in an .npz"
+from modelnet_tool.shapes import Array
+from modelnet_tool.sources.shapenet import FIRST_PART, SHAPENET_PARTS
 
 
-def number_parts(labels: dict[str, set[int]], keep: bool) -> PartIds:
-    """Labels that already run from 0 with no gap or overlap are kept in any case."""
-    pairs = [(synset, label) for synset, own in labels.items() for label in sorted(own)]
-    keep |= sorted(label for _, label in pairs) == list(range(len(pairs)))
-    ids: PartIds = {synset: {} for synset in labels}
-    for index, (synset, label) in enumerate(pairs):
-        ids[synset][label] = label if keep else index
-    return ids
+@dataclass
+class PartIds:
+    """ids: for each synset, the id of each number or name that its files give a part.
+
+    names: the class and the name of each id. kind: what makes a part in a mesh, as in --parts.
+    """
+
+    ids: dict[str, dict[Any, int]] = field(default_factory=dict)
+    names: list[list[str] | None] = field(default_factory=list)
+    kind: str | None = None
+
+    def add(self, class_name: str, synset: str, label: Any, name: str, part: int) -> None:
+        self.ids.setdefault(synset, {})[label] = part
+        self.names += [None] * (part + 1 - len(self.names))
+        self.names[part] = self.names[part] or [class_name, name]
+
+    def lookup(self, synset: str, labels: Array, names: tuple[str, ...] | None) -> Array:
+        """The int32 id of each label, which is a number or a place in `names`."""
+        ids, (own, places) = self.ids.get(synset, {}), np.unique(labels, return_inverse=True)
+        keys = [names[label] if names else label for label in own.tolist()]
+        if unknown := [key for key in keys if key not in ids]:
+            known = ", ".join(map(str, ids))
+            raise DataError(
+                f"the part label {unknown[0]} is none of its class's ({known}); mend it"
+            )
+        return np.array([ids[key] for key in keys], np.int32)[places]
+
+    def as_json(self) -> bytes:
+        return json.dumps(self.names).encode()
 
 
-def ids_of(cloud: Cloud, ids: dict[int, int], class_name: str) -> Array:
-    """(n,) the id of each point's part, by the ids of its class."""
-    if cloud.parts is None:
-        raise DataError(_NO_LABELS)
-    labels = np.array(list(ids))
-    if not (known := np.isin(cloud.parts, labels)).all():
-        raise DataError(
-            f"the part label {cloud.parts[known.argmin()]} is none of {class_name}'s "
-            f"({', '.join(map(str, ids))}); mend the labels"
-        )
-    return np.array(list(ids.values()))[labels.searchsorted(cloud.parts)]
+def official_ids() -> PartIds:
+    """ShapeNet-part's, from 0 to 49."""
+    table = PartIds()
+    for synset, (class_name, count) in SHAPENET_PARTS.items():
+        for number, part in enumerate(range(FIRST_PART[synset], FIRST_PART[synset] + count), 1):
+            table.add(class_name, synset, part, str(number), part)
+    return table
 
 
 def part_color(part: int) -> tuple[float, float, float]:

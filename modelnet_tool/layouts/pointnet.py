@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.errors import UsageError
+from modelnet_tool.formats.arrays import require_float32
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.layouts.hdf5 import ShardRow, encode_row, write_shard
 from modelnet_tool.layouts.layout import Layout, Unit, Written, lines
@@ -68,7 +69,7 @@ class PointNetLayout(Layout):
 
     def per_point(self, cloud: Cloud, entry: Entry) -> dict[str, Array]:
         if self.settings.no_normalize:
-            _require_float32(cloud.points)
+            require_float32(cloud.points, "leave out --no-normalize")
         stored = {a.dataset: v for a, v in cloud.attributes().items() if a.name in self.stores}
         return {"data": cloud.points.astype(np.float32), **stored}
 
@@ -106,17 +107,6 @@ class PointNetLayout(Layout):
 
     def label(self, entry: Entry) -> int:
         return self._labels[entry.class_name]
-
-
-def _require_float32(points: Array) -> None:
-    with np.errstate(over="ignore", invalid="ignore"):
-        moved = np.hypot.reduce(points.astype(np.float32) - points, axis=1).max()
-        radius = np.hypot.reduce(points - points.mean(axis=0), axis=1).max()
-    if not np.isfinite(moved) or 0 < radius < 1000 * moved:
-        raise DataError(
-            f"it doesn't fit float32, which would move points by {moved:.3g} in a shape of radius "
-            f"{radius:.3g}; leave out --no-normalize"
-        )
 
 
 def _even_out(shards: list[list[Entry]], least: int, size: int) -> list[list[Entry]]:

@@ -14,13 +14,14 @@ class Listing(NamedTuple):
     defaults: dict[str, Any] | None = None
 
 
-_SHARDS = ("shard_size", "compression", "no_shuffle")
+_SHARDS = ("shard_size", "compression", "no_shuffle", "colors")
+_AS_OFFICIAL_TEXT = {"points": 10_000, "surface": "visible", "center": "sphere"}
 LAYOUTS = {
     "pointnet": Listing("modelnet_tool.layouts.pointnet:PointNetLayout", (*_SHARDS, "list_prefix")),
-    "part": Listing("modelnet_tool.layouts.part:PartLayout", _SHARDS),
-    "text": Listing(
-        "modelnet_tool.layouts.text:TextLayout", (), {"points": 10_000, "surface": "visible"}
-    ),
+    "part": Listing("modelnet_tool.layouts.part:PartLayout", (*_SHARDS, "parts")),
+    "text": Listing("modelnet_tool.layouts.text:TextLayout", ("cache",), _AS_OFFICIAL_TEXT),
+    "part-text": Listing("modelnet_tool.layouts.part_text:PartTextLayout", ("parts",)),
+    "npy": Listing("modelnet_tool.layouts.npy:NpyLayout", ("colors",), {"points": 8192}),
 }
 _TREE = Listing("modelnet_tool.layouts.tree:TreeLayout")
 

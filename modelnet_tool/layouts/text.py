@@ -2,16 +2,23 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.printer import print_rows
 from modelnet_tool.layouts.layout import FileLayout, Unit, lines
-from modelnet_tool.shapes import Cloud
+from modelnet_tool.layouts.text_cache import cache_pieces, cloud_item
+from modelnet_tool.settings import Settings
+from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Namesakes
+
+_MODELNET10 = {"bathtub", "bed", "chair", "desk", "dresser", "monitor", "night_stand", "sofa"}
+_MODELNET10 |= {"table", "toilet"}
 
 
 class TextLayout(FileLayout):
@@ -28,21 +35,42 @@ class TextLayout(FileLayout):
             yield from _name_files(class_name, list(members))
 
     def encode(self, shape: Cloud, entry: Entry) -> tuple[str, bytes]:
-        if self.settings.no_normalize and 0 < (size := np.ptp(shape.points, axis=0).max()) < 1e-3:
-            raise DataError(f"six decimals would lose a size of {size:g}; leave out --no-normalize")
-        table = shape.points if shape.normals is None else np.hstack([shape.points, shape.normals])
+        table = six_decimals(shape, self.settings)
         return self.suffix, print_rows(table, [6] * table.shape[1], ",")
 
     def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
-        prefix = f"modelnet{len(self.classes)}"
+        """Loaders open no other lists than those of ModelNet40 and ModelNet10."""
         yield "filelist.txt", lines(f"{unit.name}.txt" for unit in units)
         yield "shape_names.txt", lines(self.classes)
-        yield f"{prefix}_shape_names.txt", lines(self.classes)
-        names = defaultdict(list)
-        for unit in units:
-            names[unit.entries[0].split].append(unit.name.partition("/")[2])
-        for split, own in names.items():
-            yield f"{prefix}_{split}.txt", lines(own)
+        sets = {"modelnet40": self.classes}
+        if _MODELNET10.issubset(self.classes):
+            sets["modelnet10"] = [name for name in self.classes if name in _MODELNET10]
+        for prefix, classes in sets.items():
+            yield f"{prefix}_shape_names.txt", lines(classes)
+            names, chosen = defaultdict(list, train=[], test=[]), set(classes)  # type: ignore[var-annotated]
+            for unit in units:
+                if unit.entries[0].class_name in chosen:
+                    names[unit.entries[0].split].append(unit.name.partition("/")[2])
+            for split, own in names.items():
+                yield f"{prefix}_{split}.txt", lines(own)
+
+    def derived(self) -> list[str]:
+        count = self.settings.cache
+        return [f"modelnet40_{split}_{count}pts_fps.dat" for split in ("train", "test") if count]
+
+    def derive(self, name: str, units: list[Unit], paths: list[str], map_: Any) -> Iterable[bytes]:
+        labels = {class_name: label for label, class_name in enumerate(self.classes)}
+        rows = [n for n, unit in enumerate(units) if f"_{unit.entries[0].split}_" in name]
+        read, weight = partial(cloud_item, self.settings.cache or 0), 400 * self.settings.points
+        clouds = map_(read, (paths[n] for n in rows), [weight] * len(rows))
+        return cache_pieces(clouds, [labels[units[n].entries[0].class_name] for n in rows])
+
+
+def six_decimals(cloud: Cloud, settings: Settings) -> Array:
+    """(n, 3 or 6): the points and any normals, if six decimals can hold them."""
+    if settings.no_normalize and 0 < (size := np.ptp(cloud.points, axis=0).max()) < 2e-3:
+        raise DataError(f"six decimals would lose a size of {size:g}; leave out --no-normalize")
+    return cloud.points if cloud.normals is None else np.hstack([cloud.points, cloud.normals])
 
 
 def _name_files(class_name: str, entries: list[Entry]) -> list[tuple[str, Entry]]:

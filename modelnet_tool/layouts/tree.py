@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from modelnet_tool.formats.files import serialize, writable
-from modelnet_tool.layouts.layout import FileLayout
+from modelnet_tool.formats.files import FORMATS, serialize, writable
+from modelnet_tool.layouts.layout import FileLayout, Unit
 from modelnet_tool.shapes import Cloud, Mesh
-from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.entry import PART_NAMES, Entry
 from modelnet_tool.sources.patterns import TREE
 
 
@@ -17,6 +17,14 @@ class TreeLayout(FileLayout):
     def suffix(self) -> str:  # type: ignore[override]
         """What `normalize` writes is not known until each file is read."""
         return f".{self.settings.format}" if self.settings.command == "sample" else ""
+
+    @property
+    def stores(self) -> tuple[str, ...]:  # type: ignore[override]
+        return FORMATS[f".{self.settings.format}"].stores
+
+    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+        if self.parts.names:
+            yield PART_NAMES, self.parts.as_json()
 
     def name_files(self, entries: list[Entry]) -> Iterator[tuple[str, Entry]]:
         return (("/".join(entry[:3]), entry) for entry in entries)

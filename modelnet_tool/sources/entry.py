@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import json
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ from modelnet_tool.steps import Steps
 from modelnet_tool.storage.disk import sha256_of_bytes
 
 UNLABELED = "unlabeled"
+PART_NAMES = "part_names.json"
 
 
 class Known(NamedTuple):
@@ -72,6 +74,7 @@ class Source:
     """entries: by class and name. classes: in label order. synsets: of the classes that have one.
 
     has_part_ids: its part labels are ids of a data set already.
+    part_names: the class and name of each of those ids, if this tool gave them.
     not_taken: the paths of files that are neither shapes nor lists.
     unlisted: the error of each folder that can't be listed.
     """
@@ -82,6 +85,7 @@ class Source:
     classes: list[str]
     has_splits: bool
     has_part_ids: bool = False
+    part_names: list[list[str] | None] = field(default_factory=list)
     synsets: dict[str, str] = field(default_factory=dict)
     lists: list[str] = field(default_factory=list)
     not_taken: list[str] = field(default_factory=list)
@@ -105,6 +109,14 @@ class Source:
                     f"{entry.name}; rename one, or take only some with --pattern",
                     path=self.store.show(entry.id),
                 )
+
+    def read_part_names(self, file: File | None) -> None:
+        try:
+            pairs = json.loads(self.store.read(file)) if file else []
+            self.part_names = [pair and [pair[0] + "", pair[1] + ""] for pair in pairs]
+        except (ValueError, TypeError, LookupError) as error:
+            message = f"expected a JSON list of [class, name] ({error}); make this folder again"
+            raise DataError(message, path=self.store.show(file.path if file else "")) from None
 
     def count(self, what: str, names: list[str]) -> None:
         self.notes += [f"{what}: {len(names):,} ({some(names)})."] if names else []
@@ -144,10 +156,16 @@ class Companions:
 
     def __init__(self, store: Store, entry: Entry) -> None:
         self._store, self.folder = store, entry.file.path.rpartition("/")[0]
+        self._stem = entry.file.path.rpartition("/")[2].rpartition(".")[0]
         self.found: dict[str, File | None] = {}
 
     def find(self, name: str) -> File | None:
         return self.found.setdefault(name, self._store.find(self.folder, name))
+
+    def seg(self) -> bytes | None:
+        """The file of labels beside a mesh, if there is one."""
+        file = self.find(f"{self._stem}.seg")
+        return self._store.read(file) if file else None
 
     def read(self, name: str) -> bytes:
         if file := self.find(name):
@@ -173,7 +191,7 @@ class Reader:
             known = (
                 entry.known if entry.known and sha256_of_bytes(data) == entry.known.sha256 else None
             )
-            reading = Reading(companions.read, self.columns or (known and known.columns))
+            reading = Reading(companions.read, self.columns or _columns(known, data))
             shape = parse(data, entry.suffix, entry.name, reading)
             has_labels = isinstance(shape, Cloud) and companions.folder.endswith("/points")
             if has_labels and (file := companions.find(f"../points_label/{entry.name}.seg")):
@@ -186,3 +204,10 @@ class Reader:
             shape.remarks = shape.remarks | {"edited": 1}
             shape = shape.without_steps() if isinstance(shape, Cloud) else shape
         return shape
+
+
+def _columns(known: Known | None, data: bytes) -> tuple[str, ...] | None:
+    """Those of the known columns that a text file has, since its label may be absent."""
+    if not (known and known.columns):
+        return None
+    return known.columns[: len(data[data.rfind(b"\n", 0, -1) + 1 :].replace(b",", b" ").split())]

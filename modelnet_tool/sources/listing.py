@@ -6,10 +6,16 @@ from collections import defaultdict
 
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.columns import parse_columns
 from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.shapes import ATTRIBUTES
-from modelnet_tool.sources.entry import UNLABELED, Entry, Known, Reader, Source, suffix_of
+from modelnet_tool.sources.entry import (
+    PART_NAMES,
+    UNLABELED,
+    Entry,
+    Known,
+    Reader,
+    Source,
+    suffix_of,
+)
 from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, choose_pattern, find_root, matcher
 from modelnet_tool.sources.split_lists import is_list, read_lists
 from modelnet_tool.sources.store import ARCHIVES, SHARD_SUFFIXES, File, Store
@@ -25,6 +31,7 @@ from modelnet_tool.storage.manifest import (
 )
 
 _NO_STEPS, _UPRIGHT = Steps(), Steps(axes=UNTURNED)
+_BARE, _WITH_NORMALS = ("x", "y", "z", "label"), ("x", "y", "z", "nx", "ny", "nz", "label")
 _PROSE = re.compile(r"(readme|licen[cs]e|citation).*\.txt", re.IGNORECASE)
 
 
@@ -149,11 +156,13 @@ def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
     for index, entry in enumerate(source.entries):
         if record := records.get(entry.file.path):
             facts, columns = record.facts, None
-            if FORMATS[entry.suffix].holds == "text" and packed:
-                own = [a.columns for a in ATTRIBUTES if a.name in (facts.attributes or ())]
-                columns = parse_columns(sum(own, ("x", "y", "z")))
+            stored = facts.attributes or ()
+            if FORMATS[entry.suffix].holds == "text" and "colors" not in stored:
+                columns = _WITH_NORMALS if "normals" in stored else _BARE if packed else None
             steps = (_UPRIGHT if facts.axes else _NO_STEPS) if packed else facts.steps
             source.entries[index] = entry._replace(known=Known(steps, record.sha256, columns))
+    if PART_NAMES in manifest.sidecars:
+        source.read_part_names(source.store.find(home, PART_NAMES))
     if not packed:
         source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
         source.synsets = manifest.synsets

@@ -11,25 +11,26 @@ from modelnet_tool.sources.store import File, Store
 
 CATEGORIES = "synsetoffset2category.txt"
 
-# The number of parts of each category, in the order that gives the official ids 0 to 49.
-PART_COUNTS = {
-    "02691156": 4,  # Airplane
-    "02773838": 2,  # Bag
-    "02954340": 2,  # Cap
-    "02958343": 4,  # Car
-    "03001627": 4,  # Chair
-    "03261776": 3,  # Earphone
-    "03467517": 3,  # Guitar
-    "03624134": 2,  # Knife
-    "03636649": 4,  # Lamp
-    "03642806": 2,  # Laptop
-    "03790512": 6,  # Motorbike
-    "03797390": 2,  # Mug
-    "03948459": 3,  # Pistol
-    "04099429": 3,  # Rocket
-    "04225987": 3,  # Skateboard
-    "04379243": 3,  # Table
+# Each category's name and number of parts, in the order that gives the official ids 0 to 49.
+SHAPENET_PARTS = {
+    "02691156": ("Airplane", 4),
+    "02773838": ("Bag", 2),
+    "02954340": ("Cap", 2),
+    "02958343": ("Car", 4),
+    "03001627": ("Chair", 4),
+    "03261776": ("Earphone", 3),
+    "03467517": ("Guitar", 3),
+    "03624134": ("Knife", 2),
+    "03636649": ("Lamp", 4),
+    "03642806": ("Laptop", 2),
+    "03790512": ("Motorbike", 6),
+    "03797390": ("Mug", 2),
+    "03948459": ("Pistol", 3),
+    "04099429": ("Rocket", 3),
+    "04225987": ("Skateboard", 3),
+    "04379243": ("Table", 3),
 }
+PART_COUNTS = {synset: count for synset, (_, count) in SHAPENET_PARTS.items()}
 FIRST_PART = dict(
     zip(PART_COUNTS, itertools.accumulate(PART_COUNTS.values(), initial=0), strict=False)
 )

@@ -18,7 +18,15 @@ from modelnet_tool.formats.hdf5 import open_shard, read_row, unpack_shard
 from modelnet_tool.settings import SAMPLING_OPTIONS
 from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud
 from modelnet_tool.sources import shard_files
-from modelnet_tool.sources.entry import UNLABELED, Companions, Entry, Known, Reader, Source
+from modelnet_tool.sources.entry import (
+    PART_NAMES,
+    UNLABELED,
+    Companions,
+    Entry,
+    Known,
+    Reader,
+    Source,
+)
 from modelnet_tool.sources.patterns import SPLIT_WORDS, matcher
 from modelnet_tool.sources.store import File, Store
 from modelnet_tool.steps import Steps
@@ -118,6 +126,7 @@ def list_rows(store: Store, pattern: str | None, columns: tuple[str, ...] | None
         if seen[entry[:3]] > 1:
             source.entries[index] = entry._replace(name=f"{entry.name} ({seen[entry[:3]]})")
     source.lists = [*shards, *(n for n in os.listdir(store.root) if n.endswith((".txt", ".json")))]
+    source.read_part_names(store.find("", PART_NAMES) if manifest else None)
     source.check_names()
     return source
 
@@ -170,6 +179,9 @@ def _steps(manifest: Manifest | None, shard: str, points: int, colors: bool) -> 
     """A pack is sampled, normalised and upright already."""
     ours = manifest and any(record.file == shard for record in manifest.files)
     made = manifest.settings if manifest and ours else {}
-    sample = {name: made.get(name) for name in SAMPLING_OPTIONS} | {"points": points}
+    sample = {name: made.get(name) for name in SAMPLING_OPTIONS} | {
+        "points": points,
+        "colors": colors,
+    }
     center = None if made.get("no_normalize") else made.get("center", "centroid")
     return Steps(None, UNTURNED, sample, center)

@@ -93,6 +93,7 @@ def apply_labels(source: Source, path: Path) -> None:
     ]
     source.has_splits |= any(label.split for label in chosen.values())
     source.classes, source.synsets = sorted({entry.class_name for entry in source.entries}), {}
+    source.part_names = []
     source.check_names()
     source.count("Left out, since --labels lacks them", lacking)
     source.count("Names in --labels with no shape", unknown)

@@ -43,7 +43,7 @@ class Output:
         source: str,
         inputs: Callable[[], Iterable[str]],
     ) -> None:
-        self._out, self._overwrite, self._namesakes = out, overwrite, namesakes
+        self.folder, self._overwrite, self._namesakes = out, overwrite, namesakes
         self._source, self._inputs = source, inputs
         self._checked: dict[str, int] = {}
         finish_publishing(out)
@@ -59,7 +59,11 @@ class Output:
     def reusable(self, key: str) -> Record | None:
         """The published file for this key, if it is as it was written."""
         record = self._records.get(key)
-        return record if record and self._checksum(record.file) == record.sha256 else None
+        return record if record and self.intact(record.file) else None
+
+    def intact(self, name: str) -> str | None:
+        """The checksum of a listed file, if it still has it."""
+        return checksum if (checksum := self._listed.get(name)) == self._checksum(name) else None
 
     def forbids(self, record: Record) -> bool:
         """Whether a new file shows that --overwrite is needed, and lacking."""
@@ -70,7 +74,7 @@ class Output:
 
         `why` is a reason that is known already for the output to differ from the earlier one.
         """
-        names = os.listdir(self._out)
+        names = os.listdir(self.folder)
         # Some file systems ignore letter case.
         tops = {name.lower() for name in names}
         folders: dict[str, list[str]] = {}
@@ -89,7 +93,7 @@ class Output:
             caches=sorted(filter(partial(re.fullmatch, self._namesakes.caches), names)),
             is_path_list=PATH_LIST.fullmatch,
         )
-        has_manifest = os.path.lexists(self._out / MANIFEST)
+        has_manifest = os.path.lexists(self.folder / MANIFEST)
         if has_manifest and not self.earlier:
             plan.losses[MANIFEST] = FOREIGN
         self._refuse_folders(f for f, own in folders.items() if not plan.keep.issuperset(own))
@@ -103,13 +107,13 @@ class Output:
         plan = self.plan(manifest.checksums())
         fresh = [name for name, _ in manifest.checksums() if name not in plan.keep]
         unchanged = not (fresh or plan.remove) and manifest == self.earlier
-        if unchanged and not os.path.islink(self._out / MANIFEST):
-            os.utime(self._out / MANIFEST)
+        if unchanged and not os.path.islink(self.folder / MANIFEST):
+            os.utime(self.folder / MANIFEST)
             return plan
 
         for name in fresh if self.earlier else ():
             if not os.path.exists(staging.files / name):
-                raise JobError(f"{self._out / name}: it changed during the run; run it again")
+                raise JobError(f"{self.folder / name}: it changed during the run; run it again")
         plan.alters_data |= not all(map(PATH_LIST.fullmatch, fresh))
         staging.prune(fresh)
         staging.put(MANIFEST, manifest.lines())
@@ -117,7 +121,9 @@ class Output:
         # Lists go before the files that they name.
         named = {record.file for record in self._records.values()}
         publish(
-            self._out, [MANIFEST, *sorted(plan.remove, key=named.__contains__)], [*fresh, MANIFEST]
+            self.folder,
+            [MANIFEST, *sorted(plan.remove, key=named.__contains__)],
+            [*fresh, MANIFEST],
         )
         return plan
 
@@ -127,13 +133,13 @@ class Output:
             names = [name for name, own in plan.losses.items() if own == kind]
             yield f"Replaced or removed, as --overwrite allows ({kind}): {some(names, len(names))}."
         ours = {record.file for record in manifest.files if "/" not in record.file}
-        strays = filter(partial(re.fullmatch, self._namesakes.globbed), os.listdir(self._out))
+        strays = filter(partial(re.fullmatch, self._namesakes.globbed), os.listdir(self.folder))
         if names := sorted(set(strays) - ours):
             yield f"Not part of this output, but loaders that glob will take: {some(names, 10)}."
 
     def _checksum(self, name: str) -> str | None:
         """Of the file that has this name now. One that is as listed is read only once."""
-        path = f"{self._out}/{name}"
+        path = f"{self.folder}/{name}"
         try:
             status = os.stat(path)
             stamp = hash((status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
@@ -148,7 +154,7 @@ class Output:
 
     def _refusal(self, plan: Plan, why: str) -> JobError:
         why = why or (f"{some(plan.changes)} would change" if plan.changes else "")
-        lines = [f"{self._out}: it holds other {f'output ({why})' if why else 'files'}."]
+        lines = [f"{self.folder}: it holds other {f'output ({why})' if why else 'files'}."]
         if plan.losses:
             lines.append(f"These {len(plan.losses):,} would be removed or replaced:")
             lines += [f"  {name}: {kind}" for name, kind in list(plan.losses.items())[:10]]
@@ -156,16 +162,16 @@ class Output:
 
     def _refuse_folders(self, folders: Iterable[str]) -> None:
         """Folders in which something changes must be real ones, and none of the source's."""
-        real = Path(os.path.realpath(self._out))
+        real = Path(os.path.realpath(self.folder))
         for folder in folders:
             if (real / folder).is_relative_to(self._source) and not real.is_relative_to(
                 self._source
             ):
                 raise UsageError(
-                    f"{self._out}: its folder {folder} is in the source; choose another"
+                    f"{self.folder}: its folder {folder} is in the source; choose another"
                 )
             for part in (Path(folder), *Path(folder).parents):
-                path = self._out / part
+                path = self.folder / part
                 if Path(os.path.realpath(path)) != real / part or path.is_file():
                     raise JobError(
                         f"{path}: a link or file is where the output needs a folder; move it"
@@ -175,7 +181,7 @@ class Output:
         """No folder may go, and no file that the run reads, whatever links lead to it."""
         real, paths = cache(os.path.realpath), set()
         for name in going:
-            if os.path.isdir(path := f"{self._out}/{name}") and not os.path.islink(path):
+            if os.path.isdir(path := f"{self.folder}/{name}") and not os.path.islink(path):
                 raise JobError(f"{path}: a folder is in the way of an output file; move it")
             paths.add(os.path.normcase(f"{real(os.path.dirname(path))}/{os.path.basename(name)}"))
         for path in self._inputs() if set(going) - {MANIFEST} else ():
