@@ -1,11 +1,14 @@
 import sys
+from pathlib import Path
 
+import laspy
 import numpy as np
 import pytest
 from helpers import write
 from scenes import SCAN, SCAN_COLORS, SCAN_LABELS, las, pcd
 
 from modelnet_tool import DataError, UsageError
+from modelnet_tool.formats.columns import parse_columns
 from modelnet_tool.formats.files import read_shape
 
 ENCODINGS = ["ascii", "binary", "binary_compressed"]
@@ -58,6 +61,28 @@ def test_cut_scans_are_called_truncated():
     for name, data in [*files, ("a.las", las()), ("a.laz", las(compress=True))]:
         with pytest.raises(DataError, match="truncated"):
             read_shape(write(name, data[:-68]))
+
+
+@pytest.mark.parametrize("form", range(11))
+def test_laz_of_several_chunks_with_a_label_of_its_own(form):
+    scan = laspy.create(point_format=form)
+    scan.add_extra_dim(laspy.ExtraBytesParams("label", "u2"))
+    scan.x = scan.y = scan.z = np.arange(1, 50_010)
+    scan.label = np.arange(50_009) % 300
+    scan.write("a.laz", laz_backend=laspy.LazBackend.Lazrs)
+    assert "--columns" in read_shape(Path("a.laz")).lacks["parts"]
+    skipped = ["-"] * (4 if "red" in scan.point_format.dimension_names else 1)
+    cloud = read_shape(Path("a.laz"), parse_columns(",".join(["x,y,z", *skipped, "label"])))
+    assert (cloud.parts == scan.label).all()
+
+
+def test_false_sizes_in_laz_are_refused_before_the_decoder_allocates():
+    data = las(compress=True, form=7)
+    start = int.from_bytes(data[96:100], "little")
+    chunk_count, first_layer = int.from_bytes(data[start : start + 8], "little") + 4, start + 48
+    for at, cause in ((chunk_count, "table of chunks"), (first_layer, "shorter than")):
+        with pytest.raises(DataError, match=cause):
+            read_shape(write("a.laz", data[:at] + b"\xff" * 4 + data[at + 4 :]))
 
 
 def test_a_missing_package_is_named(monkeypatch):
