@@ -14,6 +14,8 @@ from collections import defaultdict
 from functools import partial
 
 os.environ["NUMBA_BOUNDSCHECK"] = "1"
+# The LAZ decoder reports some damage by a panic, which it prints as well.
+os.environ["RUST_BACKTRACE"] = "0"
 
 import numpy as np
 import scenes

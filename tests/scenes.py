@@ -6,9 +6,6 @@ import json
 import struct
 import zipfile
 
-import DracoPy
-import laspy
-import meshopt
 import numpy as np
 from PIL import Image
 
@@ -102,6 +99,8 @@ class Gltf:
         return self
 
     def draco(self):
+        import DracoPy
+
         data = DracoPy.encode(SQUARE, HALVES.reshape(-1, 3), tex_coord=SQUARE[:, :2].astype(float))
         ids = {a["num_components"]: a["unique_id"] for a in DracoPy.decode(data).attributes}
         attributes = {"POSITION": ids[3], "TEXCOORD_0": ids[2]}
@@ -112,6 +111,8 @@ class Gltf:
         return self
 
     def meshopt(self):
+        import meshopt
+
         data = meshopt.encode_gltf_buffer(SQUARE, "ATTRIBUTES")
         packed = self.json["bufferViews"][self.view(data)]
         packed = {**packed, "mode": "ATTRIBUTES", "count": 4, "byteStride": 12}
@@ -192,6 +193,8 @@ def pcd(encoding):
 
 
 def las(compress=False, form=3, color_scale=257):
+    import laspy
+
     scan = laspy.create(point_format=form)
     scan.header.scales, scan.header.offsets = [1 / 8] * 3, [500_000, 4_000_000, 0]
     scan.x, scan.y, scan.z = (SCAN + scan.header.offsets).T

@@ -8,7 +8,7 @@ from helpers import write
 from scenes import SCAN, SCAN_COLORS, SCAN_LABELS, las, pcd
 
 from modelnet_tool import DataError, UsageError
-from modelnet_tool.formats.columns import parse_columns
+from modelnet_tool.formats.column_names import parse_columns
 from modelnet_tool.formats.files import read_shape
 
 ENCODINGS = ["ascii", "binary", "binary_compressed"]
@@ -71,8 +71,7 @@ def test_laz_of_several_chunks_with_a_label_of_its_own(form):
     scan.label = np.arange(50_009) % 300
     scan.write("a.laz", laz_backend=laspy.LazBackend.Lazrs)
     assert "--columns" in read_shape(Path("a.laz")).lacks["parts"]
-    skipped = ["-"] * (4 if "red" in scan.point_format.dimension_names else 1)
-    cloud = read_shape(Path("a.laz"), parse_columns(",".join(["x,y,z", *skipped, "label"])))
+    cloud = read_shape(Path("a.laz"), parse_columns("x,y,z,-,-,label"))
     assert (cloud.parts == scan.label).all()
 
 

@@ -91,7 +91,7 @@ def _columns(reader: Any, points: memoryview) -> tuple[Array, list[str]]:
         _check_layers(points, header.point_count, form)
     extra = [each.name for each in form.extra_dimensions if each.num_elements == 1]
     colors = [name for name in _COLORS if name in set(form.standard_dimension_names)]
-    names = ["x", "y", "z", *colors, "intensity", *extra, "classification"]
+    names = ["x", "y", "z", "intensity", "classification", *extra, *colors]
     with np.errstate(all="ignore"):
         table = np.concatenate(
             [
@@ -101,9 +101,9 @@ def _columns(reader: Any, points: memoryview) -> tuple[Array, list[str]]:
         )
     if len(table) != header.point_count:
         raise _truncated()
-    if colors and not table[:, 3:6].any():
-        return np.delete(table, [3, 4, 5], axis=1), names[:3] + names[6:]
+    if colors and not table[:, -3:].any():
+        return table[:, :-3], names[:-3]
     # The format asks for 16 bits, but many writers store 8.
-    if colors and table[:, 3:6].max() > 255:
-        table[:, 3:6] //= 256
+    if colors and table[:, -3:].max() > 255:
+        table[:, -3:] //= 256
     return table, names
