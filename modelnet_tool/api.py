@@ -22,7 +22,7 @@ from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.jobs.recipe import process
+from modelnet_tool.jobs.recipe import Wanted, process
 from modelnet_tool.layouts.layout import Layout
 from modelnet_tool.layouts.table import LAYOUTS
 from modelnet_tool.results import plain_values
@@ -174,7 +174,7 @@ def sample_mesh(
     )
     settings.check_size()
     # Making it anew checks arrays that the caller may have changed.
-    cloud = process(replace(mesh), settings, Entry("", "", mesh.name, File("")))
+    cloud = process(replace(mesh), settings, Entry("", "", mesh.name, File("")), Wanted())
     assert isinstance(cloud, Cloud)
     return cloud
 

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import resource
 import shutil
 import signal
 import subprocess
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import psutil
 import pytest
-from helpers import ROOT, TOOL, contents, make_source, report, run, shell, write
+from helpers import ROOT, TOOL, contents, make_source, posix, report, run, shell, write
 
 from modelnet_tool import DataError, JobError, load_split, pack
 from modelnet_tool.geometry import random
@@ -57,6 +56,7 @@ def is_gone(process):
         (lambda _, workers: workers[0].kill(), 1, "worker was killed"),
     ],
 )
+@posix
 def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_bytes(long_job, stop, status, said):
     source, expected = long_job
     process, workers = started(source)
@@ -71,6 +71,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes_to_the_same_bytes(long_job, 
     assert contents("out") == expected
 
 
+@posix
 def test_a_worker_killed_while_it_sends_a_result_is_no_hang(long_job):
     process, workers = started(long_job[0])
     # With nobody reading, a worker blocks in the middle of a message.
@@ -143,6 +144,7 @@ def test_a_signal_waits_until_publishing_is_done(source, monkeypatch):
     assert report("inspect", "out")["shapes"] == 18
 
 
+@posix
 def test_kills_at_random_moments(long_job):
     script = [sys.executable, ROOT / "benchmarks/kills.py", long_job[0], "--kills", "4"]
     assert "4 kills" in subprocess.run(script, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -151,7 +153,10 @@ def test_kills_at_random_moments(long_job):
 @pytest.mark.parametrize(
     "job", [["pack"], ["pack", "--layout", "text", "--points", 2048], ["sample"]]
 )
+@posix
 def test_a_full_disk_is_one_message_and_the_next_run_finishes(source, job):
+    import resource
+
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 

@@ -104,7 +104,7 @@ def test_bytes_do_not_depend_on_workers_or_on_zipping(source, method):
 
 def test_a_program_with_threads_gets_the_same_bytes_without_forking(source, monkeypatch):
     pack(source, "alone", workers=1)
-    monkeypatch.delattr(os, "fork")
+    monkeypatch.delattr(os, "fork", raising=False)
     with ThreadPoolExecutor() as threads:
         threads.submit(pack, source, "threaded", workers=2).result()
     assert contents("threaded", "ply*") == contents("alone", "ply*")

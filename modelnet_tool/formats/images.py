@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import io
 import math
-import warnings
 from typing import Any
 
 import numpy as np
@@ -29,8 +28,6 @@ def look_up(data: bytes, uvs: Array, wraps: Array, levels: Array) -> Array:
     uvs: (n, 2) finite float64, from the top left corner.
     wraps: (n, 2) uint8 places in WRAPS. levels: (256,) float64, the value of each byte.
     """
-    # A texture's faulty metadata is of no concern to anyone. This filter yields to the user's own.
-    warnings.filterwarnings("ignore", module=r"PIL\.\w+ImagePlugin", append=True)
     image = _decode(data)
     width, height = image.size
     columns, rows = np.empty((2, len(uvs), 2), np.int32)

@@ -1,5 +1,7 @@
 """Take one shape through whichever of a command's steps it has not been through."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, axes_by_suffix
@@ -19,24 +21,32 @@ from modelnet_tool.geometry.normalize import (
 )
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
+from modelnet_tool.geometry.sides import has_two_sides
 from modelnet_tool.remarks import Remarks, merged
 from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, flag
-from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.shapes import ATTRIBUTE_NAMES, Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.steps import Steps
 
 
-def process(
-    shape: Mesh | Cloud, settings: Settings, entry: Entry, parts: Parts | None = None
-) -> Mesh | Cloud:
-    """`parts` are the ids that the points are to get, from those of the cloud or the mesh."""
+class Wanted(NamedTuple):
+    """What the output asks of a shape, besides the settings.
+
+    stores: the attributes that it keeps. parts: the ids that the points are to get.
+    """
+
+    stores: tuple[str, ...] = ATTRIBUTE_NAMES
+    parts: Parts | None = None
+
+
+def process(shape: Mesh | Cloud, settings: Settings, entry: Entry, wanted: Wanted) -> Mesh | Cloud:
     if settings.command == "normalize":
-        shape = normalized(shape, settings)
+        shape = _normalized(shape, settings)
     elif settings.command == "pack":
-        return _packed(shape, settings, entry, parts)
+        return _packed(shape, settings, entry, wanted)
     else:
         center = isinstance(shape, Cloud) and shape.steps.center
-        shape = sampled(shape, settings, parts)
+        shape = _sampled(shape, settings, wanted)
         # A normalised cloud that is thinned is normalised again.
         shape = normalize_points(shape, center) if center and not shape.steps.center else shape
     if not (axes := _given_axes(shape.steps, settings, entry.suffix)):
@@ -60,10 +70,11 @@ def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Remarks:
     return merged([shape.remarks, more]) if more else shape.remarks
 
 
-def sampled(shape: Mesh | Cloud, settings: Settings, parts: Parts | None = None) -> Cloud:
+def _sampled(shape: Mesh | Cloud, settings: Settings, wanted: Wanted) -> Cloud:
     if isinstance(shape, Mesh):
-        return _from_mesh(shape, settings, parts)
-    shape = _colored(shape.with_trusted(parts=parts.labels) if parts else shape, settings.colors)
+        return _from_mesh(shape, settings, wanted)
+    shape = shape.with_trusted(parts=wanted.parts.labels) if wanted.parts else shape
+    shape = _colored(shape, settings.colors)
     done = shape.steps.sample or {}
     for name in (*MESH_OPTIONS, "method"):
         value = getattr(settings, name)
@@ -95,14 +106,16 @@ def _colored(cloud: Cloud, wanted: bool) -> Cloud:
     )
 
 
-def _from_mesh(mesh: Mesh, settings: Settings, parts: Parts | None) -> Cloud:
+def _from_mesh(mesh: Mesh, settings: Settings, wanted: Wanted) -> Cloud:
+    # Normals that are not stored matter only for telling which of two faces a point shows.
+    sided = "normals" in wanted.stores or (settings.colors and has_two_sides(mesh))
     samples, normals = sample_surface(
         mesh,
         settings.points,
         key_of("sample", settings.seed, mesh.name),
         method=settings.method,
         oversample=settings.oversample,
-        outward=settings.normals == "outward",
+        outward=settings.normals == "outward" and sided,
         visible=settings.surface == "visible",
     )
     steps = Steps(mesh.steps.origin, mesh.steps.axes, settings.pick(*SAMPLING_OPTIONS))
@@ -116,11 +129,12 @@ def _from_mesh(mesh: Mesh, settings: Settings, parts: Parts | None) -> Cloud:
         remarks=mesh.remarks,
         trusted=True,
     )
-    if parts:
-        cloud.parts = point_parts(parts, mesh, samples)
+    if wanted.parts:
+        cloud.parts = point_parts(wanted.parts, mesh, samples)
     if settings.colors:
         cloud.colors, remarks = point_colors(mesh, samples, normals)
-        cloud.remarks = merged([cloud.remarks, remarks])
+        lost = tuple(f"{name} of {mesh.name}" for name in remarks.get("lost_files", ()))
+        cloud.remarks = merged([cloud.remarks, remarks | {"lost_files": lost}])
     elif mesh.details.has_vertex_colors:
         cloud.remarks = cloud.remarks | {"dropped_colors": 1}
     return _padded(cloud, settings.points)
@@ -150,7 +164,7 @@ def _padded(cloud: Cloud, count: int) -> Cloud:
     return cloud.with_trusted(steps=cloud.steps._replace(padded=True))
 
 
-def normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
+def _normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     if isinstance(shape, Mesh):
         return normalize_mesh(shape, settings.center)
     _require_agreement(shape, settings, {"center": shape.steps.center})
@@ -167,15 +181,15 @@ def _in_space(shape: Mesh | Cloud) -> Mesh | Cloud:
     return shape
 
 
-def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry, parts: Parts | None) -> Cloud:
+def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry, wanted: Wanted) -> Cloud:
     axes = axes_for(shape.steps, settings, entry.suffix)
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "
             "add --axes x,y,z if they stand on y, or --axes x,z,-y if on z"
         )
-    cloud = sampled(_in_space(shape), settings, parts)
-    result = cloud if settings.no_normalize else normalized(cloud, settings)
+    cloud = _sampled(_in_space(shape), settings, wanted)
+    result = cloud if settings.no_normalize else _normalized(cloud, settings)
     assert isinstance(result, Cloud)
     result = turn_axes(result, axes or UNTURNED)
     if not entry.copy:

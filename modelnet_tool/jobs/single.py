@@ -8,7 +8,7 @@ from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.files import FORMATS, read_shape, serialize
 from modelnet_tool.formats.reading import read_file
 from modelnet_tool.jobs.parts import kind_for, labels_in, number_parts, parts_of
-from modelnet_tool.jobs.recipe import process, remarks_of
+from modelnet_tool.jobs.recipe import Wanted, process, remarks_of
 from modelnet_tool.jobs.summary import Summary
 from modelnet_tool.remarks import sentences, some
 from modelnet_tool.settings import SELECTING_OPTIONS, Settings
@@ -35,9 +35,12 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
     )
     settings = settings.with_defaults(shape.steps.options())
     settings.check_combination()
+    stores = FORMATS[suffix].stores if suffix in FORMATS else ()
     try:
         parts, notes = _parts(shape, source, settings) if "parts" in settings.given else (None, [])
-        shape = process(shape, settings, Entry("", "", source.stem, File(source.name)), parts)
+        shape = process(
+            shape, settings, Entry("", "", source.stem, File(source.name)), Wanted(stores, parts)
+        )
         content = serialize(shape, suffix)
     except DataError as error:
         raise error.at(source) from None
@@ -49,7 +52,7 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
         points=len(shape.points) if isinstance(shape, Cloud) else None,
         bytes=len(content),
         padded=int(shape.steps.padded),
-        notes=[*notes, *sentences(remarks_of(shape, FORMATS[suffix].stores))],
+        notes=[*notes, *sentences(remarks_of(shape, stores))],
         changed=changed,
     )
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from modelnet_tool.errors import DataError, JobError
 from modelnet_tool.jobs.parts import parts_of
-from modelnet_tool.jobs.recipe import axes_for, process, remarks_of
+from modelnet_tool.jobs.recipe import Wanted, axes_for, process, remarks_of
 from modelnet_tool.layouts.layout import Layout
 from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.entry import Companions, Entry, Reader
@@ -41,7 +41,7 @@ class Task:
                     layout.synsets[entry.class_name], parts.labels, parts.names
                 )
                 parts = parts._replace(labels=ids)
-            shape = process(shape, layout.settings, entry, parts)
+            shape = process(shape, layout.settings, entry, Wanted(layout.stores, parts))
             encoded = layout.encode(shape, entry)
         except DataError as error:
             return error.at(store.show(entry.id))
