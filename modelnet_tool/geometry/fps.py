@@ -18,8 +18,10 @@ from modelnet_tool.geometry.spatial_order import spatial_order
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import (
     aligned_zeros,
-    float32_bits,
+    as_bits,
     float32_of_bits,
+    float64_bits,
+    float64_of_bits,
     largest,
     load16,
     load64,
@@ -53,7 +55,7 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     box_count = groups * _GROUP + -(-groups // 16) * _BLOCK
     room = aligned_zeros(buckets * _BUCKET + box_count + 2 * (65 * groups + 16))
     slots, room = room[: buckets * _BUCKET], room[buckets * _BUCKET :]
-    boxes, ranks = room[:box_count], room[box_count:].view(np.int64)
+    boxes, ranks = room[:box_count], room[box_count:].view(np.float64)
     indices = np.empty(buckets * 64, np.uint32)
     bucket_ids, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
     _fill_buckets(points, spatial_order(points, crowded=128), bucket_ids, filled, slots, indices)
@@ -138,11 +140,12 @@ def _choose(
 
     `ranks` has for each bucket, and then each group, its greatest distance above the complement
     of that point's index. So one maximum finds the farthest point, with ties to the lowest index.
+    They are compared as float64, which keeps their order and has a maximum in every vector unit.
     """
     index = np.uint32(chosen[0])
     for step in range(1, len(chosen)):
         x, y, z = points[index, 0], points[index, 1], points[index, 2]
-        best = 0
+        best = 0.0
         for block in range((groups + 15) >> 4):
             above = groups * _GROUP + block * _BLOCK
             near_groups = _groups_in_reach(boxes, above, x, y, z)
@@ -161,19 +164,25 @@ def _choose(
                     dx = load64(slots, at + _X) - x
                     dy = load64(slots, at + _Y) - y
                     dz = load64(slots, at + _Z) - z
-                    shrunk = minimum(dx * dx + dy * dy + dz * dz, load64(slots, at + _DISTANCE))
+                    # On floats LLVM would make this a masked store, which some CPUs do slowly.
+                    before = as_bits(load64(slots, at + _DISTANCE))
+                    shrunk = minimum(as_bits(dx * dx + dy * dy + dz * dz), before)
                     store(slots, at + _DISTANCE, shrunk)
                     distance = largest(shrunk)
                     farthest = indices[unsigned(64 * bucket + lowest_bit(shrunk == distance))]
-                    boxes[unsigned(group * _GROUP + _GROUP_DISTANCE + (bucket & 63))] = distance
-                    rank = (float32_bits(distance) << 32) | (_LAST_INDEX - farthest)
+                    boxes[unsigned(group * _GROUP + _GROUP_DISTANCE + (bucket & 63))] = (
+                        float32_of_bits(distance)
+                    )
+                    rank = float64_of_bits((distance << 32) | (_LAST_INDEX - farthest))
                     ranks[unsigned(bucket)] = rank
                     top = rank if rank > top else top
                 ranks[unsigned(64 * groups + group)] = top
-                boxes[unsigned(above + _BLOCK_DISTANCE + (group & 15))] = float32_of_bits(top >> 32)
+                boxes[unsigned(above + _BLOCK_DISTANCE + (group & 15))] = float32_of_bits(
+                    float64_bits(top) >> 32
+                )
                 best = top if top > best else best
-        if best <= _LAST_INDEX:
+        if float64_bits(best) <= _LAST_INDEX:
             return step
-        index = np.uint32(~best)
+        index = np.uint32(~float64_bits(best))
         chosen[step] = index
     return len(chosen)

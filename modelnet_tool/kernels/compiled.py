@@ -18,6 +18,7 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -37,9 +38,9 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Compile a function into each kernel that calls it. Python can't call it."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    """Compile a function into each kernel that calls it. It is not for Python to call."""
+    # Unlike `njit`, this doesn't compile it again for each constant that it is called with.
+    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
 
 
 def is_cache_empty() -> bool:

@@ -98,6 +98,16 @@ def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) ->
     return _shuffle(builder, first, [0] * lanes.count)
 
 
+@intrinsic
+def spread16(_: Any, value: Any) -> Any:
+    """A scalar in each of 16 lanes."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _spread(context, builder, args[0], value, signature.return_type)
+
+    return Lanes(value, 16)(value), emit
+
+
 def _compare(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
     if isinstance(dtype, types.Float):
         return builder.fcmp_ordered(sign, left, right)
@@ -201,6 +211,37 @@ def to_float64(_: Any, lanes: Any) -> Any:
         return builder.sitofp(narrow, ir.VectorType(ir.DoubleType(), lanes.count))
 
     return Lanes(types.float64, lanes.count)(lanes), emit
+
+
+def _converter(dtype: Any, instruction: str) -> Any:
+    def convert(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            to = context.get_value_type(signature.return_type)
+            return getattr(builder, instruction)(args[0], to)
+
+        return Lanes(dtype, lanes.count)(lanes), emit
+
+    return intrinsic(convert)
+
+
+# From float32 lanes, from float64 ones, and from either toward 0.
+as_float64 = _converter(types.float64, "fpext")
+as_float32 = _converter(types.float32, "fptrunc")
+as_int32 = _converter(types.int32, "fptosi")
+# The bits of float32 lanes. For numbers that are not negative, they are in the same order.
+as_bits = _converter(types.int32, "bitcast")
+
+
+@intrinsic
+def square_root(_: Any, lanes: Any) -> Any:
+    """The square root of each float lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        name = f"llvm.sqrt.v{lanes.count}f{lanes.dtype.bitwidth}"
+        kind = ir.FunctionType(args[0].type, [args[0].type])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+    return lanes(lanes), emit
 
 
 @intrinsic
