@@ -1,81 +1,100 @@
-"""A mesh's triangles, arranged for asking which of them cover a point from a direction.
+"""A mesh's triangles, arranged for asking which of them a line of sight crosses.
 
-Triangles lie in clusters of 16 neighbours. For a view, the points are sorted into strips across
-it, and each cluster is tested, all 16 at once, against the points in its box.
+Triangles lie in clusters of 16 neighbours, which are tested together.
 """
 
 from __future__ import annotations
 
-import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.geometry.spatial_order import spatial_order
-from modelnet_tool.geometry.surface import Surface, cross
+from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import (
     aligned_zeros,
-    count_bits,
+    as_float32,
+    as_float64,
     float32_bits,
     largest,
     load16,
     maximum,
     minimum,
     smallest,
+    square_root,
+    store,
 )
 from modelnet_tool.shapes import Array
 
-# A face whose plane passes this near a point, in a mesh that reaches 0.5 to 1, doesn't cover it:
-# it is the point's own face, or a coplanar one that differs by the rounding in the file.
-_COPLANAR = np.float32(2e-5)
-# A cluster is 16 each of x, y and z of three corners and of a plane's normal, and its offset.
-_X, _Y, _Z = 0, 16, 32
-_A, _B, _C, _NORMAL, _OFFSET, _CLUSTER = 0, 48, 96, 144, 192, 208
-# No point of the box from -1 to 1 is this far from its centre.
-_REACH = np.float32(1.75)
+# Vectors are stored 16 at a time: their x, then their y, then their z.
+X, Y, Z = 0, 16, 32
+# A cluster has its triangles' three corners and their unit normals.
+A, B, C, NORMAL, CLUSTER = 0, 48, 96, 144, 192
+# A group has the boxes of 16 clusters: their centres, and half their sides.
+CENTER, HALF, GROUP = 0, 48, 96
+# Boxes are this much too large, so that rounding can't carry a line past one.
+_MARGIN = 1e-5
+# The first pass over a deep mesh has at most this many layers, which stop most lines.
+_FIRST_LAYERS = 16
 
 
-def cluster(surface: Surface, unit: Array) -> Array:
-    """The clusters of a surface, whose vertices within -1 to 1 are the (v, 3) float32 `unit`.
+class Occluders(NamedTuple):
+    """The triangles of a surface, in a frame where it lies within 2 of the origin.
 
-    A triangle that repeats another, either way round, is left out.
+    clusters, groups: flat float32, laid out as above.
+    pass_ends: (p,) int64. The clusters up to each of these are a thinned copy of the whole surface.
+    reach: (3,) float32, the greatest size of a coordinate along each axis.
+    layers: how many triangles a random line through the box crosses, on average.
     """
-    count = len(surface.areas)
+
+    clusters: Array
+    groups: Array
+    pass_ends: Array
+    reach: Array
+    layers: float
+
+
+def arrange(surface: Surface, unit: Array, reach: Array, factor: float) -> Occluders:
+    """The occluders of a surface whose vertices, centred and scaled by `factor`, are `unit`.
+
+    unit: (v, 3) float32. A triangle that repeats another, either way round, is left out.
+    """
+    count, triangles = len(surface.areas), surface.triangles
     kept, centers = np.empty(count, np.uint32), np.empty((count, 3), np.float32)
     hashes, table = np.empty(len(unit), np.uint64), np.zeros(4 << count.bit_length(), np.uint32)
-    count = _distinct(unit, surface.triangles, surface.areas, hashes, table, kept, centers)
-    order = spatial_order(centers[:count], crowded=64)
+    count, area = _distinct(unit, triangles, surface.areas, hashes, table, kept, centers)
+    order = kept.take(spatial_order(centers[:count], crowded=64))
     del hashes, table, centers
-    clusters = aligned_zeros(-(-count // 16) * _CLUSTER)
-    _fill(surface.vertices, surface.triangles, surface.factor, unit, kept, order, clusters)
-    return clusters
+
+    x, y, z = reach.tolist()
+    scale = factor / surface.factor
+    layers = area * scale * scale / (4 * (x * y + y * z + z * x) + 1e-30)
+    sources, pass_ends = _passes(-(-count // 16), layers)
+    clusters = aligned_zeros(len(sources) * CLUSTER)
+    groups = aligned_zeros(-(-len(sources) // 16) * GROUP)
+    _fill_corners(unit, triangles, order, sources, clusters)
+    _fill_normals_and_boxes(clusters, groups)
+    return Occluders(clusters, groups, pass_ends, reach.astype(np.float32), layers)
 
 
-class Probes:
-    """Points to be looked at, with the room that a view of them needs.
+def _passes(count: int, layers: float) -> tuple[Array, Array]:
+    """An order for `count` clusters, such as every 16th, every 4th, the rest; and those ends."""
+    rest, passes = np.arange(count), []
+    while layers > _FIRST_LAYERS and len(rest) > 4:
+        passes.append(np.delete(rest, slice(None, None, 4)))
+        rest, layers = rest[::4], layers / 4
+    if not passes:
+        return rest, np.array([count], np.int64)
+    passes = [rest, *reversed(passes)]
+    return np.concatenate(passes), np.cumsum([len(part) for part in passes], dtype=np.int64)
 
-    After `look`, the first `count` of `point_ids` are the points looked at, and `hits` has for
-    each the number of triangles ahead of it along the view, and behind it.
-    """
 
-    def __init__(self, points: Array) -> None:
-        self._points = points
-        self._cells, self.point_ids = np.empty((2, len(points)), np.uint32)
-        self._sorted = np.empty((len(points), 5), np.float32)
-        self._starts = np.empty(4 * self._strips(len(points)) ** 2 + 2, np.uint32)
-        self.hits = np.empty((len(points), 2), np.int32)
-
-    @staticmethod
-    def _strips(count: int) -> int:
-        return 2 + math.isqrt(count)
-
-    def look(self, clusters: Array, view: Array, active: Array, count: int) -> None:
-        """Look at the points `active[:count]` along the last row of the rotation `view`."""
-        grid = view, self._strips(count), self._starts, self._sorted, self.hits
-        _sort_points(self._points, active, count, self._cells, self.point_ids, *grid)
-        _sweep(clusters, *grid)
+@helper
+def vectors(array: Array, at: int) -> tuple[Any, Any, Any]:
+    """Lanes of the x, y and z of 16 vectors."""
+    return load16(array, at + X), load16(array, at + Y), load16(array, at + Z)
 
 
 @kernel
@@ -87,8 +106,11 @@ def _distinct(
     table: Array,
     kept: Array,
     centers: Array,
-) -> int:
-    """List the triangles to keep with their centres (times 3), and count them."""
+) -> tuple[int, float]:
+    """List the triangles to keep with their centres (times 3), and give their number and area.
+
+    This compares hashes alone, which makes it four times as fast as `first_equal`.
+    """
     zero = np.float32(0)
     for v in range(len(unit)):
         x, y = float32_bits(unit[v, 0] + zero), float32_bits(unit[v, 1] + zero)
@@ -103,121 +125,61 @@ def _distinct(
         count += (table[slot] == 0) & (areas[t] > 0)
         table[slot] = mark if areas[t] > 0 else table[slot]
 
+    area = 0.0
     for i in range(count):
         a, b, c = triangles[kept[i], 0], triangles[kept[i], 1], triangles[kept[i], 2]
+        area += areas[kept[i]]
         for k in range(3):
             centers[i, k] = unit[a, k] + unit[b, k] + unit[c, k]
-    return count
+    return count, area
 
 
 @kernel
-def _fill(
-    vertices: Array,
-    triangles: Array,
-    factor: float,
-    unit: Array,
-    kept: Array,
-    order: Array,
-    clusters: Array,
+def _fill_corners(
+    unit: Array, triangles: Array, order: Array, sources: Array, clusters: Array
 ) -> None:
-    for place in range(len(order)):
-        i = order[place]
-        at = (place >> 4) * _CLUSTER + (place & 15)
-        a, b, c = triangles[kept[i], 0], triangles[kept[i], 1], triangles[kept[i], 2]
-        x, y, z = normal = cross(vertices, a, b, c, factor)
-        scale = 1 / math.sqrt(x * x + y * y + z * z)
-        for k in range(3):
-            row = at + _Y * k
-            clusters[unsigned(row + _A)], clusters[unsigned(row + _B)] = unit[a, k], unit[b, k]
-            clusters[unsigned(row + _C)] = unit[c, k]
-            clusters[unsigned(row + _NORMAL)] = normal[k] * scale
-        offset = x * unit[a, 0] + y * unit[a, 1] + z * unit[a, 2]
-        clusters[unsigned(at + _OFFSET)] = offset * scale
-    # Spare lanes take the corners of the first, and with no plane they cover nothing.
-    last = len(clusters) - _CLUSTER
-    for lane in range(len(order) - last // _CLUSTER * 16, 16):
-        for row in range(last, last + _NORMAL, 16):
-            clusters[row + lane] = clusters[row]
+    """Give each cluster the 16 triangles of `order` from 16 times its number in `sources`."""
+    for cluster in range(len(sources)):
+        for lane in range(16):
+            rank = 16 * sources[cluster] + lane
+            t = order[unsigned(min(rank, len(order) - 1))]
+            a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
+            if rank >= len(order):
+                # A spare lane is a single point, which blocks nothing.
+                b = c = a
+            for axis in range(3):
+                at = cluster * CLUSTER + Y * axis + lane
+                clusters[unsigned(at + A)] = unit[a, axis]
+                clusters[unsigned(at + B)] = unit[b, axis]
+                clusters[unsigned(at + C)] = unit[c, axis]
 
 
 @helper
-def along(x: Any, y: Any, z: Any, view: Array, axis: int) -> Any:
-    return x * view[axis, 0] + y * view[axis, 1] + z * view[axis, 2]
-
-
-@helper
-def _cell(position: Any, cells: int) -> Any:
-    return np.int32((position + _REACH) * (np.float32(cells) / (_REACH + _REACH)))
+def _precise(clusters: Array, at: int) -> tuple[Any, Any, Any]:
+    x, y, z = vectors(clusters, at)
+    return as_float64(x), as_float64(y), as_float64(z)
 
 
 @kernel
-def _sort_points(
-    points: Array,
-    active: Array,
-    count: int,
-    cells: Array,
-    point_ids: Array,
-    view: Array,
-    strips: int,
-    starts: Array,
-    out: Array,
-    hits: Array,
-) -> None:
-    """Fill `out` with u, v, x, y and z by strip and column; `starts` has each cell's first."""
-    columns = 4 * strips
-    for k in range(strips * columns + 2):
-        starts[k] = 0
-    for i in range(count):
-        x, y, z = points[active[i], 0], points[active[i], 1], points[active[i], 2]
-        strip = _cell(along(x, y, z, view, 1), strips)
-        cells[i] = strip * columns + _cell(along(x, y, z, view, 0), columns) + 1
-        starts[np.uint32(cells[i] + 1)] += 1
-    total = 0
-    for k in range(strips * columns + 2):
-        total += starts[k]
-        starts[k] = total
-    for i in range(count):
-        at = starts[cells[i]]
-        starts[cells[i]], point_ids[at] = at + 1, active[i]
-        x, y, z = points[active[i], 0], points[active[i], 1], points[active[i], 2]
-        out[at, 0], out[at, 1] = along(x, y, z, view, 0), along(x, y, z, view, 1)
-        out[at, 2], out[at, 3], out[at, 4] = x, y, z
-        hits[i, 0] = hits[i, 1] = 0
+def _fill_normals_and_boxes(clusters: Array, groups: Array) -> None:
+    for cluster in range(len(clusters) // CLUSTER):
+        at = cluster * CLUSTER
+        # In float32, the plane of a sliver would miss its far end.
+        ax, ay, az = _precise(clusters, at + A)
+        bx, by, bz = _precise(clusters, at + B)
+        cx, cy, cz = _precise(clusters, at + C)
+        bx, by, bz, cx, cy, cz = bx - ax, by - ay, bz - az, cx - ax, cy - ay, cz - az
+        x, y = as_float32(by * cz - bz * cy), as_float32(bz * cx - bx * cz)
+        z = as_float32(bx * cy - by * cx)
+        length = square_root(x * x + y * y + z * z)
+        store(clusters, at + NORMAL + X, x / length)
+        store(clusters, at + NORMAL + Y, y / length)
+        store(clusters, at + NORMAL + Z, z / length)
 
-
-@helper
-def _projected(clusters: Array, at: int, view: Array) -> tuple[Any, Any]:
-    x, y, z = load16(clusters, at + _X), load16(clusters, at + _Y), load16(clusters, at + _Z)
-    return along(x, y, z, view, 0), along(x, y, z, view, 1)
-
-
-@kernel
-def _sweep(
-    clusters: Array, view: Array, strips: int, starts: Array, points: Array, hits: Array
-) -> None:
-    columns = 4 * strips
-    for at in range(0, len(clusters), _CLUSTER):
-        nx, ny = load16(clusters, at + _NORMAL + _X), load16(clusters, at + _NORMAL + _Y)
-        nz, offset = load16(clusters, at + _NORMAL + _Z), load16(clusters, at + _OFFSET)
-        facing = along(nx, ny, nz, view, 2) > 0
-        au, av = _projected(clusters, at + _A, view)
-        bu, bv = _projected(clusters, at + _B, view)
-        cu, cv = _projected(clusters, at + _C, view)
-        left = _cell(smallest(minimum(minimum(au, bu), cu)), columns)
-        right = _cell(largest(maximum(maximum(au, bu), cu)), columns) + 1
-        low = _cell(smallest(minimum(minimum(av, bv), cv)), strips)
-        high = _cell(largest(maximum(maximum(av, bv), cv)), strips) + 1
-        for strip in range(low, high):
-            first = starts[np.uint32(strip * columns + left)]
-            for i in range(first, starts[np.uint32(strip * columns + right)]):
-                u, v = points[i, 0], points[i, 1]
-                ax, ay, bx, by, cx, cy = au - u, av - v, bu - u, bv - v, cu - u, cv - v
-                # Two triangles get exactly opposite values for the edge that they share, so no
-                # point slips between them.
-                ab, bc, ca = ax * by - ay * bx, bx * cy - by * cx, cx * ay - cy * ax
-                inside = (maximum(maximum(ab, bc), ca) > 0) ^ (minimum(minimum(ab, bc), ca) < 0)
-                height = nx * points[i, 2] + ny * points[i, 3] + nz * points[i, 4] - offset
-                above = height > _COPLANAR
-                inside &= above | (height < -_COPLANAR)
-                hits[i, 0] += count_bits(inside & (above ^ facing))
-                hits[i, 1] += count_bits(inside & ~(above ^ facing))
+        box = (cluster >> 4) * GROUP + (cluster & 15)
+        for axis in (X, Y, Z):
+            a, b = load16(clusters, at + A + axis), load16(clusters, at + B + axis)
+            c = load16(clusters, at + C + axis)
+            low, high = smallest(minimum(minimum(a, b), c)), largest(maximum(maximum(a, b), c))
+            groups[unsigned(box + CENTER + axis)] = (high + low) / 2
+            groups[unsigned(box + HALF + axis)] = (high - low) / 2 + _MARGIN

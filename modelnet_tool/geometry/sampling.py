@@ -62,12 +62,16 @@ def _uniform_points(surface: Surface, screen: Scene | None, count: int, key: int
         return surface.draw(count, key)
     batches = []
     drawn = kept = 0
+    faces = np.count_nonzero(surface.areas > surface.areas.max() * 1e-9)
     for attempt in itertools.count():
         if kept >= count:
             break
         if drawn > 1000 * (kept + 1000):
             raise DataError(_NOTHING_VISIBLE)
-        size = min(int(1.1 * (count - kept) * (drawn + 1) / (kept + 1)) + 64, 1 << 19)
+        needed = (count - kept) * (drawn + 1) / (kept + 1)
+        # Each batch goes through all the triangles, so a large mesh is worth more spare points.
+        spare = needed / 32 + min(needed / 2, faces / 8) + 64
+        size = min(int(needed + spare), 1 << 19)
         samples = surface.draw(size, key_of(key, attempt))
         normals = surface.normals(samples.triangle_ids)
         seen = np.flatnonzero(screen.visible(samples.points, normals, samples.triangle_ids))

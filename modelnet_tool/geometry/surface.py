@@ -60,8 +60,12 @@ class Surface:
 
     def part(self, triangle_ids: Array) -> Surface:
         """Some of the triangles, in that order, as a surface of their own."""
-        corners = self.vertices.take(self.triangles.take(triangle_ids, axis=0).ravel(), axis=0)
-        return Surface(Mesh(corners, np.arange(len(corners), dtype=np.int32).reshape(-1, 3)))
+        vertices, triangles = self.vertices, self.triangles.take(triangle_ids, axis=0)
+        if triangles.size < len(vertices) / 2:
+            # Each of many small parts must not cost a pass over all the vertices.
+            vertices = vertices.take(triangles.ravel(), axis=0)
+            triangles = np.arange(len(vertices), dtype=np.uint32).reshape(-1, 3)
+        return Surface(Mesh(vertices, triangles.view(np.int32), trusted=True))
 
     def draw(self, count: int, key: int) -> Samples:
         """Independent uniform points."""

@@ -1,0 +1,170 @@
+"""Which surface points can be seen from outside.
+
+A point counts as seen only once a line of sight from it is found open. The views along the mesh's
+own axes find most such points. Nearly all the rest are hidden, and to try each of them in every
+other view would take most of the time. So each tile of a view first sends two of its points as
+scouts, and tries the others only near a scout that is open.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from modelnet_tool.geometry.occluders import Occluders
+from modelnet_tool.geometry.sightlines import Sightlines, look, sightlines
+from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, in_cells, row, ruler
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.lanes import float32_bits
+from modelnet_tool.shapes import Array
+
+_OWN_VIEWS = 3
+# Scouts come at random from about this many layers at each end of a tile: from all of an ordinary
+# mesh, and from only the outside of a bush or a stack of plates, where the open points are.
+_SCOUTED_LAYERS = 4
+# A point is near a scout in its tile if their depths differ by less than this many tile widths.
+_NEAR = np.float32(1.5)
+# Keeps depths positive, so that their bits are in the same order as they are.
+_DEPTH_SHIFT = np.float32(8)
+_NO_SCOUT = 0
+
+
+class _Tiles(NamedTuple):
+    """A view cut into `side` by `side` tiles, with one more for the points that it skips.
+
+    columns: (6, n) float32 points and normals. A point that has been seen gets a normal of 0.
+    tile_ids, depths, ranks: (n,), each point's place in the view, and its depth with noise added.
+    scouts: (tiles, 2) int64, the greatest and least rank, above the index of the point that has it.
+    open_depths: (tiles, 2) float32, those of the scouts that are open, or else infinite.
+    """
+
+    side: int
+    columns: Array
+    tile_ids: Array
+    depths: Array
+    ranks: Array
+    scouts: Array
+    open_depths: Array
+
+
+def find_visible(occluders: Occluders, points: Array, normals: Array) -> Array:
+    """(n,) bool for (n, 3) float32 points and normals, in the frame of the occluders."""
+    seen = np.zeros(len(points), np.bool_)
+    lines = sightlines(points, normals)
+    _screen(occluders, VIEWS[:_OWN_VIEWS], lines, _tiles(points[:0], normals[:0], 1), False, seen)
+    rest = np.flatnonzero(~seen)
+    if len(rest):
+        points, normals = points.take(rest, axis=0), normals.take(rest, axis=0)
+        lines, found = lines._replace(points=points, normals=normals), np.zeros(len(rest), np.bool_)
+        _screen(
+            occluders,
+            VIEWS[_OWN_VIEWS:],
+            lines,
+            _tiles(points, normals, occluders.layers),
+            True,
+            found,
+        )
+        seen[rest] = found
+    return seen
+
+
+def _tiles(points: Array, normals: Array, layers: float) -> _Tiles:
+    # Tiles are as wide as the points would lie apart if they filled the box, and wider in a deep
+    # mesh, where few are open. A loop gives the cube root the same on every system.
+    side = 2
+    while side**3 < len(points) * min(1, 2 / math.sqrt(layers + 1e-9)):
+        side += 1
+    columns = np.empty((6, len(points)), np.float32)
+    columns[:3], columns[3:] = points.T, normals.T
+    depths, ranks = np.empty((2, len(points)), np.float32)
+    ends = (side * side + 1, 2)
+    tile_ids, scouts = np.empty(len(points), np.uint32), np.empty(ends, np.int64)
+    return _Tiles(side, columns, tile_ids, depths, ranks, scouts, np.empty(ends, np.float32))
+
+
+@kernel
+def _screen(
+    occluders: Occluders, views: Array, lines: Sightlines, tiles: _Tiles, scouted: bool, seen: Array
+) -> None:
+    # One loop with a single `look`, since each call of a helper is compiled anew.
+    for index in range(len(views)):
+        view, width = axes_of(views, index), np.float32(0)
+        for stage in range(2 if scouted else 1):
+            if not scouted:
+                count = _ask_all(lines, view, seen)
+            elif stage == 0:
+                width = _place_in_tiles(occluders, view, index, tiles)
+                count = _ask_scouts(tiles, lines.asked)
+            else:
+                count = _ask_neighbors(tiles, _NEAR * width, seen, lines.asked)
+            count = look(occluders, view, lines, count, False)
+            if not count:
+                break
+            for i in range(count):
+                seen[lines.asked[i]] = True
+                if scouted:
+                    for k in range(3, 6):
+                        tiles.columns[k, lines.asked[i]] = 0
+
+
+@helper
+def _ask_all(lines: Sightlines, view: Any, seen: Array) -> int:
+    count = 0
+    for i in range(len(seen)):
+        lines.asked[unsigned(count)] = i
+        count += (abs(along(row(lines.normals, i), view[2])) > GRAZING) & (not seen[i])
+    return count
+
+
+@helper
+def _place_in_tiles(occluders: Occluders, view: Any, index: int, tiles: _Tiles) -> Any:
+    """Fill in `tile_ids`, `depths` and `ranks`, and give the longer side of a tile."""
+    columns, side = tiles.columns, tiles.side
+    across, up = ruler(occluders.reach, view[0], side), ruler(occluders.reach, view[1], side)
+    depth = 2 * ruler(occluders.reach, view[2], 1)[0]
+    spread = np.float32(depth * _SCOUTED_LAYERS / max(occluders.layers, 1.0) * 2.0**-16)
+    for i in range(len(tiles.depths)):
+        xyz = columns[0, i], columns[1, i], columns[2, i]
+        strip = np.int32(in_cells(along(xyz, view[1]), up))
+        tile = strip * side + np.int32(in_cells(along(xyz, view[0]), across))
+        cosine = along((columns[3, i], columns[4, i], columns[5, i]), view[2])
+        tiles.tile_ids[i] = tile if abs(cosine) > GRAZING else side * side
+        w = along(xyz, view[2]) + _DEPTH_SHIFT
+        # Points come in random order, so a different odd stride for each view is noise enough.
+        noise = np.uint16(i * (40503 + 25034 * index))
+        tiles.depths[i], tiles.ranks[i] = w, w + np.float32(noise) * spread
+    return np.float32(1) / min(across[1], up[1])
+
+
+@helper
+def _ask_scouts(tiles: _Tiles, asked: Array) -> int:
+    scouts, count = tiles.scouts, 0
+    for tile in range(len(scouts)):
+        scouts[tile, 0], scouts[tile, 1] = _NO_SCOUT, 2**63 - 1
+    for i in range(len(tiles.ranks)):
+        key, tile = float32_bits(tiles.ranks[i]) << 32 | i, tiles.tile_ids[i]
+        scouts[tile, 0], scouts[tile, 1] = max(scouts[tile, 0], key), min(scouts[tile, 1], key)
+    for tile in range(len(scouts) - 1):
+        front, back = scouts[tile, 0], scouts[tile, 1]
+        if front != _NO_SCOUT:
+            asked[count], asked[count + 1] = np.uint32(front), np.uint32(back)
+            count += 1 + (front != back)
+    return count
+
+
+@helper
+def _ask_neighbors(tiles: _Tiles, near: Any, seen: Array, asked: Array) -> int:
+    scouts, open_depths, count = tiles.scouts, tiles.open_depths, 0
+    for tile in range(len(scouts)):
+        sent = tile < len(scouts) - 1 and scouts[tile, 0] != _NO_SCOUT
+        for end in range(2):
+            scout = np.uint32(scouts[tile, end])
+            open_depths[tile, end] = tiles.depths[scout] if sent and seen[scout] else math.inf
+    for i in range(len(tiles.depths)):
+        w, tile = tiles.depths[i], tiles.tile_ids[i]
+        if (abs(w - open_depths[tile, 0]) < near) | (abs(w - open_depths[tile, 1]) < near):
+            asked[unsigned(count)] = i
+            count += not seen[i]
+    return count
