@@ -18,6 +18,7 @@ os.environ["NUMBA_BOUNDSCHECK"] = "1"
 os.environ["RUST_BACKTRACE"] = "0"
 
 import numpy as np
+import pytest
 import scenes
 import test_clouds
 import test_obj
@@ -87,6 +88,16 @@ SEEDS = {
         serialize(parse(rows_text(SMALL).encode(), ".txt", "", Reading(None)), ".npz"),
     ],
 }
+
+
+def if_installed(make):
+    """Seeds whose format needs a package of the `formats` extra."""
+    try:
+        return make()
+    except pytest.skip.Exception:
+        return []
+
+
 IMAGES = [
     scenes.encoded(np.arange(36).reshape(3, 4, 3), kind)
     for kind in ("PNG", "JPEG", "TGA", "BMP", "GIF", "WEBP")
@@ -100,8 +111,7 @@ SCENES = [scenes.Gltf().texture(each, {"wrapS": 33648}, extensions=TURNED) for e
 SCENES += [
     scenes.Gltf().sparse().morph().instances(SCALE=[[1, 2, 3], [-1, 1, 1]]),
     scenes.Gltf().skin([(0.5, 0.5)] * 4, BINDS, JOINTS),
-    scenes.Gltf().draco().texture(IMAGES[0]),
-    scenes.Gltf().meshopt(),
+    *if_installed(lambda: [scenes.Gltf().draco().texture(IMAGES[0]), scenes.Gltf().meshopt()]),
     scenes.Gltf().points(),
 ]
 STEPS = "<rotate>0 0 1 30</rotate><translate>1 2 3</translate>" + scenes.SHOWN
@@ -111,8 +121,10 @@ SEEDS |= {
     ".glb": [*(each.glb() for each in SCENES), SCENES[0].text()],
     ".dae": [scenes.dae(), scenes.dae(STRIP, STEPS)],
     ".3mf": [scenes.package_3mf(MODEL)],
-    ".pcd": [scenes.pcd(each) for each in ("ascii", "binary", "binary_compressed")],
-    ".las": [scenes.las(), scenes.las(compress=True), scenes.las(compress=True, form=7)],
+    ".pcd": if_installed(lambda: [scenes.pcd(e) for e in ("ascii", "binary", "binary_compressed")]),
+    ".las": if_installed(
+        lambda: [scenes.las(), *(scenes.las(compress=True, **o) for o in ({}, {"form": 7}))]
+    ),
 }
 VALUES = [
     None,

@@ -7,6 +7,7 @@ import struct
 import zipfile
 
 import numpy as np
+import pytest
 from PIL import Image
 
 SQUARE = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]], "f4")
@@ -99,7 +100,7 @@ class Gltf:
         return self
 
     def draco(self):
-        import DracoPy
+        DracoPy = pytest.importorskip("DracoPy", exc_type=ImportError)
 
         data = DracoPy.encode(SQUARE, HALVES.reshape(-1, 3), tex_coord=SQUARE[:, :2].astype(float))
         ids = {a["num_components"]: a["unique_id"] for a in DracoPy.decode(data).attributes}
@@ -111,7 +112,7 @@ class Gltf:
         return self
 
     def meshopt(self):
-        import meshopt
+        meshopt = pytest.importorskip("meshopt", exc_type=ImportError)
 
         data = meshopt.encode_gltf_buffer(SQUARE, "ATTRIBUTES")
         packed = self.json["bufferViews"][self.view(data)]
@@ -179,7 +180,8 @@ SCAN_LABELS = np.arange(20) % 3
 
 
 def pcd(encoding):
-    from pypcd4 import Encoding, PointCloud
+    pypcd4 = pytest.importorskip("pypcd4")
+    Encoding, PointCloud = pypcd4.Encoding, pypcd4.PointCloud
 
     rgb = SCAN_COLORS.astype("u4") @ np.array([1 << 16, 1 << 8, 1], "u4")
     rgb = rgb if encoding == "ascii" else rgb.view("f4")
@@ -193,7 +195,7 @@ def pcd(encoding):
 
 
 def las(compress=False, form=3, color_scale=257):
-    import laspy
+    laspy = pytest.importorskip("laspy", exc_type=ImportError)
 
     scan = laspy.create(point_format=form)
     scan.header.scales, scan.header.offsets = [1 / 8] * 3, [500_000, 4_000_000, 0]

@@ -9,12 +9,12 @@ import time
 from pathlib import Path
 
 import pytest
-from distributed import Client
 from helpers import ROOT, contents, make_source, run, write
 
 from modelnet_tool import JobError, pack
 from modelnet_tool.execution import cluster as cluster_module
 
+Client = pytest.importorskip("distributed").Client
 LOCAL = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 

@@ -1,7 +1,6 @@
 import sys
 from pathlib import Path
 
-import laspy
 import numpy as np
 import pytest
 from helpers import write
@@ -65,6 +64,7 @@ def test_cut_scans_are_called_truncated():
 
 @pytest.mark.parametrize("form", range(11))
 def test_laz_of_several_chunks_with_a_label_of_its_own(form):
+    laspy = pytest.importorskip("laspy", exc_type=ImportError)
     scan = laspy.create(point_format=form)
     scan.add_extra_dim(laspy.ExtraBytesParams("label", "u2"))
     scan.x = scan.y = scan.z = np.arange(1, 50_010)

@@ -144,7 +144,11 @@ def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> 
     camera = _camera(*view)
     seen = points @ camera.T
     order = seen[:, 2].argsort()
-    if isinstance(shape, Cloud) and normals is not None:
+    painted = isinstance(shape, Cloud) and shape.colors is not None
+    if painted or (isinstance(shape, Mesh) and normals is None):
+        # Many models are white, and would vanish on the page.
+        colors = colors * (0.76 + 0.14 * seen[:, 2:])
+    elif isinstance(shape, Cloud) and normals is not None:
         # Points that face away are paler, so that the near side stands out.
         colors = np.where((normals @ camera[2] < -0.05)[:, None], 0.65 + 0.35 * colors, colors)
 
@@ -156,7 +160,7 @@ def draw(tile: Any, shape: Mesh | Cloud, view: tuple[int, int], pixels: int) -> 
         tile.imshow(image, origin="lower", extent=(-1, 1, -1, 1))
         tile.set(xlim=(-1.03, 1.03), ylim=(-1.03, 1.03))
     else:
-        size = min(pixels * pixels / 14 / len(points), 30)
+        size = min(pixels * pixels / (4 if painted else 14) / len(points), 30)
         tile.scatter(*seen[order, :2].T, s=size, c=colors[order].clip(0, 1), linewidths=0)
 
 
