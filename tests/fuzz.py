@@ -224,7 +224,7 @@ def main(count, seed=0):
     rng = random.Random(seed)
     read = 0
     for _ in range(count):
-        suffix = rng.choice([*SEEDS, ".off", ".obj", ".ply", ".ply", ".glb", ".glb", ".glb"])
+        suffix = rng.choice([*filter(SEEDS.get, SEEDS), ".off", ".obj", ".ply", ".ply", ".glb", ".glb", ".glb"])
         data = mutated_file(suffix, rng)
         library = mutate(test_obj.MTL.encode(), rng)
         reading = Reading(defaultdict(partial(bytes, library)).__getitem__, rng.choice(COLUMNS))

@@ -51,7 +51,7 @@ def test_the_other_outputs_are_sources_too():
     assert report("pack", "unit-off", "a", "--points", 8)["axes"] == "x,z,y"
     assert load_split("text")["data"].shape == (2, 8, 3)
     run("pack", "pointnet", "c")
-    assert contents("c", "*.h5") == contents("pointnet", "*.h5")
+    assert all((load_split("c")[k] == v).all() for k, v in load_split("pointnet").items())
     run("pack", "text", "b", "--points", 8, "--no-shuffle")
     expected = np.loadtxt("text/a/a_0000.txt", delimiter=",")[:, :3]
     np.testing.assert_allclose(load_split("b")["data"][0], expected, atol=2e-6)
@@ -71,7 +71,7 @@ def test_one_cloud_keeps_its_record():
 def test_a_moved_pack_gets_new_lists_but_an_edited_list_is_kept():
     flags = ["--points", 8, "--layout", "pointnet"]
     shutil.copytree("pointnet", "moved")
-    run("pack", "meshes", "moved", *flags)
+    assert "changed since" not in run("pack", "meshes", "moved", *flags, "--overwrite").stdout
     assert Path("moved/train_files.txt").read_text() == "moved/ply_data_train0.h5\n"
     write("pointnet/train_files.txt", "pointnet/ply_data_train0.h5\nmine.h5\n")
-    assert "train_files.txt" in run("pack", "meshes", "pointnet", *flags, status=1).stderr
+    assert "train_files.txt: changed since" in run("pack", "meshes", "pointnet", *flags, status=1).stderr
