@@ -224,7 +224,9 @@ def main(count, seed=0):
     rng = random.Random(seed)
     read = 0
     for _ in range(count):
-        suffix = rng.choice([*filter(SEEDS.get, SEEDS), ".off", ".obj", ".ply", ".ply", ".glb", ".glb", ".glb"])
+        suffix = rng.choice(
+            [*filter(SEEDS.get, SEEDS), ".off", ".obj", ".ply", ".ply", ".glb", ".glb", ".glb"]
+        )
         data = mutated_file(suffix, rng)
         library = mutate(test_obj.MTL.encode(), rng)
         reading = Reading(defaultdict(partial(bytes, library)).__getitem__, rng.choice(COLUMNS))
@@ -234,7 +236,9 @@ def main(count, seed=0):
             if isinstance(shape, Mesh):
                 check_details(shape)
                 check_painting(shape, rng)
-                shape = sample_mesh(shape, rng.randrange(1, 40))
+                shape = sample_mesh(
+                    shape, rng.randrange(1, 40), surface=rng.choice(["all", "visible"])
+                )
             serialize(shape, rng.choice([".txt", ".ply", ".npy"]))
             read += 1
         except DataError:

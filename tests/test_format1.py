@@ -74,4 +74,7 @@ def test_a_moved_pack_gets_new_lists_but_an_edited_list_is_kept():
     assert "changed since" not in run("pack", "meshes", "moved", *flags, "--overwrite").stdout
     assert Path("moved/train_files.txt").read_text() == "moved/ply_data_train0.h5\n"
     write("pointnet/train_files.txt", "pointnet/ply_data_train0.h5\nmine.h5\n")
-    assert "train_files.txt: changed since" in run("pack", "meshes", "pointnet", *flags, status=1).stderr
+    assert (
+        "train_files.txt: changed since"
+        in run("pack", "meshes", "pointnet", *flags, status=1).stderr
+    )

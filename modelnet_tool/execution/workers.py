@@ -5,7 +5,7 @@ import multiprocessing
 import multiprocessing.connection
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from concurrent.futures import ThreadPoolExecutor as Threads
 from typing import Any, TypeVar
@@ -38,7 +38,7 @@ class Workers:
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
-        weights: list[int],
+        weights: Sequence[int],
         progress: Progress | None = None,
     ) -> Iterator[Result]:
         """The results in the items' order. A weight is an item's cost, in bytes of input."""
@@ -47,7 +47,9 @@ class Workers:
                 progress(done, len(weights))
             yield result
 
-    def _results(self, function: Any, items: Iterator[Any], weights: list[int]) -> Iterator[Any]:
+    def _results(
+        self, function: Any, items: Iterator[Any], weights: Sequence[int]
+    ) -> Iterator[Any]:
         return (_call(function, item) for item in items)
 
     def close(self) -> None:
@@ -58,7 +60,9 @@ class ExecutorWorkers(Workers):
     def __init__(self, executor: Executor, count: int) -> None:
         self.executor, self.count = executor, count
 
-    def _results(self, function: Any, items: Iterator[Any], weights: list[int]) -> Iterator[Any]:
+    def _results(
+        self, function: Any, items: Iterator[Any], weights: Sequence[int]
+    ) -> Iterator[Any]:
         flying: deque[Future[list[Any]]] = deque()
         batch, load, left = [], 0, sum(weights)
         for index, (item, weight) in enumerate(zip(items, weights, strict=True)):

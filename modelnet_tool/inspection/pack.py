@@ -3,6 +3,7 @@
 import bisect
 import itertools
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -115,9 +116,9 @@ def check_manifest(report: Report, folder: Path, manifest: Manifest, workers: Wo
         report.note(f"made without {len(skipped):,} bad files: {some(skipped)}")
 
 
-def check_sums(report: Report, folder: Path, records: list[Record], workers: Workers) -> None:
+def check_sums(report: Report, folder: Path, listed: Iterable[Record], workers: Workers) -> None:
     """A file that is missing is reported by whatever tries to read it."""
-    records = [record for record in records if (folder / record.file).is_file()]
+    records = [record for record in listed if (folder / record.file).is_file()]
     paths = [folder / record.file for record in records]
     sums = workers.map(sha256_of, paths, [record.bytes // 4 + 5000 for record in records])
     for record, path, found in zip(records, paths, sums, strict=True):

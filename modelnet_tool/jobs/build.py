@@ -1,10 +1,12 @@
 """Make each file of a layout that is not finished already. One loop serves every command."""
 
 import itertools
+from array import array
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from modelnet_tool.errors import BadFilesError, DataError
@@ -15,9 +17,10 @@ from modelnet_tool.jobs.task import Task
 from modelnet_tool.layouts.layout import Unit
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Output
-from modelnet_tool.storage.record import Facts, Opened, Record
+from modelnet_tool.storage.record import Facts, Opened, Record, Records
 from modelnet_tool.storage.staging import Staging
 
+Units = Callable[[], Iterator[Unit]]
 # A point, and a shape whatever its size, cost about as much as reading this many bytes.
 _POINT_WEIGHT, _SHAPE_WEIGHT = 120, 100_000
 
@@ -27,8 +30,8 @@ class Built:
     """bad: the error of each unusable entry, by id. made: the shapes that this run made."""
 
     bad: dict[str, DataError]
-    units: list[Unit] = field(default_factory=list)
-    records: list[Record] = field(default_factory=list)
+    units: Iterable[Unit] = ()
+    records: Records = field(default_factory=Records)
     made: int = 0
 
 
@@ -60,16 +63,18 @@ class Build:
             found = [self._reuse.finished(unit, done) for unit in built.units]
             for record in filter(None, found):
                 self._agreement.check(record.facts, record.source)
-            made = []
-            for record in self._make([u for u, r in zip(built.units, found, strict=True) if not r]):
+            made = Records()
+            for record in self._make(partial(_unfinished, built.units, found)):
                 made.append(record)
                 if not bad and self._output.forbids(record):
                     foresee(built.units, record)
-            if bad and not (self._layout.settings.skip_bad and any([*found, *made])):
+            if bad and not (self._layout.settings.skip_bad and (made or any(found))):
                 raise _bad_files(bad, sum(not entry.copy for entry in entries))
             if len(bad) == known_bad:
                 fresh = iter(made)
-                built.records = [record or next(fresh) for record in found]
+                built.records = (
+                    Records(record or next(fresh) for record in found) if any(found) else made
+                )
                 return built
             # Without the bad entries, a shard may be so short that it must share with another.
             built.units = self._layout.plan(entries, bad)
@@ -82,30 +87,31 @@ class Build:
         units = [
             Unit("", [entry]) for entry in entries if ids and not entry.copy and entry.id in ids
         ]
-        results = self._map(replace(self._task, folder=None), units, None)
+        results = self._map(replace(self._task, folder=None), units.__iter__, None)
         for unit, result in zip(units, results, strict=True):
             if isinstance(result, DataError):
                 self._built.bad[unit.entries[0].id] = result
 
-    def _map(self, task: Task, units: list[Unit], progress: Progress | None) -> Iterator[Any]:
+    def _map(self, task: Task, units: Units, progress: Progress | None) -> Iterator[Any]:
         fixed = _SHAPE_WEIGHT + _POINT_WEIGHT * self._layout.settings.points
-        weights = [entry.size + fixed for unit in units for entry in unit.entries]
-        items = ((unit.name, entry) for unit in units for entry in unit.entries)
+        weights = array("q", (entry.size + fixed for unit in units() for entry in unit.entries))
+        items = ((unit.name, entry) for unit in units() for entry in unit.entries)
         return self._workers.map(task, items, weights, progress)
 
-    def _make(self, units: list[Unit]) -> Iterator[Record]:
+    def _make(self, units: Units) -> Iterator[Record]:
         results = self._map(self._task, units, self._progress)
         # A shard is summed and synced while the next is being filled.
         with ThreadPoolExecutor(2) as sealers:
             sealing: deque[Future[Record]] = deque()
-            for unit in units:
+            for unit in units():
                 record = self._write(unit, itertools.islice(results, len(unit.entries)))
                 if record and record.sha256:
                     yield self._staging.add(record)
                 elif record:
                     sealing.append(sealers.submit(self._staging.seal, record))
-                while sealing and (sealing[0].done() or unit is units[-1]):
+                while sealing and sealing[0].done():
                     yield sealing.popleft().result()
+            yield from (future.result() for future in sealing)
 
     def _write(self, unit: Unit, results: Iterator[Any]) -> Record | None:
         good: list[Entry] = []
@@ -136,6 +142,10 @@ class Build:
         return Record(
             name, len(good), file.size, file.sha256, key, good[0].id, together, (*opened,)
         )
+
+
+def _unfinished(units: Iterable[Unit], found: list[Record | None]) -> Iterator[Unit]:
+    return (unit for unit, record in zip(units, found, strict=True) if not record)
 
 
 def _bad_files(bad: dict[str, DataError], shapes: int) -> BadFilesError:

@@ -18,6 +18,7 @@ from modelnet_tool.version import RECIPE_VERSION
 class Reuse:
     def __init__(self, task: Task, output: Output, staging: Staging) -> None:
         self._layout, self._store = task.layout, task.reader.store
+        self._has_earlier = bool(output.earlier or staging.records)
         self._finders = (output.reusable, staging.take)
         settings = self._layout.settings
         recipe = [
@@ -42,6 +43,8 @@ class Reuse:
 
     def finished(self, unit: Unit, done: dict[str, Record]) -> Record | None:
         """`done` has the records that this run has come by already, under their keys."""
+        if not (done or self._has_earlier):
+            return None
         key = self.key(unit)
         for record in filter(None, (find(key) for find in (done.get, *self._finders))):
             if all(each == self._stamp(each.folder, each.name)[0] for each in record.opened):

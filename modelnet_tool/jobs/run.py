@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -112,17 +112,14 @@ def _derive(
     for name in layout.derived():
         same = (
             earlier
-            and earlier.files == built.records
+            and built.records == earlier.files
             and lists.items() <= earlier.sidecar_sha256.items()
         )
         if not (checksum := same and output.intact(name)):
-            homes = (
-                output.folder if output.reusable(r.key) is r else staging.files
+            paths = (
+                f"{output.folder if output.reusable(r.key) == r else staging.files}/{r.file}"
                 for r in built.records
             )
-            paths = [
-                f"{home}/{record.file}" for home, record in zip(homes, built.records, strict=True)
-            ]
             map_ = workers.map if workers.local else Workers().map
             checksum = staging.put(name, layout.derive(name, built.units, paths, map_))
         sums[name] = checksum
@@ -164,7 +161,7 @@ def _manifest(
     )
 
 
-def _foresee(output: Output, layout: Layout, units: list[Unit], made: Record | None) -> None:
+def _foresee(output: Output, layout: Layout, units: Iterable[Unit], made: Record | None) -> None:
     """Refuse as soon as it is plain that --overwrite is needed, and not after hours of work."""
     earlier, why = output.earlier, ""
     for name, value in _recorded(layout).items() if earlier else ():

@@ -1,11 +1,14 @@
 """What a job needs of a layout, and the part that is common to those with a file for each shape."""
 
 import hashlib
+import io
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.layouts.loading import load_any
@@ -53,8 +56,11 @@ class Layout(ABC):
         self.synsets = {name: source.synset_of(name) for name in source.classes}
 
     @abstractmethod
-    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
-        """Share out the entries, less those whose ids are in `bad`, among the output files."""
+    def plan(self, entries: list[Entry], bad: Container[str]) -> Iterable[Unit]:
+        """Share out the entries, less those whose ids are in `bad`, among the output files.
+
+        The result is gone through several times.
+        """
 
     @abstractmethod
     def encode(self, shape: Any, entry: Entry) -> Any:
@@ -68,7 +74,7 @@ class Layout(ABC):
     def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
         """Make the file `stem` plus a suffix from at most `most` shapes; None if there are none."""
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         """The name and content of each list that goes beside the units."""
         return iter(())
 
@@ -76,7 +82,9 @@ class Layout(ABC):
         """The names of sidecars that are made from the units' own files."""
         return []
 
-    def derive(self, name: str, units: list[Unit], paths: list[str], map_: Any) -> Iterable[bytes]:
+    def derive(
+        self, name: str, units: Iterable[Unit], paths: Iterable[str], map_: Any
+    ) -> Iterable[bytes]:
         """One of those, in pieces. `paths` has each unit's file, and `map_` is the workers'."""
         return ()
 
@@ -85,7 +93,7 @@ class Layout(ABC):
         """What `load_split` gives."""
         return load_any(folder, split, names)
 
-    def notes(self, units: list[Unit]) -> Iterator[str]:
+    def notes(self, units: Iterable[Unit]) -> Iterator[str]:
         """What the summary should say of these files."""
         return iter(())
 
@@ -101,15 +109,14 @@ class Layout(ABC):
 class FileLayout(Layout):
     """A file for each shape: `encode` gives its suffix and its content."""
 
-    def plan(self, entries: list[Entry], bad: Container[str]) -> list[Unit]:
+    def plan(self, entries: list[Entry], bad: Container[str]) -> Iterable[Unit]:
         """Names are given out before bad entries go, so that they are those of a mended source."""
-        units = [Unit(name, [entry]) for name, entry in self.name_files(entries)]
-        require_file_names(unit.name for unit in units)
+        require_file_names(name for name, _ in self.name_files(entries))
         taken: dict[str, str] = {}
         for name in self.classes:
             if "/" in (folder := self.folder_of(name)) or taken.setdefault(folder, name) != name:
                 raise DataError(f"the class {name!r} can't be written as {folder!r}; rename it")
-        return [unit for unit in units if unit.entries[0].id not in bad]
+        return _Files(self, entries, frozenset(e.id for e in entries if e.id in bad))
 
     @abstractmethod
     def name_files(self, entries: list[Entry]) -> Iterable[tuple[str, Entry]]:
@@ -133,18 +140,42 @@ class FileLayout(Layout):
         return files[0] if files else None
 
 
-def distinct_names(entries: list[Entry], name_of: Callable[[Entry], str]) -> list[str]:
+class _Files:
+    """Units that are made as they are needed, which saves memory for each shape."""
+
+    def __init__(self, layout: FileLayout, entries: list[Entry], bad: frozenset[str]) -> None:
+        self._layout, self._entries, self._bad = layout, entries, bad
+
+    def __iter__(self) -> Iterator[Unit]:
+        for name, entry in self._layout.name_files(self._entries):
+            if not (self._bad and entry.id in self._bad):
+                yield Unit(name, [entry])
+
+
+def distinct_names(entries: list[Entry], name_of: Callable[[Entry], str]) -> Iterator[str]:
     """A name of one line for each entry. Where one is taken, as by a copy, a number is added."""
-    names = [" ".join(name_of(entry).splitlines()).strip() for entry in entries]
-    wanted, given = set(names), set()
-    numbers: dict[str, int] = {}
-    for index, name in enumerate(names):
-        while names[index] in given or (names[index] != name and names[index] in wanted):
-            numbers[name] = numbers.get(name, 1) + 1
-            names[index] = f"{name}_{numbers[name]}"
-        given.add(names[index])
-    return names
+
+    def names() -> Iterator[str]:
+        return (" ".join(name_of(entry).splitlines()).strip() for entry in entries)
+
+    # Hashes stand in for the names, which would take ten times the memory.
+    wanted = np.sort(np.fromiter(map(hash, names()), np.int64, len(entries)))
+    repeated, numbers = set(wanted[1:][wanted[1:] == wanted[:-1]].tolist()), dict[str, int]()
+    for name in names():
+        own = name
+        while name in numbers and wanted[wanted.searchsorted(hash(own)) % len(wanted)] == hash(own):
+            numbers[name] += 1
+            own = f"{name}_{numbers[name]}"
+        if hash(name) in repeated:
+            numbers.setdefault(name, 1)
+        yield own
 
 
 def lines(items: Iterable[str]) -> bytes:
-    return "".join(f"{item}\n" for item in items).encode("utf-8", "surrogateescape")
+    text = io.BytesIO()
+    text.writelines(f"{item}\n".encode("utf-8", "surrogateescape") for item in items)
+    return text.getvalue()
+
+
+def names_in(units: Iterable[Unit], split: str) -> Iterator[str]:
+    return (unit.name for unit in units if unit.entries[0].split == split)

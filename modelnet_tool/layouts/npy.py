@@ -1,10 +1,10 @@
 """ShapeNet55, as Point-BERT, Point-MAE and PoinTr read it: an .npy file for each shape."""
 
-from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from modelnet_tool.formats.arrays import require_float32, write_npy
-from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines
+from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines, names_in
+from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.entry import Entry
 
@@ -31,10 +31,11 @@ class NpyLayout(FileLayout):
             require_float32(shape.points, "leave out --no-normalize")
         return self.suffix, write_npy(shape)
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         yield "shape_names.txt", lines(map(self.folder_of, self.classes))
-        names: dict[str, list[str]] = defaultdict(list, train=[], test=[])
-        for unit in units:
-            names[unit.entries[0].split].append(unit.name.removeprefix(_FOLDER) + self.suffix)
-        for split, own in names.items():
-            yield f"{split}.txt", lines(own)
+        for split in SPLITS:
+            text = lines(
+                name.removeprefix(_FOLDER) + self.suffix for name in names_in(units, split)
+            )
+            if text or split != "val":
+                yield f"{split}.txt", text

@@ -1,12 +1,12 @@
 """ShapeNet-part's text form, as PointNet++ and Point-MAE read it for part segmentation."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from modelnet_tool.formats.text.printer import print_rows
-from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines
+from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines, names_in
 from modelnet_tool.layouts.text import six_decimals
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shapes import Cloud
@@ -33,7 +33,7 @@ class PartTextLayout(FileLayout):
         table = np.column_stack([six_decimals(shape, self.settings), shape.parts])
         return self.suffix, print_rows(table, [6] * (table.shape[1] - 1) + [0], " ")
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         yield (
             CATEGORIES,
             lines(f"{_one_word(name)}\t{self.folder_of(name)}" for name in self.classes),
@@ -41,7 +41,7 @@ class PartTextLayout(FileLayout):
         names = [pair and [_one_word(pair[0]), pair[1]] for pair in self.parts.names]
         yield PART_NAMES, json.dumps(names).encode()
         for split in SPLITS:
-            own = [f"shape_data/{unit.name}" for unit in units if unit.entries[0].split == split]
+            own = [f"shape_data/{name}" for name in names_in(units, split)]
             yield f"train_test_split/shuffled_{split}_file_list.json", json.dumps(own).encode()
 
 

@@ -77,7 +77,7 @@ class PointNetLayout(Layout):
         rows = write_shard(stem + self.suffix, encoded, most, self._compress)
         return Written(self.suffix, os.path.getsize(stem + self.suffix)) if rows else None
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         shards = defaultdict(list)
         for unit in units:
             shards[unit.entries[0].split].append(f"{unit.name}.h5")
@@ -93,7 +93,7 @@ class PointNetLayout(Layout):
         for split, names in shards.items():
             yield list_names(split)[0], lines(posixpath.join(prefix, name) for name in names)
 
-    def notes(self, units: list[Unit]) -> Iterator[str]:
+    def notes(self, units: Iterable[Unit]) -> Iterator[str]:
         for unit in units:
             if unit.entries[0].split == "train" and len(unit.entries) < BATCH:
                 yield (

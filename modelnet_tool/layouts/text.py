@@ -1,7 +1,6 @@
 """`modelnet40_normal_resampled`: a text file for each shape, and lists of their names."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
@@ -10,9 +9,9 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.printer import print_rows
-from modelnet_tool.layouts.layout import FileLayout, Unit, lines
+from modelnet_tool.layouts.layout import FileLayout, Unit, lines, names_in
 from modelnet_tool.layouts.text_cache import cache_pieces, cloud_item
-from modelnet_tool.settings import Settings
+from modelnet_tool.settings import SPLITS, Settings
 from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Namesakes
@@ -38,7 +37,7 @@ class TextLayout(FileLayout):
         table = six_decimals(shape, self.settings)
         return self.suffix, print_rows(table, [6] * table.shape[1], ",")
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         """Loaders open no other lists than those of ModelNet40 and ModelNet10."""
         yield "filelist.txt", lines(f"{unit.name}.txt" for unit in units)
         yield "shape_names.txt", lines(self.classes)
@@ -47,23 +46,28 @@ class TextLayout(FileLayout):
             sets["modelnet10"] = [name for name in self.classes if name in _MODELNET10]
         for prefix, classes in sets.items():
             yield f"{prefix}_shape_names.txt", lines(classes)
-            names, chosen = defaultdict(list, train=[], test=[]), set(classes)  # type: ignore[var-annotated]
-            for unit in units:
-                if unit.entries[0].class_name in chosen:
-                    names[unit.entries[0].split].append(unit.name.partition("/")[2])
-            for split, own in names.items():
-                yield f"{prefix}_{split}.txt", lines(own)
+            for split in SPLITS:
+                paths, chosen = (name.split("/") for name in names_in(units, split)), set(classes)
+                text = lines(name for folder, name in paths if folder in chosen)
+                if text or split != "val":
+                    yield f"{prefix}_{split}.txt", text
 
     def derived(self) -> list[str]:
         count = self.settings.cache
         return [f"modelnet40_{split}_{count}pts_fps.dat" for split in ("train", "test") if count]
 
-    def derive(self, name: str, units: list[Unit], paths: list[str], map_: Any) -> Iterable[bytes]:
+    def derive(
+        self, name: str, units: Iterable[Unit], paths: Iterable[str], map_: Any
+    ) -> Iterable[bytes]:
         labels = {class_name: label for label, class_name in enumerate(self.classes)}
-        rows = [n for n, unit in enumerate(units) if f"_{unit.entries[0].split}_" in name]
+        own = [
+            (path, labels[unit.entries[0].class_name])
+            for unit, path in zip(units, paths, strict=True)
+            if f"_{unit.entries[0].split}_" in name
+        ]
         read, weight = partial(cloud_item, self.settings.cache or 0), 400 * self.settings.points
-        clouds = map_(read, (paths[n] for n in rows), [weight] * len(rows))
-        return cache_pieces(clouds, [labels[units[n].entries[0].class_name] for n in rows])
+        clouds = map_(read, (path for path, _ in own), [weight] * len(own))
+        return cache_pieces(clouds, [label for _, label in own])
 
 
 def six_decimals(cloud: Cloud, settings: Settings) -> Array:

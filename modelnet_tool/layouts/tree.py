@@ -1,6 +1,6 @@
 """What `sample` and `normalize` write: `<class>/<split>/<name>.<format>`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from modelnet_tool.formats.files import FORMATS, serialize, writable
 from modelnet_tool.layouts.layout import FileLayout, Unit
@@ -22,7 +22,7 @@ class TreeLayout(FileLayout):
     def stores(self) -> tuple[str, ...]:  # type: ignore[override]
         return FORMATS[f".{self.settings.format}"].stores
 
-    def sidecars(self, units: list[Unit]) -> Iterator[tuple[str, bytes]]:
+    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
         if self.parts.names:
             yield PART_NAMES, self.parts.as_json()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from modelnet_tool.errors import DataError, require_known_version
 from modelnet_tool.storage.disk import sha256_of
-from modelnet_tool.storage.record import Record, inside
+from modelnet_tool.storage.record import Record, Records, inside
 from modelnet_tool.version import FORMAT_VERSION, RECIPE_VERSION, VERSION
 
 MANIFEST = "manifest.json"
@@ -39,7 +39,7 @@ class Manifest:
     sidecars: list[str]
     sidecar_sha256: dict[str, str]
     skipped: list[dict[str, Any]]
-    files: list[Record]
+    files: list[Record] | Records
 
     def checksums(self) -> Iterator[tuple[str, str]]:
         """Each file that it lists, with its checksum, or "" where format version 1 has none."""

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -105,25 +106,28 @@ class Output:
     def replace(self, manifest: Manifest, staging: Staging) -> Plan:
         """Publish a finished run, each of whose files is in place or in staging."""
         plan = self.plan(manifest.checksums())
-        fresh = [name for name, _ in manifest.checksums() if name not in plan.keep]
-        unchanged = not (fresh or plan.remove) and manifest == self.earlier
+
+        def fresh() -> Iterator[str]:
+            return (name for name, _ in manifest.checksums() if name not in plan.keep)
+
+        unchanged = not (any(fresh()) or plan.remove) and manifest == self.earlier
         if unchanged and not os.path.islink(self.folder / MANIFEST):
             os.utime(self.folder / MANIFEST)
             return plan
 
-        for name in fresh if self.earlier else ():
+        for name in fresh() if self.earlier else ():
             if not os.path.exists(staging.files / name):
                 raise JobError(f"{self.folder / name}: it changed during the run; run it again")
-        plan.alters_data |= not all(map(PATH_LIST.fullmatch, fresh))
-        staging.prune(fresh)
+        plan.alters_data |= not all(map(PATH_LIST.fullmatch, fresh()))
+        staging.prune(fresh())
         staging.put(MANIFEST, manifest.lines())
-        sync_all(staging.files, [*fresh, MANIFEST])
+        sync_all(staging.files, chain(fresh(), [MANIFEST]))
         # Lists go before the files that they name.
         named = {record.file for record in self._records.values()}
         publish(
             self.folder,
             [MANIFEST, *sorted(plan.remove, key=named.__contains__)],
-            [*fresh, MANIFEST],
+            chain(fresh(), [MANIFEST]),
         )
         return plan
 

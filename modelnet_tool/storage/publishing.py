@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from modelnet_tool.storage.manifest import MANIFEST, PUBLISHING, STAGING
 from modelnet_tool.storage.system import sync
 
 
-def publish(out: Path, remove: list[str], names: list[str]) -> None:
+def publish(out: Path, remove: list[str], names: Iterable[str]) -> None:
     """Remove old files, then rename synced ones from the staging folder, each in the order given.
 
     All paths are from OUT. A top folder that OUT lacks moves in one rename.

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
+import operator
+import pickle
+import zlib
 from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from modelnet_tool.remarks import Remarks, merged
 from modelnet_tool.steps import Steps
 from modelnet_tool.storage.system import is_file_name
 
+_BLOCK = 512
 _recent: deque[Facts] = deque(maxlen=8)
 
 
@@ -92,6 +97,33 @@ class Record(NamedTuple):
         plain = (item[name] for name in ("rows", "bytes", "sha256", "key", "source"))
         opened = tuple(Opened(*each) for each in item.get("opened", ()))
         return cls(inside(item["file"]), *plain, Facts.from_dict(item["facts"]), opened)  # type: ignore[call-arg]
+
+
+class Records:
+    """Records in order, most of them kept compressed: a tree may have millions."""
+
+    def __init__(self, records: Iterable[Record] = ()) -> None:
+        self._blocks: list[bytes] = []
+        self._latest: list[Record] = []
+        for record in records:
+            self.append(record)
+
+    def append(self, record: Record) -> None:
+        self._latest.append(record)
+        if len(self._latest) == _BLOCK:
+            self._blocks.append(zlib.compress(pickle.dumps([*map(tuple, self._latest)]), 1))
+            self._latest = []
+
+    def __iter__(self) -> Iterator[Record]:
+        for block in self._blocks:
+            yield from map(Record._make, pickle.loads(zlib.decompress(block)))
+        yield from self._latest
+
+    def __len__(self) -> int:
+        return _BLOCK * len(self._blocks) + len(self._latest)
+
+    def __eq__(self, other: Any) -> bool:
+        return len(self) == len(other) and all(map(operator.eq, self, other))
 
 
 def inside(name: str) -> str:

@@ -28,6 +28,7 @@ class Staging:
         self.files, self.scratch = self.folder / "files", self.folder / "scratch"
         self._journal = self.folder / "journal"
         self.files.mkdir(exist_ok=True)
+        self._had_files = bool(os.listdir(self.files))
         self.scratch.mkdir(exist_ok=True)
         self.records: dict[str, Record] = {}
         self.suspects: set[str] = set()
@@ -73,7 +74,9 @@ class Staging:
         return None
 
     def prune(self, names: Iterable[str]) -> None:
-        """Remove from `files/` all but these, such as what runs with other settings left."""
+        """Remove from `files/` what earlier runs left, but for these."""
+        if not self._had_files:
+            return
         start, wanted = len(str(self.files)) + 1, set(names)
         for folder, _, own in os.walk(self.files, topdown=False):
             for name in own:

@@ -2,6 +2,7 @@
 
 import ctypes
 import errno
+import itertools
 import os
 import re
 import shlex
@@ -90,10 +91,11 @@ def sync(path: str | Path) -> None:
         os.close(descriptor)
 
 
-def sync_all(folder: Path, names: list[str]) -> None:
+def sync_all(folder: Path, names: Iterable[str]) -> None:
     """Make files durable. For many, one call for their whole file system is far quicker."""
-    if sys.platform != "linux" or len(names) < 100:
-        for name in names:
+    few = list(itertools.islice(names, 100 if sys.platform == "linux" else None))
+    if sys.platform != "linux" or len(few) < 100:
+        for name in few:
             sync(folder / name)
         return
     descriptor = os.open(folder, os.O_RDONLY)
