@@ -73,7 +73,8 @@ def main(count, seed=0):
         try:
             shape = parse(data, suffix, "", Reading(None))
             if isinstance(shape, Mesh):
-                shape = sample_mesh(shape, rng.randrange(1, 40))
+                surface = rng.choice(["all", "visible"])
+                shape = sample_mesh(shape, rng.randrange(1, 40), surface=surface)
             serialize(shape, ".txt")
             read += 1
         except DataError:

@@ -5,6 +5,9 @@ from helpers import assert_fps_order
 from trimesh.creation import box, icosphere, revolve, torus
 
 from modelnet_tool import Mesh, sample_mesh
+from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.geometry.views import VIEWS, own_axes
+from modelnet_tool.geometry.visibility import Scene
 
 
 def hollow(outer, inner):
@@ -160,3 +163,52 @@ def test_a_part_nearby_still_blocks_the_view():
     cloud = sample_mesh(Mesh(both.vertices, both.faces), method="area", surface="visible")
     between = np.abs(cloud.points[:, 2] - 0.0525) < 0.003
     assert between.mean() < 0.1
+
+
+def leaves(count, size):
+    rng = np.random.default_rng(count)
+    corners = rng.random((count, 1, 3)) + size * rng.normal(size=(count, 3, 3))
+    return Mesh(corners.reshape(-1, 3), np.arange(3 * count).reshape(-1, 3))
+
+
+def crossings(points, own, corners, direction):
+    """How many other triangles lie ahead of each point and behind it, by Moller and Trumbore."""
+    first, second = corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]
+    inverses = np.linalg.inv(np.stack([first, second, -np.broadcast_to(direction, first.shape)], 2))
+    counts = np.zeros((2, len(points)), int)
+    for index, inverse in enumerate(inverses):
+        b, c, distance = inverse @ (points - corners[index, 0]).T
+        inside = (b > 0) & (c > 0) & (b + c < 1) & (own != index)
+        counts += [inside & (distance > 0), inside & (distance < 0)]
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("count", "size", "points"), [(3000, 0.09, 200), (150, 0.3, 6000), (700, 0.4, 1500)]
+)
+def test_what_is_seen_is_open_and_most_of_what_is_open_is_seen(count, size, points):
+    """With few points for each triangle, with many, and with enough layers for several passes."""
+    mesh = leaves(count, size)
+    surface = Surface(mesh)
+    places, own, _ = surface.draw(points, 0)
+    normals = surface.normals(own)
+    open_views = []
+    for direction in VIEWS[:, 2] @ own_axes(surface):
+        counts = crossings(places, own, mesh.vertices[mesh.triangles], direction)
+        open_views.append((counts == 0).any(axis=0) & (np.abs(normals @ direction) > 0.1))
+    seen, is_open = Scene(surface).visible(places, normals, own), np.any(open_views, axis=0)
+    assert 0.1 < is_open.mean() < 0.95
+    assert seen[np.any(open_views[:3], axis=0)].all()
+    assert (seen & ~is_open).mean() < 0.002 and seen[is_open].mean() > 0.7
+
+
+def test_a_stack_of_plates_shows_its_ends_and_its_rim():
+    count = 400
+    square = np.array([[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]])
+    vertices = square + np.linspace(0, 1, count)[:, None, None] * [0, 0, 1]
+    faces = [[0, 1, 2], [0, 2, 3]] + 4 * np.arange(count)[:, None, None]
+    stack = Mesh(vertices.reshape(-1, 3), faces.reshape(-1, 3))
+    points = sample_mesh(stack, method="area", surface="visible").points
+    on_end, from_side = points[:, 2] % 1 == 0, np.minimum(points, 1 - points)[:, :2].min(axis=1)
+    # No view is flatter than 1 in 10, so none reaches deeper than ten times the spacing.
+    assert 0.05 < on_end.mean() < 0.2 and 5 / count < from_side[~on_end].max() < 10 / (count - 1)

@@ -75,9 +75,13 @@ def _uniform_points(surface: Surface, screen: Scene | None, count: int, key: int
         samples = surface.draw(size, key_of(key, attempt))
         normals = surface.normals(samples.triangle_ids)
         seen = np.flatnonzero(screen.visible(samples.points, normals, samples.triangle_ids))
-        batches.append(samples.take(seen))
+        batches.append(samples.take(seen[: count - kept]))
         drawn, kept = drawn + size, kept + len(seen)
-    return Samples(*(np.concatenate(column)[:count] for column in zip(*batches, strict=True)))
+    return (
+        batches[0]
+        if len(batches) == 1
+        else Samples(*map(np.concatenate, zip(*batches, strict=True)))
+    )
 
 
 def _vertices(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:

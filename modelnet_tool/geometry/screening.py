@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelnet_tool.geometry.occluders import Occluders
-from modelnet_tool.geometry.sightlines import Sightlines, look, sightlines
-from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, in_cells, row, ruler
+from modelnet_tool.geometry.sightlines import Sightlines, look
+from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, in_cells, ruler
+from modelnet_tool.geometry.votes import count_votes
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import float32_bits
 from modelnet_tool.shapes import Array
@@ -49,23 +50,15 @@ class _Tiles(NamedTuple):
     open_depths: Array
 
 
-def find_visible(occluders: Occluders, points: Array, normals: Array) -> Array:
-    """(n,) bool for (n, 3) float32 points and normals, in the frame of the occluders."""
-    seen = np.zeros(len(points), np.bool_)
-    lines = sightlines(points, normals)
-    _screen(occluders, VIEWS[:_OWN_VIEWS], lines, _tiles(points[:0], normals[:0], 1), False, seen)
+def find_visible(occluders: Occluders, lines: Sightlines) -> Array:
+    """(n,) bool: which of the lines' points are seen."""
+    seen = count_votes(occluders, lines, _OWN_VIEWS, until_seen=True).seen
     rest = np.flatnonzero(~seen)
     if len(rest):
-        points, normals = points.take(rest, axis=0), normals.take(rest, axis=0)
+        points, normals = lines.points.take(rest, axis=0), lines.normals.take(rest, axis=0)
         lines, found = lines._replace(points=points, normals=normals), np.zeros(len(rest), np.bool_)
-        _screen(
-            occluders,
-            VIEWS[_OWN_VIEWS:],
-            lines,
-            _tiles(points, normals, occluders.layers),
-            True,
-            found,
-        )
+        tiles = _tiles(points, normals, occluders.layers)
+        _scout(occluders, VIEWS[_OWN_VIEWS:], lines, tiles, found)
         seen[rest] = found
     return seen
 
@@ -85,37 +78,22 @@ def _tiles(points: Array, normals: Array, layers: float) -> _Tiles:
 
 
 @kernel
-def _screen(
-    occluders: Occluders, views: Array, lines: Sightlines, tiles: _Tiles, scouted: bool, seen: Array
+def _scout(
+    occluders: Occluders, views: Array, lines: Sightlines, tiles: _Tiles, seen: Array
 ) -> None:
-    # One loop with a single `look`, since each call of a helper is compiled anew.
     for index in range(len(views)):
-        view, width = axes_of(views, index), np.float32(0)
-        for stage in range(2 if scouted else 1):
-            if not scouted:
-                count = _ask_all(lines, view, seen)
-            elif stage == 0:
-                width = _place_in_tiles(occluders, view, index, tiles)
-                count = _ask_scouts(tiles, lines.asked)
-            else:
-                count = _ask_neighbors(tiles, _NEAR * width, seen, lines.asked)
+        view = axes_of(views, index)
+        near = _NEAR * _place_in_tiles(occluders, view, index, tiles)
+        count = _ask_scouts(tiles, lines.asked)
+        # The scouts, and then their neighbours. Each call of a helper is compiled anew.
+        for scouts in (True, False):
             count = look(occluders, view, lines, count, False)
-            if not count:
-                break
             for i in range(count):
                 seen[lines.asked[i]] = True
-                if scouted:
-                    for k in range(3, 6):
-                        tiles.columns[k, lines.asked[i]] = 0
-
-
-@helper
-def _ask_all(lines: Sightlines, view: Any, seen: Array) -> int:
-    count = 0
-    for i in range(len(seen)):
-        lines.asked[unsigned(count)] = i
-        count += (abs(along(row(lines.normals, i), view[2])) > GRAZING) & (not seen[i])
-    return count
+                for k in range(3, 6):
+                    tiles.columns[k, lines.asked[i]] = 0
+            if scouts and count:
+                count = _ask_neighbors(tiles, near, seen, lines.asked)
 
 
 @helper

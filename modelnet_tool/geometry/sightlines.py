@@ -25,7 +25,8 @@ class Sightlines(NamedTuple):
 
     points, normals: (n, 3) float32, in the frame of the occluders.
     asked: (n + 1,) uint32, where the caller lists the points to look at.
-    ahead, behind: (n,) int32, where `look` counts the triangles on each side of those.
+    ahead, behind: (n,) int32, where `look` counts the triangles on each side of those, in the same
+    order. places: (n,) uint32, where each of them is in the grid.
     """
 
     points: Array
@@ -33,17 +34,16 @@ class Sightlines(NamedTuple):
     asked: Array
     ahead: Array
     behind: Array
-    cells: Array
-    point_ids: Array
+    places: Array
     grid: Grid
 
 
 def sightlines(points: Array, normals: Array) -> Sightlines:
     count = len(points)
-    asked, cells, point_ids = np.empty((3, count + 1), np.uint32)
+    asked, places = np.empty((2, count + 1), np.uint32)
     ahead, behind = np.empty((2, count), np.int32)
     grid = empty_grid(count, count + _SPARE_CELLS)
-    return Sightlines(points, normals, asked, ahead, behind, cells, point_ids, grid)
+    return Sightlines(points, normals, asked, ahead, behind, places, grid)
 
 
 @helper
@@ -55,7 +55,7 @@ def look(occluders: Occluders, view: Any, lines: Sightlines, count: int, every_h
     """
     asked, grid = lines.asked, lines.grid
     for i in range(count):
-        lines.ahead[asked[i]] = lines.behind[asked[i]] = 0
+        lines.ahead[i] = lines.behind[i] = 0
     first, passes = 0, len(occluders.pass_ends)
     for index in range(passes - 1 if every_hit else 0, passes):
         if not count:
@@ -69,9 +69,10 @@ def look(occluders: Occluders, view: Any, lines: Sightlines, count: int, every_h
         sweep(occluders, first, last, view, layout, grid, _EVERY_HIT if every_hit else 1)
         first, left = last, 0
         for i in range(count):
-            point = asked[unsigned(left)] = lines.point_ids[i]
-            lines.ahead[point], lines.behind[point] = grid.ahead[i], grid.behind[i]
-            left += every_hit | (grid.ahead[i] == 0) | (grid.behind[i] == 0)
+            at, to = lines.places[i], unsigned(left)
+            ahead, behind = grid.ahead[at], grid.behind[at]
+            asked[to], lines.ahead[to], lines.behind[to] = asked[i], ahead, behind
+            left += every_hit | (ahead == 0) | (behind == 0)
         count = left
     return count
 
@@ -79,22 +80,27 @@ def look(occluders: Occluders, view: Any, lines: Sightlines, count: int, every_h
 @helper
 def _sort_into_grid(lines: Sightlines, count: int, view: Any, layout: Any, size: int) -> None:
     """A counting sort, which leaves the first point of each of the `size` cells in `starts`."""
-    grid, cells, starts = lines.grid, lines.cells, lines.grid.starts
+    grid, places, starts = lines.grid, lines.places, lines.grid.starts
     for k in range(size + 2):
         starts[k] = 0
     for i in range(count):
         xyz = row(lines.points, lines.asked[i])
         column = np.int32(in_cells(along(xyz, view[0]), layout[0]))
-        cells[i] = np.int32(in_cells(along(xyz, view[1]), layout[1])) * layout[2] + column + 1
-        starts[np.uint32(cells[i] + 1)] += 1
+        cell = np.int32(in_cells(along(xyz, view[1]), layout[1])) * layout[2] + column
+        places[i] = cell + 1
+    # Loops that only work out places are kept apart from those that write to them. Joined, each
+    # turn would wait for the last one's arithmetic.
+    for i in range(count):
+        starts[np.uint32(places[i] + 1)] += 1
     total = 0
     for k in range(size + 2):
         total += starts[k]
         starts[k] = total
     for i in range(count):
-        at, point = starts[cells[i]], lines.asked[i]
-        starts[cells[i]], lines.point_ids[at] = at + 1, point
-        xyz = row(lines.points, point)
+        at = starts[places[i]]
+        starts[places[i]], places[i] = at + 1, at
+    for i in range(count):
+        at, xyz = places[i], row(lines.points, lines.asked[i])
         u, v, w = along(xyz, view[0]), along(xyz, view[1]), along(xyz, view[2])
         grid.u[at], grid.v[at], grid.w[at] = u, v, w
-        grid.ahead[at], grid.behind[at] = lines.ahead[point], lines.behind[point]
+        grid.ahead[at], grid.behind[at] = lines.ahead[i], lines.behind[i]

@@ -90,7 +90,8 @@ def _sort(
             cell ^= codes[1, np.uint32((np.float64(points[at, 1]) - y0) * fy)]
             cell ^= codes[2, np.uint32((np.float64(points[at, 2]) - z0) * fz)]
             spare[0, i], spare[1, i] = at, cell
-            ends[cell] += 1
+        for i in range(first, last):
+            ends[spare[1, i]] += 1
         start = signed(first)
         for k in range(cells):
             size = ends[k]

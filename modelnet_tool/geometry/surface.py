@@ -85,6 +85,8 @@ class Surface:
 
     def normals(self, triangle_ids: Array) -> Array:
         """(n, 3) float32 unit normals, by their winding, of (n,) int64 triangles."""
+        if len(triangle_ids) > 2 * len(self.areas):
+            return self.normals(np.arange(len(self.areas), dtype=np.int64)).take(triangle_ids, 0)
         normals = np.empty((len(triangle_ids), 3), np.float32)
         _normals(self.vertices, self.triangles, self.factor, triangle_ids, normals)
         return normals

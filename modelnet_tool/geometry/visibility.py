@@ -7,6 +7,7 @@ open at either end. Nothing is assumed of topology or winding.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from modelnet_tool.geometry.frame import bounds, frame
 from modelnet_tool.geometry.islands import find_islands
 from modelnet_tool.geometry.occluders import Occluders, arrange
 from modelnet_tool.geometry.screening import find_visible
+from modelnet_tool.geometry.sightlines import Sightlines, sightlines
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.geometry.views import own_axes, turned
 from modelnet_tool.geometry.votes import Votes, count_votes
@@ -21,9 +23,10 @@ from modelnet_tool.shapes import Array
 
 # The winding is believed for hidden points if this share of the seen ones agree about it.
 _CONSISTENT = 0.98
+_NORMAL_VIEWS = 12
 
-# From occluders, points and normals to arrays with a value for each point.
-_Question = Callable[[Occluders, Array, Array], tuple[Array, ...]]
+# Its answer is arrays with a value for each point.
+_Question = Callable[[Occluders, Sightlines], tuple[Array, ...]]
 
 
 class Scene:
@@ -53,7 +56,7 @@ class Scene:
 
     def outward(self, points: Array, normals: Array, triangle_ids: Array) -> Array:
         """The normals, each turned to the side from which its point can be seen."""
-        votes = Votes(*self._ask(count_votes, points, normals, triangle_ids))
+        votes = self._votes(points, normals, triangle_ids)
         flip = votes.lead < 0
         kept, flipped = np.count_nonzero(votes.lead > 0), np.count_nonzero(flip)
         if max(kept, flipped) >= _CONSISTENT * (kept + flipped):
@@ -64,12 +67,16 @@ class Scene:
             odd = np.flatnonzero(votes.lead > 0 if inside_out else votes.lead < 0)
             if len(odd):
                 further_in = self._surface.inward(points[odd], triangle_ids[odd])
-                again = Votes(*self._ask(count_votes, further_in, normals[odd], triangle_ids[odd]))
-                flip[odd[again.lead * votes.lead[odd] <= 0]] = inside_out
+                lead = self._votes(further_in, normals[odd], triangle_ids[odd]).lead
+                flip[odd[lead * votes.lead[odd] <= 0]] = inside_out
         else:
             # Outside a closed solid, a line of sight crosses its surface an even number of times.
             flip |= ~votes.seen & (votes.parity < 0)
         return normals * (1 - 2 * flip.view(np.int8)).repeat(3).reshape(-1, 3) + np.float32(0)
+
+    def _votes(self, points: Array, normals: Array, triangle_ids: Array) -> Votes:
+        question = partial(count_votes, views=_NORMAL_VIEWS)
+        return Votes(*self._ask(question, points, normals, triangle_ids))
 
     def _in_frame(self, points: Array) -> Array:
         return turned(points, self._center, self._scaled_axes)
@@ -80,7 +87,7 @@ class Scene:
         """Put a question about each point to the island that it lies on."""
         if self._labels is None:
             normals = turned(normals, np.zeros(3), self._axes)
-            return question(self._occluders, self._in_frame(points), normals)
+            return question(self._occluders, sightlines(self._in_frame(points), normals))
         labels = self._labels[triangle_ids]
         answers: tuple[Array, ...] = ()
         for label in np.flatnonzero(np.bincount(labels)).tolist():

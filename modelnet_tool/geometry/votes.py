@@ -7,14 +7,13 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.geometry.occluders import Occluders
-from modelnet_tool.geometry.sightlines import Sightlines, look, sightlines
+from modelnet_tool.geometry.sightlines import Sightlines, look
 from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, row
 from modelnet_tool.kernels.compiled import kernel, signed, unsigned
 from modelnet_tool.shapes import Array
 
 # A normal is settled when one side leads by this much. A view's vote weighs its cosine.
 _SETTLED = 0.7
-_MOST_VIEWS = 12
 
 
 class Votes(NamedTuple):
@@ -25,12 +24,17 @@ class Votes(NamedTuple):
     parity: Array  # views with an even number of surfaces on that side only, less the reverse
 
 
-def count_votes(occluders: Occluders, points: Array, normals: Array) -> Votes:
-    """The votes on (n, 3) float32 points and normals, in the frame of the occluders."""
-    count = len(points)
-    votes = Votes(np.zeros(count), np.zeros(count, np.bool_), np.zeros(count, np.int32))
-    unsettled = np.arange(count, dtype=np.uint32)
-    _vote(occluders, VIEWS[:_MOST_VIEWS], sightlines(points, normals), unsettled, *votes)
+def count_votes(
+    occluders: Occluders, lines: Sightlines, views: int, until_seen: bool = False
+) -> Votes:
+    """The votes of the first `views` views on each point, until its normal is settled.
+
+    With `until_seen`, a point's first open view is its last, and only `seen` is filled in.
+    """
+    count = len(lines.points)
+    tallied = 0 if until_seen else count
+    votes = Votes(np.zeros(tallied), np.zeros(count, np.bool_), np.zeros(tallied, np.int32))
+    _vote(occluders, VIEWS[:views], lines, until_seen, np.arange(count, dtype=np.uint32), *votes)
     return votes
 
 
@@ -39,25 +43,28 @@ def _vote(
     occluders: Occluders,
     views: Array,
     lines: Sightlines,
-    unsettled: Array,
+    until_seen: bool,
+    undecided: Array,
     lead: Array,
     seen: Array,
     parity: Array,
 ) -> None:
-    left = len(unsettled)
+    left, facing = len(undecided), lines.places
     for index in range(len(views)):
         view, count = axes_of(views, index), 0
         for i in range(left):
-            lines.asked[unsigned(count)] = unsettled[i]
-            count += abs(along(row(lines.normals, unsettled[i]), view[2])) > GRAZING
-        for i in range(look(occluders, view, lines, count, True)):
-            point = lines.asked[i]
-            ahead, behind = lines.ahead[point], lines.behind[point]
-            cosine = along(row(lines.normals, point), view[2])
-            lead[point] += cosine * (signed(ahead == 0) - signed(behind == 0))
+            facing[i] = abs(along(row(lines.normals, undecided[i]), view[2])) > GRAZING
+        for i in range(left):
+            lines.asked[unsigned(count)] = undecided[i]
+            count += facing[i]
+        for i in range(look(occluders, view, lines, count, not until_seen)):
+            point, ahead, behind = lines.asked[i], lines.ahead[i], lines.behind[i]
             seen[point] |= (ahead == 0) | (behind == 0)
-            parity[point] += (2 * signed(cosine > 0) - 1) * ((behind & 1) - (ahead & 1))
+            if not until_seen:
+                cosine = along(row(lines.normals, point), view[2])
+                lead[point] += cosine * (signed(ahead == 0) - signed(behind == 0))
+                parity[point] += (2 * signed(cosine > 0) - 1) * ((behind & 1) - (ahead & 1))
         count, left = left, 0
         for i in range(count):
-            point = unsettled[unsigned(left)] = unsettled[i]
-            left += abs(lead[point]) < _SETTLED
+            point = undecided[unsigned(left)] = undecided[i]
+            left += not seen[point] if until_seen else abs(lead[point]) < _SETTLED
