@@ -45,10 +45,12 @@ class Scene:
         unit = self._in_frame(surface.vertices)
         box = bounds(unit if used is surface.vertices else self._in_frame(used))
         self._labels = find_islands(surface, unit, box, factor)
-        # Most specks never get a point, so an island's scene is made only when it does.
-        self._islands: dict[int, tuple[Array, Scene]] = {}
         if self._labels is None:
             self._occluders = arrange(surface, unit, np.maximum(-box[0], box[1]), factor)
+        else:
+            # Most specks never get a point, so an island's scene is made only when it does.
+            self._islands: dict[int, Scene] = {}
+            self._ids_in_island = np.empty(len(surface.areas), np.int64)
 
     def visible(self, points: Array, normals: Array, triangle_ids: Array) -> Array:
         """(n,) bool: which points can be seen from outside."""
@@ -88,15 +90,18 @@ class Scene:
         if self._labels is None:
             normals = turned(normals, np.zeros(3), self._axes)
             return question(self._occluders, sightlines(self._in_frame(points), normals))
-        labels = self._labels[triangle_ids]
+        labels = self._labels.take(triangle_ids)
         answers: tuple[Array, ...] = ()
         for label in np.flatnonzero(np.bincount(labels)).tolist():
             if label not in self._islands:
                 members = np.flatnonzero((self._labels == label) & (self._surface.areas > 0))
-                self._islands[label] = members, Scene(self._surface.part(members))
-            (members, island), rows = self._islands[label], np.flatnonzero(labels == label)
-            own_ids = members.searchsorted(triangle_ids[rows])
-            found = island._ask(question, points[rows], normals[rows], own_ids)
+                self._ids_in_island[members] = np.arange(len(members))
+                self._islands[label] = Scene(self._surface.part(members))
+            rows = np.flatnonzero(labels == label)
+            own_ids = self._ids_in_island.take(triangle_ids.take(rows))
+            if len(rows) == len(points):
+                return self._islands[label]._ask(question, points, normals, own_ids)
+            found = self._islands[label]._ask(question, points[rows], normals[rows], own_ids)
             answers = answers or tuple(np.empty(len(points), values.dtype) for values in found)
             for answer, values in zip(answers, found, strict=True):
                 answer[rows] = values
