@@ -36,8 +36,8 @@ A, B, C, NORMAL, CLUSTER = 0, 48, 96, 144, 192
 CENTER, HALF, GROUP = 0, 48, 96
 # Boxes are this much too large, so that rounding can't carry a line past one.
 _MARGIN = 1e-5
-# The first pass over a deep mesh has at most this many layers, which stop most lines.
-_FIRST_LAYERS = 16
+# The first pass over a deep mesh has at most this many layers, which stop many lines.
+_FIRST_LAYERS = 4
 
 
 class Occluders(NamedTuple):
@@ -121,9 +121,12 @@ def _distinct(
         slot, mark = both & wrap, np.uint32(both >> unsigned(32)) | np.uint32(1)
         while unsigned(table[slot]) * unsigned(table[slot] ^ mark):
             slot = (slot + unsigned(1)) & wrap
-        kept[unsigned(count)] = t
-        count += (table[slot] == 0) & (areas[t] > 0)
+        kept[t] = (table[slot] == 0) & (areas[t] > 0)
         table[slot] = mark if areas[t] > 0 else table[slot]
+    # Listing them in a loop of its own lets the look-ups above overlap.
+    for t in range(len(triangles)):
+        is_new, kept[unsigned(count)] = kept[t], t
+        count += is_new
 
     area = 0.0
     for i in range(count):

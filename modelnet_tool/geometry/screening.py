@@ -110,7 +110,7 @@ def _place_in_tiles(occluders: Occluders, view: Any, index: int, tiles: _Tiles) 
         cosine = along((columns[3, i], columns[4, i], columns[5, i]), view[2])
         tiles.tile_ids[i] = tile if abs(cosine) > GRAZING else side * side
         w = along(xyz, view[2]) + _DEPTH_SHIFT
-        # Points come in random order, so a different odd stride for each view is noise enough.
+        # A large odd stride, another for each view, is noise enough.
         noise = np.uint16(i * (40503 + 25034 * index))
         tiles.depths[i], tiles.ranks[i] = w, w + np.float32(noise) * spread
     return np.float32(1) / min(across[1], up[1])

@@ -32,10 +32,12 @@ from modelnet_tool.kernels.lanes import (
     aligned_zeros,
     as_int32,
     count_bits,
+    largest,
     load16,
     lowest_bit,
     maximum,
     minimum,
+    smallest,
     spread16,
     store,
     where,
@@ -103,11 +105,16 @@ def sweep(
     layout: the rulers of the grid's columns and strips, and its number of columns.
     """
     slopes = _slope(view, 0), _slope(view, 1), _slope(view, 2)
-    for cluster in range(first, last):
-        if cluster == first or not cluster & 15:
-            _project_boxes(occluders.groups, (cluster >> 4) * GROUP, view, slopes, layout, grid)
-        runs = _find_points(grid, cluster & 15, slopes, layout[2], enough)
-        if runs:
+    for group in range(first >> 4, (last + 15) >> 4):
+        box = _project_boxes(occluders.groups, group * GROUP, view, slopes, layout, grid)
+        occupied = _with_points(grid, box, layout[2])
+        while occupied:
+            cluster, occupied = 16 * group + lowest_bit(occupied), without_lowest(occupied)
+            if not first <= cluster < last:
+                continue
+            runs = _find_points(grid, cluster & 15, slopes, layout[2], enough)
+            if not runs:
+                continue
             facing = _project_triangles(occluders.clusters, cluster * CLUSTER, view, layout, grid)
             if runs == _TOO_MANY:
                 _test_by_triangle(grid, facing, layout[2])
@@ -138,15 +145,17 @@ def _slope(view: Any, axis: int) -> tuple[Any, Any, Any]:
 
 
 @helper
-def _project_boxes(groups: Array, at: int, view: Any, slopes: Any, layout: Any, grid: Grid) -> None:
+def _project_boxes(groups: Array, at: int, view: Any, slopes: Any, layout: Any, grid: Grid) -> Any:
     center, half = vectors(groups, at + CENTER), vectors(groups, at + HALF)
     u, v = along(center, view[0]), along(center, view[1])
     du, dv = extent(half, view[0]), extent(half, view[1])
-    _store_spans(grid.spans, _OF_CLUSTER, (u - du, u + du, v - dv, v + dv), layout)
+    box = u - du, u + du, v - dv, v + dv
+    _store_spans(grid.spans, _OF_CLUSTER, box, layout)
     for axis in range(3):
         w, dw = center[axis] * slopes[axis][2], half[axis] * abs(slopes[axis][2])
         store(grid.floats, _ENTRY + 16 * axis, w - dw)
         store(grid.floats, _EXIT + 16 * axis, w + dw)
+    return box
 
 
 @helper
@@ -171,6 +180,23 @@ def _project_triangles(clusters: Array, at: int, view: Any, layout: Any, grid: G
     for k in range(len(rows)):
         store(grid.floats, _AU + 16 * k, rows[k])
     return facing
+
+
+@helper
+def _with_points(grid: Grid, box: Any, columns: int) -> Any:
+    """A bit for each cluster of a group whose box may have a point in it."""
+    spans, occupied, tried = grid.spans, unsigned(0), 0
+    left, right = smallest(load16(spans, _LEFT)), largest(load16(spans, _RIGHT)) + 1
+    for strip in range(smallest(load16(spans, _BOTTOM)), largest(load16(spans, _TOP)) + 1):
+        first = grid.starts[unsigned(strip * columns + left)]
+        end = grid.starts[unsigned(strip * columns + right)]
+        tried += signed(end) - signed(first)
+        if tried > _FEW:
+            return unsigned(0xFFFF)
+        for i in range(first, end):
+            u, v = grid.u[i], grid.v[i]
+            occupied |= (box[0] < u) & (box[1] > u) & (box[2] < v) & (box[3] > v)
+    return occupied
 
 
 @helper
