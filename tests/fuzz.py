@@ -73,8 +73,7 @@ def main(count, seed=0):
         try:
             shape = parse(data, suffix, "", Reading(None))
             if isinstance(shape, Mesh):
-                surface = rng.choice(["all", "visible"])
-                shape = sample_mesh(shape, rng.randrange(1, 40), surface=surface)
+                shape = sample_mesh(shape, rng.randrange(1, 40))
             serialize(shape, ".txt")
             read += 1
         except DataError:
