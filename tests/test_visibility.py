@@ -212,3 +212,10 @@ def test_a_stack_of_plates_shows_its_ends_and_its_rim():
     on_end, from_side = points[:, 2] % 1 == 0, np.minimum(points, 1 - points)[:, :2].min(axis=1)
     # No view is flatter than 1 in 10, so none reaches deeper than ten times the spacing.
     assert 0.05 < on_end.mean() < 0.2 and 5 / count < from_side[~on_end].max() < 10 / (count - 1)
+
+
+def test_a_point_that_rounding_carried_off_its_mesh_is_looked_at_from_its_edge():
+    """Far from the origin, coordinates can be coarser than the mesh is thick."""
+    sheet = Surface(Mesh([[0, 0, 0], [1, 0, 1], [0, 1, 0]], [[0, 1, 2]]))
+    places, own, _ = sheet.draw(100, 0)
+    assert Scene(sheet).visible(places + 1e6, sheet.normals(own), own).all()

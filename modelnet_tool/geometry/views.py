@@ -21,6 +21,7 @@ _COUNT = 32
 GRAZING = np.float32(0.1)
 # Keeps rounding from carrying anything off a grid.
 _MARGIN = np.float32(1e-3)
+_NO_LIMIT = np.full(3, np.inf, np.float32)
 
 
 def _spread_views(count: int) -> Array:
@@ -63,20 +64,26 @@ def own_axes(surface: Surface) -> Array:
     return np.array([(x, y, z), (v * z - w * y, w * x - u * z, u * y - v * x), (u, v, w)])
 
 
-def turned(vectors: Array, center: Array, axes: Array) -> Array:
-    """(n, 3) float32: (n, 3) vectors less the (3,) centre, along each of the (3, 3) axes."""
+def turned(vectors: Array, center: Array, axes: Array, reach: Array = _NO_LIMIT) -> Array:
+    """(n, 3) float32: (n, 3) vectors less the (3,) centre, along each of the (3, 3) axes.
+
+    reach: (3,) float32, the greatest size that each coordinate may have.
+    """
     out = np.empty(vectors.shape, np.float32)
-    _turn(vectors, center, axes, out)
+    _turn(vectors, center, axes, reach, out)
     return out
 
 
 @kernel
-def _turn(vectors: Array, center: Array, axes: Array, out: Array) -> None:
+def _turn(vectors: Array, center: Array, axes: Array, reach: Array, out: Array) -> None:
     x, y, z = center[0], center[1], center[2]
-    first, second, third = row(axes, 0), row(axes, 1), row(axes, 2)
+    rows, limits = (row(axes, 0), row(axes, 1), row(axes, 2)), (reach[0], reach[1], reach[2])
     for i in range(len(vectors)):
         xyz = vectors[i, 0] - x, vectors[i, 1] - y, vectors[i, 2] - z
-        out[i, 0], out[i, 1], out[i, 2] = along(xyz, first), along(xyz, second), along(xyz, third)
+        for k in range(3):
+            value = np.float32(along(xyz, rows[k]))
+            value = value if value < limits[k] else limits[k]
+            out[i, k] = value if value > -limits[k] else -limits[k]
 
 
 @helper

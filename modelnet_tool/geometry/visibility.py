@@ -39,11 +39,11 @@ class Scene:
     def __init__(self, surface: Surface) -> None:
         self._surface = surface
         used = surface.used_vertices()
-        self._center, factor = frame(used)
+        center, factor = frame(used)
         self._axes = own_axes(surface)
-        self._scaled_axes = self._axes * factor
-        unit = self._in_frame(surface.vertices)
-        box = bounds(unit if used is surface.vertices else self._in_frame(used))
+        self._frame = center, self._axes * factor
+        unit = turned(surface.vertices, *self._frame)
+        box = bounds(unit if used is surface.vertices else turned(used, *self._frame))
         self._labels = find_islands(surface, unit, box, factor)
         if self._labels is None:
             self._occluders = arrange(surface, unit, np.maximum(-box[0], box[1]), factor)
@@ -80,16 +80,15 @@ class Scene:
         question = partial(count_votes, views=_NORMAL_VIEWS)
         return Votes(*self._ask(question, points, normals, triangle_ids))
 
-    def _in_frame(self, points: Array) -> Array:
-        return turned(points, self._center, self._scaled_axes)
-
     def _ask(
         self, question: _Question, points: Array, normals: Array, triangle_ids: Array
     ) -> tuple[Array, ...]:
         """Put a question about each point to the island that it lies on."""
         if self._labels is None:
+            # Far from the origin, rounding can carry a point out of the box that the grids cover.
+            points = turned(points, *self._frame, self._occluders.reach)
             normals = turned(normals, np.zeros(3), self._axes)
-            return question(self._occluders, sightlines(self._in_frame(points), normals))
+            return question(self._occluders, sightlines(points, normals))
         labels = self._labels.take(triangle_ids)
         answers: tuple[Array, ...] = ()
         for label in np.flatnonzero(np.bincount(labels)).tolist():
