@@ -41,11 +41,11 @@ if __name__ == "__main__":
     out = Path(sys.argv[1]) if sys.argv[1:] else HERE
     with tempfile.TemporaryDirectory() as folder:
         meshes, shards = Path(folder, "meshes"), Path(folder, "pack")
-        subprocess.run(
-            [sys.executable, HERE.parent / "benchmarks/furniture.py", meshes], check=True
-        )
+        furniture = [sys.executable, HERE.parent / "benchmarks/furniture.py"]
+        subprocess.run([*furniture, meshes], check=True)
         methods(read_mesh(meshes / "chair/train/chair_0001.off"), out / "methods.png")
         plane(out / "fps.png")
-        pack(meshes, shards)
+        subprocess.run([*furniture, Path(folder, "painted"), "--painted"], check=True)
+        pack(Path(folder, "painted"), shards, colors=True)
         inspect = [sys.executable, "-m", "modelnet_tool", "inspect", shards, "--quiet"]
         subprocess.run([*inspect, "--plot", out / "sheet.png"], check=True)
