@@ -1,7 +1,5 @@
 """Clouds as numpy files: .npz, which keeps all that we know of a cloud, and .npy."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import json

@@ -1,7 +1,5 @@
 """What a column's name says that it holds, in a file's header or in --columns."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import lru_cache

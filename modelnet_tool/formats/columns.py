@@ -1,7 +1,5 @@
 """Decide what the columns of a table of points mean, and which of its rows are points."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Read the visual scene of a COLLADA file: whole, or refused by the name of what can't be read."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from urllib.parse import unquote

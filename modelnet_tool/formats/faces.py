@@ -1,7 +1,5 @@
 """What the readers of OFF, OBJ and PLY share: faces to a mesh, and values to its corners."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

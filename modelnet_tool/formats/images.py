@@ -1,7 +1,5 @@
 """Decode a texture, and look up colours in it."""
 
-from __future__ import annotations
-
 import importlib
 import io
 import math

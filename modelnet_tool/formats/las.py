@@ -1,7 +1,5 @@
 """Read lidar scans in LAS and LAZ, through laspy."""
 
-from __future__ import annotations
-
 import io
 import struct
 from typing import Any

@@ -1,7 +1,5 @@
 """Read the base colours and textures of an OBJ file's materials, from its .mtl files."""
 
-from __future__ import annotations
-
 import contextlib
 import posixpath
 import re

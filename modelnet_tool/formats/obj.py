@@ -1,7 +1,5 @@
 """Read a Wavefront OBJ file: a mesh, or a cloud if it has only vertices."""
 
-from __future__ import annotations
-
 from copy import copy
 
 import numpy as np

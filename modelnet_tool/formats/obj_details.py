@@ -1,7 +1,5 @@
 """The colours and parts of an OBJ mesh, which are worked out only when asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

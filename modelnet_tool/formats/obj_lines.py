@@ -1,7 +1,5 @@
 """The lines of an OBJ file, each known by its keyword."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

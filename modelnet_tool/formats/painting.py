@@ -1,7 +1,5 @@
 """Give points on a mesh its base colour, and say what colours a mesh has."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Give points on a mesh the labels of its parts."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.details import Parts

@@ -1,7 +1,5 @@
 """Read the Point Cloud Library's PCD files: text, binary and compressed."""
 
-from __future__ import annotations
-
 import re
 import struct
 from typing import NamedTuple

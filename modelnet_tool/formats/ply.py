@@ -1,7 +1,5 @@
 """Read PLY: a mesh with its colours and labels, or a cloud if the file has no faces."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass

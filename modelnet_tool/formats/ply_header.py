@@ -1,7 +1,5 @@
 """Read the header of a PLY file: its encoding, and how each element's records are laid out."""
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 Text is scanned first. Its numbers are then a binary body in which every type is float64.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -4,8 +4,6 @@ A transform is (3, 4) float64, the top three rows of its matrix. Products are wr
 BLAS rounds differently from CPU to CPU.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar

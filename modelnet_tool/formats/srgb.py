@@ -1,7 +1,5 @@
 """Between sRGB's bytes and linear light, by tables that are the same on every CPU."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.shapes import Array

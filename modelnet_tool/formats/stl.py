@@ -1,7 +1,5 @@
 """Read STL, text or binary. Each triangle has three vertices of its own, as in the file."""
 
-from __future__ import annotations
-
 import re
 
 import numpy as np

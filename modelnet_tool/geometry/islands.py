@@ -4,8 +4,6 @@ Visibility works in float32, to a tolerance that follows the size of what it loo
 for each island, a stray speck or a distant part costs the rest no accuracy and no time.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -3,8 +3,6 @@
 Triangles lie in clusters of 16 neighbours, which are tested together.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -6,8 +6,6 @@ other view would take most of the time. So each tile of a view first sends two o
 scouts, and tries the others only near a scout that is open.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

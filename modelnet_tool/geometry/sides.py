@@ -1,7 +1,5 @@
 """Where two faces lie back to back, move a point to the one that its normal belongs to."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.geometry.distinct import first_equal

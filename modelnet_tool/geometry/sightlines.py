@@ -1,7 +1,5 @@
 """Lines of sight: what lies ahead of surface points in a view, and behind them."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

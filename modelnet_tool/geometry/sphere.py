@@ -4,8 +4,6 @@ At most four points, its support, fix that sphere. The point farthest outside th
 joins the support, and those that are no longer needed leave it, until no point is outside.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from modelnet_tool.kernels.compiled import helper, kernel

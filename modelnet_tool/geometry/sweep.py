@@ -5,8 +5,6 @@ box. If they are few, each is tested against all 16 triangles at once. If they a
 triangle is tested against those in its own box, 16 at once.
 """
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ A view is a (3, 3) float32 rotation of the mesh's own axes. Its rows are u (acro
 w (ahead).
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

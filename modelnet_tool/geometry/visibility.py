@@ -4,8 +4,6 @@ The mesh is looked at along a series of directions, each of which shows for a po
 open at either end. Nothing is assumed of topology or winding.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

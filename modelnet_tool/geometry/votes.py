@@ -1,7 +1,5 @@
 """Which side of each surface point lies open, by the votes of several views."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

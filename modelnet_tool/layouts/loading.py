@@ -12,6 +12,7 @@ from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.shard_files import find_shards
+from modelnet_tool.sources.shards import stem_of
 
 _ROWS_AT_ONCE = 256
 
@@ -33,7 +34,7 @@ def load_any(folder: Path, split: str, names: bool) -> dict[str, Array]:
         entries = [entry for entry in source.entries if entry.split == split]
         arrays = _load_files(source, split, entries)
     if names:
-        arrays["name"] = np.array([entry.name for entry in entries])
+        arrays["name"] = np.array([stem_of(e.file_name) if shards else e.name for e in entries])
         arrays["class_name"] = np.array([entry.class_name for entry in entries])
     return arrays
 

@@ -58,6 +58,10 @@ class RowReader(Reader):
         return cloud.with_trusted(name=entry.name, steps=entry.known.steps)
 
 
+def stem_of(row_name: str) -> str:
+    return _FILE_SUFFIX.sub("", row_name)
+
+
 def cloud_of_row(row: dict[str, Array], columns: tuple[str, ...] | None = None) -> Cloud:
     """`row` has one row of each dataset of a shard, by name."""
     data, label = row.pop("data"), row.pop("label", np.zeros(1))
@@ -82,26 +86,10 @@ def cloud_of_row(row: dict[str, Array], columns: tuple[str, ...] | None = None) 
 
 def list_rows(store: Store, pattern: str | None, columns: tuple[str, ...] | None) -> Source | None:
     """The source, if it is a shard or a folder of them."""
-    single = shard_files.is_shard(store.root) and os.path.isfile(store.root)
-    if single:
-        name, store = (
-            os.path.basename(store.shown),
-            Store(*map(os.path.dirname, (os.path.abspath(store.shown), store.shown))),
-        )
-        store, shards = (
-            replace(store, root=os.path.realpath(store.root)),
-            {name: shard_files.split_of(name)},
-        )
-    elif not os.path.isdir(store.root) or (pattern and not shard_files.is_shard(pattern)):
-        return None
-    elif pattern:
-        matches = (matcher(pattern).fullmatch(file.path) for file in store.files())
-        shards = {
-            m[0]: SPLIT_WORDS.get(m.groupdict().get("split", "").lower()) for m in matches if m
-        }
-        if not shards:
-            raise UsageError(f"--pattern {pattern!r} takes none of the files in {store.shown}")
-    elif not (shards := shard_files.find_shards(Path(store.shown))):
+    if shard_files.is_shard(store.shown) and os.path.isfile(store.root):
+        parent, name = os.path.split(store.shown)
+        store, shards = Store(os.path.realpath(parent), parent), {name: shard_files.split_of(name)}
+    elif not (shards := _shards_in(store, pattern)):
         return None
 
     folder = Path(store.shown)
@@ -131,20 +119,29 @@ def list_rows(store: Store, pattern: str | None, columns: tuple[str, ...] | None
     return source
 
 
+def _shards_in(store: Store, pattern: str | None) -> dict[str, str | None]:
+    """Each shard that a folder offers, and its split."""
+    if not os.path.isdir(store.root) or (pattern and not shard_files.is_shard(pattern)):
+        return {}
+    if not pattern:
+        has_any = any(map(shard_files.is_shard, os.listdir(store.root)))
+        return shard_files.find_shards(Path(store.shown)) if has_any else {}
+    matches = [m for file in store.files() if (m := matcher(pattern).fullmatch(file.path))]
+    if not matches:
+        raise UsageError(f"--pattern {pattern!r} takes none of the files in {store.shown}")
+    return {m[0]: SPLIT_WORDS.get(m.groupdict().get("split", "").lower()) for m in matches}
+
+
 def _add_rows(
     source: Source, shard: str, split: str, manifest: Manifest | None, listed: bool
 ) -> None:
     path = Path(source.store.show(shard))
     with open_shard(path) as datasets:
         shape: Any = datasets["data"].shape if "data" in datasets else ()
-        if (
-            len(shape or ()) != 3
-            or shape[2] < 3
-            or any(d.shape and d.shape[0] < shape[0] for n, d in datasets.items() if n == "label")
-        ):
-            raise DataError(
-                "a shard needs `data` of (n, points, 3), and a label for each", path=path
-            )
+        if len(shape or ()) != 3 or shape[2] < 3:
+            raise DataError("a shard needs `data` of the shape (n, points, 3)", path=path)
+        if "label" in datasets and (datasets["label"].shape or ())[:1] != shape[:1]:
+            raise DataError(f"`label` doesn't have the {shape[0]:,} rows of `data`", path=path)
         one_each = "label" in datasets and datasets["label"].size == shape[0]
         labels = datasets["label"][:].ravel() if one_each else None
         source.has_part_ids |= "pid" in datasets or ("label" in datasets and not one_each)
@@ -160,7 +157,7 @@ def _add_rows(
     for row, (class_name, name) in enumerate(zip(classes, names, strict=True)):
         name = name.rpartition("/")[2]
         known = Known(steps, row=row, row_name=name, row_size=file.size // len(names))
-        source.entries.append(Entry(class_name, split, _FILE_SUFFIX.sub("", name), file, known))
+        source.entries.append(Entry(class_name, split, stem_of(name), file, known))
 
 
 def _classes(source: Source, labels: Array, listed: bool, path: Path) -> list[str]:

@@ -8,6 +8,7 @@ import pickle
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from modelnet_tool.remarks import Remarks, merged
@@ -56,11 +57,18 @@ class Facts(NamedTuple):
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Facts:
+        return cls._parsed(json.dumps(item))
+
+    @classmethod
+    @lru_cache(maxsize=64)
+    def _parsed(cls, text: str) -> Facts:
+        """Most records of a manifest have the same facts, which are checked only once."""
+        item = json.loads(text)
         # Format version 1 has a flag for normals, and no remarks.
         attributes = item.get("attributes", ["normals"] * item.get("normals", False))
         axes = tuple(item["axes"].split(" and ")) if item.get("axes") else ()
         steps, remarks = Steps.from_dict(item.get("steps", {})), merged([item.get("remarks", {})])
-        return cls(None if attributes is None else tuple(attributes), axes, steps, remarks).shared()
+        return cls(None if attributes is None else tuple(attributes), axes, steps, remarks)
 
 
 class Opened(NamedTuple):

@@ -1,7 +1,5 @@
 """The base colours of a glTF scene."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from functools import partial

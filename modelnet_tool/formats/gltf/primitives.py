@@ -1,7 +1,5 @@
 """A glTF primitive's faces and attributes, with its morph targets and skin applied."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 

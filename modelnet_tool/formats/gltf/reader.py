@@ -1,7 +1,5 @@
 """Read glTF's default scene, as a viewer shows it before any animation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
