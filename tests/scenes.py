@@ -180,7 +180,7 @@ SCAN_LABELS = np.arange(20) % 3
 
 
 def pcd(encoding):
-    pypcd4 = pytest.importorskip("pypcd4")
+    pypcd4 = pytest.importorskip("pypcd4", exc_type=ImportError)
     Encoding, PointCloud = pypcd4.Encoding, pypcd4.PointCloud
 
     rgb = SCAN_COLORS.astype("u4") @ np.array([1 << 16, 1 << 8, 1], "u4")

@@ -180,7 +180,7 @@ def test_a_mesh_is_drawn_upright_and_at_true_proportions():
 
 
 def test_every_kind_is_drawn_whatever_its_names(ours):
-    make_source("odd", ["$\\bad{$", "椅子"], 1, 0)
+    make_source("odd", ["$bad^{$", "椅子"], 1, 0)
     write("c.txt", rows_text(random_cloud()[:, :2]))
     for args in (["out"], [TRAIN], [TRAIN, "--row", 1], ["odd"], ["odd", "--row", 0], ["c.txt"]):
         run("inspect", *args, "--plot", "p.png")

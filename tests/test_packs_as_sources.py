@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 from pathlib import Path
 
 import h5py
@@ -82,7 +83,10 @@ def test_rows_that_are_not_thinned_stay_as_they_are_unless_a_centre_is_asked_for
 def test_several_sets_in_one_folder_need_a_pattern():
     for name in ("training_a.h5", "test_a.h5", "training_a_scale75.h5", "test_a_scale75.h5"):
         foreign(f"set/{name}")
-    assert "--pattern '{split}_a.h5'" in run("pack", "set", "out", status=1).stderr
+    assert shlex.split(run("pack", "set", "out", status=1).stderr)[-2:] == [
+        "--pattern",
+        "{split}_a.h5",
+    ]
     assert pack("set", "out", pattern="{split}_a_scale75.h5")["splits"] == {"train": 6, "test": 6}
 
 

@@ -104,7 +104,8 @@ def test_an_unclear_source_is_refused(files, cause):
 
 
 def test_names_stay_text_and_a_class_missing_from_a_split_keeps_its_label():
-    for path in ("a b/train/x.1", "é/train/$(y)", "椅子/train/'z'", '椅子/test/ü "2"'):
+    quote = "`" if os.name == "nt" else '"'
+    for path in ("a b/train/x.1", "é/train/$(y)", "椅子/train/'z'", f"椅子/test/ü {quote}2{quote}"):
         write(f"set/{path}.off", MESH)
     pack("set", "out dir", points=8, no_shuffle=True)
     assert Path("out dir/shape_names.txt").read_text("utf-8") == "a b\né\n椅子\n"

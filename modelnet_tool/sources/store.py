@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import errno
 import os
+import posixpath
 import struct
 import zipfile
 from collections.abc import Iterable, Iterator
@@ -69,7 +70,7 @@ class Store:
         return cls(os.path.realpath(path), os.fspath(path))
 
     def show(self, path: str) -> str:
-        return os.path.join(self.shown, path) if path else self.shown
+        return posixpath.join(self.shown, path) if path else self.shown
 
     def files(self) -> list[File]:
         """Every file but hidden ones, by path.
