@@ -75,4 +75,4 @@ def optional_import(module: str, packages: str, purpose: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError:
-        raise UsageError(f"{purpose} needs more packages: pip install {packages}") from None
+        raise UsageError(f"a package is missing for {purpose}: pip install {packages}") from None
