@@ -165,6 +165,9 @@ def write_npy(cloud: Cloud) -> bytes:
 def require_float32(points: Array, advice: str = "normalise it, or write .npz or .ply") -> None:
     """Refuse (n, 3) float64 points if float32 would move one by a thousandth of their radius."""
     center, factor = frame(points)
+    # Within a thousand radii of the origin, float32's step is far below that.
+    if 1e-30 < factor < 1e30 and np.abs(center).max() * factor < 1000:
+        return
     with np.errstate(over="ignore"):
         moved = np.square((points.astype(np.float32) - points) * factor).sum(axis=1).max()
     reach = np.square((points - center) * factor).sum(axis=1).max()

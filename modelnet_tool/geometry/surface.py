@@ -69,10 +69,11 @@ class Surface:
 
     def draw(self, count: int, key: int) -> Samples:
         """Independent uniform points."""
-        samples = Samples(np.empty((count, 3)), np.empty(count, np.int64), np.empty((count, 2)))
+        points, ids, weights = np.empty((count, 3)), np.empty(count, np.int64), np.empty(2 * count)
         guide = np.zeros(max(count, len(self.areas) // 4) + 3, np.uint32)
-        _draw(self.vertices, self.triangles, self._running, guide, key, np.empty(count), *samples)
-        return samples
+        mesh = self.vertices, self.triangles, self._running
+        _draw(*mesh, guide, key, np.empty(count), points, ids, weights)
+        return Samples(points, ids, weights.reshape(count, 2))
 
     def locate(self, points: Array, triangle_ids: Array) -> Samples:
         """(n, 3) float64 points that lie on the (n,) triangles, with their places in them."""
@@ -160,7 +161,7 @@ def _draw(
     positions: Array,
     points: Array,
     triangle_ids: Array,
-    barycentric: Array,
+    weights: Array,
 ) -> None:
     # guide[k] counts the triangles that end before the k-th equal share of the area, so a
     # search that starts there takes a step or two.
@@ -173,12 +174,13 @@ def _draw(
         before = guide[k] if guide[k] > before else before
         guide[k] = before
 
-    # Made in a loop of their own, the random numbers are vectorised.
+    # Made in a loop of their own, for a flat array, the random numbers are vectorised.
     for i in range(len(points)):
         positions[i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
         u, v = uniform_pair(key, 2 * i + 1)
         # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
-        barycentric[i, 0], barycentric[i, 1] = u if u < v else v, 1.0 - (u if u > v else v)
+        weights[unsigned(2 * i)] = u if u < v else v
+        weights[unsigned(2 * i + 1)] = 1.0 - (u if u > v else v)
 
     for i in range(len(points)):
         position = positions[i]
@@ -189,7 +191,8 @@ def _draw(
         triangle_ids[i] = triangle
 
     for i in range(len(points)):
-        u, v, face = barycentric[i, 0], barycentric[i, 1], np.uint32(triangle_ids[i])
+        u, v = weights[unsigned(2 * i)], weights[unsigned(2 * i + 1)]
+        face = np.uint32(triangle_ids[i])
         a, b, c = triangles[face, 0], triangles[face, 1], triangles[face, 2]
         x, y, z = vertices[a, 0], vertices[a, 1], vertices[a, 2]
         x += u * (vertices[b, 0] - x) + v * (vertices[c, 0] - x)

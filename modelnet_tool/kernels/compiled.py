@@ -44,10 +44,9 @@ def helper(function: Function) -> Function:
 def is_cache_empty() -> bool:
     """Whether there is a cache folder that no kernel of this source has reached yet."""
     try:
-        folder = Path(FunctionCache(kernel).cache_path)
+        return not any(Path(_folder()).glob(f"*.{_digest():08x}.*"))
     except RuntimeError:
         return False
-    return not any(folder.glob(f"*.{_digest():08x}.*"))
 
 
 class _Cache(FunctionCache):
@@ -58,7 +57,7 @@ class _Cache(FunctionCache):
         # With a file of its own for each signature and CPU, runs that share the folder can't race.
         variant = zlib.crc32(repr((signature, codegen.magic_tuple())).encode())
         name = f"{self._impl.filename_base}.{_digest():08x}.{variant:08x}"
-        self._cache_file = IndexDataCacheFile(self.cache_path, name, None)
+        self._cache_file = IndexDataCacheFile(_folder(), name, None)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # numba would first import all that it can compile, which takes longer than a small job.
@@ -86,6 +85,12 @@ class _LazyCache(NullCache):
     def save_overload(self, signature: Any, result: Any) -> None:
         with contextlib.suppress(RuntimeError, OSError):
             _Cache(self._function, signature, result.codegen).save_overload(signature, result)
+
+
+@cache
+def _folder() -> str:
+    """One folder for the kernels of all modules. RuntimeError if none can be written."""
+    return FunctionCache(kernel).cache_path
 
 
 @cache

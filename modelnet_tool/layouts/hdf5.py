@@ -1,6 +1,7 @@
 """Write an HDF5 shard from chunks that were compressed elsewhere."""
 
 import io
+import itertools
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -42,6 +43,9 @@ def _shared(forms: Any) -> Any:
 
 def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) -> int:
     """Stream at most `most` rows into a file, and count them. Equal rows give equal bytes."""
+    # Asking for a row sets the workers going, so that they don't wait for this import.
+    rows = iter(rows)
+    rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
     import h5py
 
     with _GuardedFile(io.FileIO(path, "w+"), 1 << 20) as stream:
