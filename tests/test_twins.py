@@ -62,6 +62,18 @@ def test_a_difference_of_over_half_a_percent_anywhere_is_no_twin():
         assert not twins(whole, other) and not twins(other, whole)
 
 
+def test_one_moved_vertex_is_noticed_in_a_copy_with_the_same_triangles():
+    sphere = trimesh.creation.icosphere(2)
+    vertices, faces = sphere.vertices, sphere.faces
+    doubled = np.vstack([faces, faces[:, ::-1]])
+    assert twins((vertices, faces), (vertices.round(4), doubled))
+    for spot in np.flatnonzero(np.abs(vertices).max(axis=1) < 0.9):
+        dented = vertices.copy()
+        dented[spot] *= 1 - 0.0051 * diagonal(vertices)
+        assert not are_twins(Mesh(vertices, faces), Mesh(dented, doubled), [0])
+        assert not are_twins(Mesh(dented, doubled), Mesh(vertices, faces), [0])
+
+
 def test_distances_equal_trimeshs():
     (vertices, faces), points = lump(3), random_cloud(27)[:, :3] * 3 + [5, -7, 11]
     expected = trimesh.proximity.closest_point_naive(trimesh.Trimesh(vertices, faces), points)[1]

@@ -25,7 +25,8 @@ class TriangleTree:
     """A tree of boxes over (t, 3, 3) float64 corners. Box n holds the boxes 2n and 2n + 1."""
 
     def __init__(self, corners: Array) -> None:
-        self._corners = corners[spatial_order(corners.sum(axis=1).astype(np.float32), crowded=8)]
+        centers = (corners[:, 0] + corners[:, 1] + corners[:, 2]).astype(np.float32)
+        self._corners = corners.take(spatial_order(centers, crowded=8), axis=0)
         leaves = 1 << ((len(corners) - 1) // _LEAF).bit_length()
         self._boxes, self._start = np.tile([np.inf] * 3 + [-np.inf] * 3, (2 * leaves, 1)), 0
         _fit_boxes(self._corners, self._boxes)

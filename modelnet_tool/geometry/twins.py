@@ -9,15 +9,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from modelnet_tool.geometry.distinct import first_equal
 from modelnet_tool.geometry.frame import bounds
 from modelnet_tool.geometry.proximity import TriangleTree, distances_to_surface
+from modelnet_tool.geometry.random import bits
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.kernels.compiled import kernel
+from modelnet_tool.kernels.compiled import kernel, signed
+from modelnet_tool.kernels.lanes import float64_bits
 from modelnet_tool.shapes import Array, Mesh
 
 # Twins lie within 0.001 of each other, and fitting them by their boxes can double that. Two twins
 # of one mesh are then within 0.005, as `TriangleTree.covers` may pass a quarter more.
 _NEAR = 0.002
+# The side of a cell whose diagonal is just under that.
+_CELL = _NEAR / 1.74
 # No number of a signature moves by more between meshes that are that near.
 _SIGNATURE_SLACK = 0.003
 
@@ -37,7 +42,7 @@ def _fitted(mesh: Mesh) -> tuple[Array, Array, Array]:
     surface = Surface(mesh)
     low, high = bounds(surface.used_vertices()) / 2
     diagonal = 2 * np.hypot.reduce(high - low)
-    solid = mesh.triangles if surface.areas.all() else mesh.triangles[surface.areas > 0]
+    solid = mesh.triangles.compress(surface.areas > 0, axis=0)
     return (mesh.vertices - (low + high)) / diagonal, solid, 2 * (high - low) / diagonal
 
 
@@ -69,21 +74,39 @@ def turns_between(one: Array, other: Array) -> list[int]:
 def are_twins(one: Mesh, other: Mesh, turns: list[int]) -> bool:
     """Whether one of the turns lays the first mesh on the other."""
     (vertices, triangles, _), (others, other_triangles, _) = _fitted(one), _fitted(other)
-    first, second = vertices[triangles], others[other_triangles]
-    for order, signs in map(_TURNS.__getitem__, turns if first.shape == second.shape else ()):
-        if (
-            np.abs(first[:9, :, order] * signs - second[:9]).max()
-            < _NEAR / 2
-            > np.abs(first[..., order] * signs - second).max()
-        ):
-            return True
-    trees = TriangleTree(first), TriangleTree(second)
+    other_keys, tries = _cell_keys(others, other_triangles), []
     for order, signs in map(_TURNS.__getitem__, turns):
-        if trees[1].covers(first[..., order] * signs, _NEAR) and trees[0].covers(
-            (second * signs)[..., np.argsort(order)], _NEAR
-        ):
+        turned = np.ascontiguousarray(vertices[:, order] * signs)
+        rest = _unmatched(_cell_keys(turned, triangles), other_keys)
+        if not (size := len(rest[0]) + len(rest[1])):
             return True
-    return False
+        tries.append((size, order, signs, *rest))
+    first, second = vertices.take(triangles, axis=0), others.take(other_triangles, axis=0)
+    trees = TriangleTree(first), TriangleTree(second)
+    return any(
+        trees[1].covers(first[own][..., order] * signs, _NEAR)
+        and trees[0].covers((second[theirs] * signs)[..., np.argsort(order)], _NEAR)
+        for _, order, signs, own, theirs in sorted(tries, key=lambda each: each[0])
+    )
+
+
+def _cell_keys(vertices: Array, triangles: Array) -> Array:
+    """(t,) float64 hashes of the cells that each triangle's corners lie in, in any order."""
+    keys = np.empty(len(triangles))
+    _hash_cells(vertices, triangles, np.empty(len(vertices), np.uint64), keys)
+    return keys
+
+
+def _unmatched(one: Array, other: Array) -> tuple[Array, Array]:
+    """The places in each of two arrays of the keys that the other lacks.
+
+    Most of a copy's triangles have their corners in the same cells as one of the original's. They
+    are near it all over, so only the rest have to be measured.
+    """
+    firsts = first_equal(np.concatenate([one, other])[:, None])
+    own, theirs, shared = firsts[: len(one)], firsts[len(one) :], np.zeros(len(firsts), np.bool_)
+    shared[theirs] = True
+    return np.flatnonzero(~shared[own]), np.flatnonzero(theirs >= len(one))
 
 
 def likely_pairs(signatures: Array) -> Iterator[tuple[int, int]]:
@@ -107,6 +130,20 @@ def likely_pairs(signatures: Array) -> Iterator[tuple[int, int]]:
     for row in followers:
         found = near[: _near_rows(leading, count, keys[row], near)]
         yield from ((leader, int(order[row])) for leader in leaders[found].tolist())
+
+
+@kernel
+def _hash_cells(vertices: Array, triangles: Array, hashes: Array, keys: Array) -> None:
+    for v in range(len(vertices)):
+        mixed = 0
+        for k in range(3):
+            # Many vertices lie at 0, which must not be a cell's border.
+            cell = float64_bits(np.floor(vertices[v, k] / _CELL + 0.5))
+            mixed = signed(bits(cell ^ mixed, k))
+        hashes[v] = mixed
+    for t in range(len(triangles)):
+        total = hashes[triangles[t, 0]] + hashes[triangles[t, 1]] + hashes[triangles[t, 2]]
+        keys[t] = signed(total) >> 11
 
 
 @kernel
