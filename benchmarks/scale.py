@@ -41,9 +41,10 @@ def many_shapes(work, count):
     """Small meshes that all differ, but for a tenth that are moved and scaled copies of one."""
     for index in range(count):
         make = furniture.CLASSES[index % len(furniture.CLASSES) if index % 10 else 1]
-        vertices, faces, _ = furniture.build(
-            make, np.random.default_rng(index if index % 10 else 0), 2
-        )
+        rng = np.random.default_rng(index if index % 10 else 0)
+        vertices, faces, _ = furniture.build(make, rng, 2)
+        # A vase has three measures, so without a skew most of 15,000 would be twins.
+        vertices = vertices @ (np.eye(3) + rng.uniform(-0.1, 0.1, (3, 3)))
         path = work / str(count) / make.__name__ / "train" / f"{make.__name__}_{index:06d}.off"
         furniture.write_off(path, vertices * (1 + index / count) + index % 7, faces)
     return work / str(count)

@@ -1,6 +1,5 @@
 """How near points and triangles are to a surface."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -28,18 +27,18 @@ class TriangleTree:
         centers = (corners[:, 0] + corners[:, 1] + corners[:, 2]).astype(np.float32)
         self._corners = corners.take(spatial_order(centers, crowded=8), axis=0)
         leaves = 1 << ((len(corners) - 1) // _LEAF).bit_length()
-        self._boxes, self._start = np.tile([np.inf] * 3 + [-np.inf] * 3, (2 * leaves, 1)), 0
+        self._boxes = np.tile([np.inf] * 3 + [-np.inf] * 3, (2 * leaves, 1))
         _fit_boxes(self._corners, self._boxes)
 
-    def covers(self, corners: Array, reach: float) -> bool:
-        """Yes if all of these triangles lie within `reach`; no if a point is past 1.25 times it."""
+    def find_stray(self, corners: Array, reach: float, fineness: float) -> int:
+        """The first of (t, 3, 3) triangles that doesn't lie within `reach`, or -1.
+
+        A piece whose sides are shorter than `fineness` is judged by its centre, so a point may be
+        two thirds of that further away.
+        """
         room = np.empty((_MOST_DEPTH, 3, 3)), np.empty(_MOST_DEPTH, np.int64)
-        # Where one try failed, the next most likely fails too.
-        stray = _find_stray(
-            self._corners, self._boxes, np.ascontiguousarray(corners), reach, self._start, *room
-        )
-        self._start = max(stray, 0)
-        return stray < 0
+        corners = np.ascontiguousarray(corners)
+        return _find_stray(self._corners, self._boxes, corners, reach, fineness, *room)
 
 
 @helper
@@ -156,7 +155,7 @@ def _find_stray(
     boxes: Array,
     others: Array,
     reach: float,
-    start: int,
+    fineness: float,
     pieces: Array,
     nodes: Array,
 ) -> int:
@@ -166,14 +165,19 @@ def _find_stray(
     until it is so small that its centre speaks for it.
     """
     leaves, square = len(boxes) // 2, reach * reach
-    for step in range(len(others)):
-        other = (start + step) % len(others)
+    for other in range(len(others)):
         for k in range(9):
             pieces[0, k // 3, k % 3] = others[other, k // 3, k % 3]
         top = 0
         while top >= 0:
             a, b, c = _point(pieces, top, 0), _point(pieces, top, 1), _point(pieces, top, 2)
             p = ((a[0] + b[0] + c[0]) / 3, (a[1] + b[1] + c[1]) / 3, (a[2] + b[2] + c[2]) / 3)
+            longest, corner = 0.0, 0
+            for k in range(3):
+                side = _minus(_point(pieces, top, k), _point(pieces, top, (k + 1) % 3))
+                if _dot(side, side) > longest:
+                    longest, corner = _dot(side, side), k
+            needed = 1 if longest < fineness * fineness else 4
             nodes[0], waiting, touched, covered = 1, 1, False, False
             while waiting and not covered:
                 waiting -= 1
@@ -192,18 +196,13 @@ def _find_stray(
                 ):
                     near = 0
                     for q in (p, a, b, c):
-                        if not _is_near(q, corners, t, square):
+                        if covered or near == needed or not _is_near(q, corners, t, square):
                             break
                         near += 1
-                    touched, covered = touched or near > 0, covered or near == 4
+                    touched, covered = touched or near > 0, covered or near == needed
             if not touched:
                 return other
-            longest, corner = 0.0, 0
-            for k in range(3):
-                side = _minus(_point(pieces, top, k), _point(pieces, top, (k + 1) % 3))
-                if _dot(side, side) > longest:
-                    longest, corner = _dot(side, side), k
-            if covered or math.sqrt(longest) < reach * 3 / 8:
+            if covered:
                 top -= 1
                 continue
             for k in range(9):

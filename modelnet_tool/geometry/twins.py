@@ -19,8 +19,10 @@ from modelnet_tool.kernels.lanes import float64_bits
 from modelnet_tool.shapes import Array, Mesh
 
 # Twins lie within 0.001 of each other, and fitting them by their boxes can double that. Two twins
-# of one mesh are then within 0.005, as `TriangleTree.covers` may pass a quarter more.
+# of one mesh are then within 0.005, as the finest pieces may stray a quarter more.
 _NEAR = 0.002
+# Large pieces are tried first, since they show most differences at little cost.
+_FINENESS = (1.0, _NEAR * 3 / 8)
 # The side of a cell whose diagonal is just under that.
 _CELL = _NEAR / 1.74
 # No number of a signature moves by more between meshes that are that near.
@@ -80,14 +82,22 @@ def are_twins(one: Mesh, other: Mesh, turns: list[int]) -> bool:
         rest = _unmatched(_cell_keys(turned, triangles), other_keys)
         if not (size := len(rest[0]) + len(rest[1])):
             return True
-        tries.append((size, order, signs, *rest))
-    first, second = vertices.take(triangles, axis=0), others.take(other_triangles, axis=0)
-    trees = TriangleTree(first), TriangleTree(second)
-    return any(
-        trees[1].covers(first[own][..., order] * signs, _NEAR)
-        and trees[0].covers((second[theirs] * signs)[..., np.argsort(order)], _NEAR)
-        for _, order, signs, own, theirs in sorted(tries, key=lambda each: each[0])
-    )
+        tries.append((size, order, signs, rest))
+    corners = vertices.take(triangles, axis=0), others.take(other_triangles, axis=0)
+    trees = TriangleTree(corners[1]), TriangleTree(corners[0])
+    # A triangle that strays under one turn most likely strays under the next, so it goes first.
+    suspects: list[tuple[int, Array, float]] = []
+    for _, order, signs, rest in sorted(tries, key=lambda each: each[0]):
+        checks = [(side, rest[side], fineness) for fineness in _FINENESS for side in (0, 1)]
+        for side, rows, fineness in suspects + checks:
+            own = corners[side].take(rows, axis=0)
+            own = (own * signs)[..., np.argsort(order)] if side else own[..., order] * signs
+            if (stray := trees[side].find_stray(own, _NEAR, fineness)) >= 0:
+                suspects = [(side, rows[stray : stray + 1], _FINENESS[-1])]
+                break
+        else:
+            return True
+    return False
 
 
 def _cell_keys(vertices: Array, triangles: Array) -> Array:
