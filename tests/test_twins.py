@@ -36,6 +36,15 @@ def test_a_copy_is_a_twin_however_it_is_turned_cut_and_shaken(order):
         assert twins((vertices, faces), (copy, pieces))
 
 
+def test_a_rough_copy_is_a_twin_though_its_box_has_grown():
+    box = trimesh.creation.box([1, 2, 3])
+    fine = box.subdivide().subdivide().subdivide()
+    for seed in range(5):
+        shake = np.random.default_rng(seed).normal(size=fine.vertices.shape)
+        shake *= 0.0009 * diagonal(box.vertices) / np.linalg.norm(shake, axis=1)[:, None]
+        assert twins((box.vertices, box.faces), (fine.vertices + shake, fine.faces))
+
+
 def test_a_box_is_a_twin_whichever_way_its_sides_are_cut():
     box = trimesh.creation.box([1, 2, 3])
     assert twins((box.vertices, box.faces), (box.vertices * [-1, 1, 1] + 5, box.faces[::-1]))

@@ -18,11 +18,11 @@ from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.kernels.lanes import float64_bits
 from modelnet_tool.shapes import Array, Mesh
 
-# Twins lie within 0.001 of each other, and fitting them by their boxes can double that. Two twins
-# of one mesh are then within 0.005, as the finest pieces may stray a quarter more.
-_NEAR = 0.002
+# Twins lie within 0.001 of each other, and fitting them by their boxes can more than double that.
+# With the finest pieces' slack this is 0.0025, so two twins of one mesh are within 0.005.
+_NEAR = 0.0024
 # Large pieces are tried first, since they show most differences at little cost.
-_FINENESS = (1.0, _NEAR * 3 / 8)
+_FINENESS = (1.0, 0.00015)
 # The side of a cell whose diagonal is just under that.
 _CELL = _NEAR / 1.74
 # No number of a signature moves by more between meshes that are that near.
