@@ -68,20 +68,26 @@ def turned(vectors: Array, center: Array, axes: Array, reach: Array = _NO_LIMIT)
     reach: (3,) float32, the greatest size that each coordinate may have.
     """
     out = np.empty(vectors.shape, np.float32)
-    _turn(vectors, center, axes, reach, out)
+    _turn(vectors.ravel(), center, axes, reach, out.ravel())
     return out
 
 
 @kernel
-def _turn(vectors: Array, center: Array, axes: Array, reach: Array, out: Array) -> None:
+def _turn(flat: Array, center: Array, axes: Array, reach: Array, out: Array) -> None:
     x, y, z = center[0], center[1], center[2]
     rows, limits = (row(axes, 0), row(axes, 1), row(axes, 2)), (reach[0], reach[1], reach[2])
-    for i in range(len(vectors)):
-        xyz = vectors[i, 0] - x, vectors[i, 1] - y, vectors[i, 2] - z
-        for k in range(3):
-            value = np.float32(along(xyz, rows[k]))
-            value = value if value < limits[k] else limits[k]
-            out[i, k] = value if value > -limits[k] else -limits[k]
+    # Flat arrays and no inner loop let this be vectorised.
+    for i in range(len(flat) // 3):
+        xyz = flat[3 * i] - x, flat[3 * i + 1] - y, flat[3 * i + 2] - z
+        out[3 * i] = _within(np.float32(along(xyz, rows[0])), limits[0])
+        out[3 * i + 1] = _within(np.float32(along(xyz, rows[1])), limits[1])
+        out[3 * i + 2] = _within(np.float32(along(xyz, rows[2])), limits[2])
+
+
+@helper
+def _within(value: Any, limit: Any) -> Any:
+    value = value if value < limit else limit
+    return value if value > -limit else -limit
 
 
 @helper
