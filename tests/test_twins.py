@@ -23,7 +23,7 @@ def diagonal(vertices):
     return np.linalg.norm(np.ptp(vertices, axis=0))
 
 
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_a_copy_is_a_twin_however_it_is_turned_cut_and_shaken(order):
     vertices, faces = lump(0)
     rng = np.random.default_rng(order)
