@@ -3,7 +3,7 @@
 import numpy as np
 
 from modelnet_tool.geometry.random import bits
-from modelnet_tool.kernels.compiled import kernel, signed
+from modelnet_tool.kernels.compiled import helper, kernel, signed
 from modelnet_tool.shapes import Array, plain
 
 
@@ -21,12 +21,19 @@ def is_first(rows: Array) -> Array:
     return first_equal(rows) == np.arange(len(rows))
 
 
+@helper
+def hash_of_row(words: Array, row: int) -> int:
+    """A 64-bit hash of one row of (n, k) int64."""
+    mixed = 0
+    for k in range(words.shape[1]):
+        mixed = signed(bits(words[row, k] ^ mixed, k))
+    return mixed
+
+
 @kernel
 def _look_up(words: Array, table: Array, firsts: Array) -> None:
     for i in range(len(words)):
-        slot = 0
-        for k in range(words.shape[1]):
-            slot = signed(bits(words[i, k] ^ slot, k))
+        slot = hash_of_row(words, i)
         while True:
             slot = (slot & (len(table) - 1)) + 1 & (len(table) - 1)
             if table[slot] < 0:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelnet_tool.geometry.distinct import first_equal
+from modelnet_tool.geometry.distinct import first_equal, hash_of_row
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.geometry.surface import Samples, cross
@@ -70,10 +70,7 @@ def _hash_outlines(
 ) -> None:
     """A sum over each face's directed edges, which doesn't depend on the corner it starts at."""
     for v in range(len(words)):
-        mixed = 0
-        for k in range(3):
-            mixed = signed(bits(words[v, k] ^ mixed, k))
-        hashes[v] = mixed
+        hashes[v] = hash_of_row(words, v)
     at = 0
     for face in range(len(sizes)):
         along = against = unsigned(0)

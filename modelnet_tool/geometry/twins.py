@@ -9,13 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modelnet_tool.geometry.distinct import first_equal
+from modelnet_tool.geometry.distinct import first_equal, hash_of_row
 from modelnet_tool.geometry.frame import bounds
 from modelnet_tool.geometry.proximity import TriangleTree, distances_to_surface
-from modelnet_tool.geometry.random import bits
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel, signed
-from modelnet_tool.kernels.lanes import float64_bits
 from modelnet_tool.shapes import Array, Mesh
 
 # Twins lie within 0.001 of each other, and fitting them by their boxes can more than double that.
@@ -23,7 +21,7 @@ from modelnet_tool.shapes import Array, Mesh
 _NEAR = 0.0024
 # Large pieces are tried first, since they show most differences at little cost.
 _FINENESS = (1.0, 0.00015)
-# The side of a cell whose diagonal is just under that.
+# The side of a cell whose diagonal is just under _NEAR.
 _CELL = _NEAR / 1.74
 # No number of a signature moves by more between meshes that are that near.
 _SIGNATURE_SLACK = 0.003
@@ -102,8 +100,9 @@ def are_twins(one: Mesh, other: Mesh, turns: list[int]) -> bool:
 
 def _cell_keys(vertices: Array, triangles: Array) -> Array:
     """(t,) float64 hashes of the cells that each triangle's corners lie in, in any order."""
-    keys = np.empty(len(triangles))
-    _hash_cells(vertices, triangles, np.empty(len(vertices), np.uint64), keys)
+    # Many vertices lie at 0, which must not be a cell's border.
+    cells, keys = np.floor(vertices / _CELL + 0.5).view(np.int64), np.empty(len(triangles))
+    _hash_cells(cells, triangles, np.empty(len(vertices), np.uint64), keys)
     return keys
 
 
@@ -143,14 +142,9 @@ def likely_pairs(signatures: Array) -> Iterator[tuple[int, int]]:
 
 
 @kernel
-def _hash_cells(vertices: Array, triangles: Array, hashes: Array, keys: Array) -> None:
-    for v in range(len(vertices)):
-        mixed = 0
-        for k in range(3):
-            # Many vertices lie at 0, which must not be a cell's border.
-            cell = float64_bits(np.floor(vertices[v, k] / _CELL + 0.5))
-            mixed = signed(bits(cell ^ mixed, k))
-        hashes[v] = mixed
+def _hash_cells(cells: Array, triangles: Array, hashes: Array, keys: Array) -> None:
+    for v in range(len(cells)):
+        hashes[v] = hash_of_row(cells, v)
     for t in range(len(triangles)):
         total = hashes[triangles[t, 0]] + hashes[triangles[t, 1]] + hashes[triangles[t, 2]]
         keys[t] = signed(total) >> 11
