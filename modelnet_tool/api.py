@@ -4,7 +4,6 @@ import contextlib
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -15,9 +14,9 @@ from numpy.typing import ArrayLike
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.progress import Bar
 from modelnet_tool.execution.workers import Progress
-from modelnet_tool.formats.columns import parse_columns
+from modelnet_tool.formats.clouds.columns import parse_columns
 from modelnet_tool.formats.files import read_shape, serialize
-from modelnet_tool.formats.trimesh_objects import from_trimesh
+from modelnet_tool.formats.meshes.trimesh_objects import from_trimesh
 from modelnet_tool.geometry.augment import noise, rotated
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
@@ -25,9 +24,12 @@ from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.jobs.recipe import Wanted, process
 from modelnet_tool.layouts.layout import Layout
 from modelnet_tool.layouts.table import LAYOUTS
+from modelnet_tool.messages import as_flag, spell
+from modelnet_tool.model.arrays import Array, numeric, plain
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.results import plain_values
 from modelnet_tool.settings import SPLITS, Settings, amount, whole_number
-from modelnet_tool.shapes import Array, Cloud, Mesh, numeric, plain
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.store import File
 from modelnet_tool.storage.manifest import read_manifest
@@ -51,7 +53,7 @@ def pack(
     with contextlib.closing(Bar("pack")) as bar:
         meter = bar if progress is True else progress or None
         summary = run_job(source, out, Settings.of("pack", **options), meter)
-    summary.notes = [as_arguments(note) for note in summary.notes]
+    summary.notes = [as_arguments(spell(note, as_flag)) for note in summary.notes]
     return plain_values(summary)
 
 
@@ -67,7 +69,7 @@ def inspect(path: PathLike, **options: Any) -> dict[str, Any]:
         raise UsageError(f"{os.fspath(path)}: there is no such file or folder")
     report = inspect_path(Path(path), Settings.of("inspect", **options), None)
     for finding in (*report.problems, *report.notes):
-        finding.message = as_arguments(finding.message)
+        finding.reason = as_arguments(spell(finding.reason, as_flag))
     return plain_values(report)
 
 
@@ -132,7 +134,7 @@ def write_cloud(path: PathLike, cloud: Cloud | ArrayLike) -> None:
     """
     if isinstance(cloud, Mesh):
         raise UsageError("cloud must be a Cloud or points, not a Mesh; use sample_mesh first")
-    checked = replace(cloud) if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
+    checked = cloud.checked() if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
     Path(path).write_bytes(serialize(checked, Path(path).suffix.lower()))
 
 
@@ -169,12 +171,12 @@ def sample_mesh(
         oversample=oversample,
         normals=normals,
         surface=surface,
-        axes=mesh.steps.axes if axes == "auto" else axes,
+        axes=mesh.history.axes if axes == "auto" else axes,
         colors=colors,
     )
     settings.check_size()
     # Making it anew checks arrays that the caller may have changed.
-    cloud = process(replace(mesh), settings, Entry("", "", mesh.name, File("")), Wanted())
+    cloud = process(mesh.checked(), settings, Entry("", "", mesh.name, File("")), Wanted())
     assert isinstance(cloud, Cloud)
     return cloud
 
@@ -215,9 +217,9 @@ def normalize_cloud(cloud: Cloud | ArrayLike, *, center: str = Settings.center) 
         for points in result:
             points[:, :3] = normalize_points(Cloud(points[:, :3]), settings.center).points
         return result.reshape(shape)
-    checked = replace(cloud) if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
-    copies: dict[str, Any] = {name: values.copy() for name, values in checked.columns().items()}
-    return normalize_points(replace(checked, **copies), settings.center)
+    checked = cloud.checked() if isinstance(cloud, Cloud) else Cloud(numeric("points", cloud))
+    copies = {name: values.copy() for name, values in checked.point_data.items()}
+    return normalize_points(checked.with_data(copies), settings.center)
 
 
 def rotate(points: ArrayLike, rng: np.random.Generator | int) -> Array:

@@ -5,12 +5,15 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.messages import Message, as_flag, spell
 
 
 def plain_values(value: Any) -> Any:
     """A dataclass becomes a dict, into which its field `facts` is spread. JSON has no NaN."""
     if isinstance(value, DataError):
-        return {"path": value.path, "line": value.line, "message": value.message}
+        return {"path": value.path, "line": value.line, "message": spell(value.reason, as_flag)}
+    if isinstance(value, Message):
+        return spell(value, as_flag)
     if is_dataclass(value):
         hidden = {field.name for field in fields(value) if not field.repr}
         shown = {name: item for name, item in vars(value).items() if name not in hidden}

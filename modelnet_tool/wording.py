@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from modelnet_tool.errors import BadFilesError, DataError, ModelNetError
+from modelnet_tool.errors import BadFilesError, ModelNetError
 from modelnet_tool.settings import OPTIONS, flag
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,9 +44,8 @@ def naming_arguments(function: Function) -> Function:
             return function(*args, **options)
         except ModelNetError as error:
             for each in (error, *(error.files if isinstance(error, BadFilesError) else ())):
-                each.args = (as_arguments(each.args[0]), *each.args[1:])
-                if isinstance(each, DataError | BadFilesError):
-                    each.message = each.args[0]
+                if isinstance(each.reason, str):
+                    each.reason = as_arguments(each.reason)
             raise
 
     return cast(Function, call)

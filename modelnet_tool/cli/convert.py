@@ -8,6 +8,7 @@ import click
 from modelnet_tool.cli.options import Command, examples, source_and_out, with_options
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
+from modelnet_tool.messages import as_flag
 from modelnet_tool.settings import Settings
 
 
@@ -73,7 +74,7 @@ def _convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> 
             from modelnet_tool.jobs.run import run_job
 
             summary = run_job(source, out, settings, progress)
-        for line in grouped(getattr(summary, "skipped", [])):
+        for line in grouped(getattr(summary, "skipped", []), as_flag):
             click.echo(f"{line} (skipped)", err=True)
         if options["json"]:
             print_json(summary)

@@ -9,6 +9,7 @@ import click
 from modelnet_tool.cli.options import Command, examples, with_options
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
+from modelnet_tool.messages import as_flag
 from modelnet_tool.settings import Settings, options_of
 
 
@@ -39,6 +40,6 @@ def inspect(path: Path, **options: Any) -> None:
             print_json(report)
         elif not options["quiet"]:
             click.echo("\n".join(report_lines(report)))
-        for problem in grouped(report.problems):
+        for problem in grouped(report.problems, as_flag):
             click.echo(problem, err=True)
     sys.exit(1 if report.problems else 0)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from modelnet_tool.axes import Z_UP_MIRRORED
 from modelnet_tool.errors import DataError, grouped
-from modelnet_tool.remarks import some
+from modelnet_tool.messages import as_flag, some, spell
 from modelnet_tool.results import plain_values
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
             yield f"  reused   {_count(summary.shapes - summary.made, 'shape')}"
         if summary.skipped:
             yield f"  skipped  {_count(len(summary.skipped), 'bad file')}, named in the manifest"
-    yield from summary.notes
+    yield from (spell(note, as_flag) for note in summary.notes)
 
 
 def report_lines(report: Report) -> Iterator[str]:
@@ -64,8 +64,8 @@ def report_lines(report: Report) -> Iterator[str]:
         yield from _table(title.replace("_", " "), table)
     if report.notes:
         yield ""
-    notes = [DataError(n.message) if n.path == report.path else n for n in report.notes]
-    yield from (f"note: {line}" for line in grouped(notes))
+    notes = [DataError(n.reason) if n.path == report.path else n for n in report.notes]
+    yield from (f"note: {line}" for line in grouped(notes, as_flag))
 
 
 def _is_table(value: Any) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from modelnet_tool.errors import BadFilesError, DataError, ModelNetError, UsageError
+from modelnet_tool.messages import as_flag
 
 
 @contextlib.contextmanager
@@ -28,7 +29,11 @@ def running(command: str, options: dict[str, Any]) -> Iterator[None]:
         if isinstance(error, OSError):
             text = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         else:
-            text = str(error) if isinstance(error, ModelNetError) else "out of memory; allow more"
+            text = (
+                error.spelt(as_flag)
+                if isinstance(error, ModelNetError)
+                else "out of memory; allow more"
+            )
         click.echo(text, err=True)
         if options["json"]:
             files = error.files if isinstance(error, BadFilesError) else [error]

@@ -3,28 +3,31 @@
 import os
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, mirrors, without_mirror
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats import arrays, writers
-from modelnet_tool.formats.dae import read_dae
-from modelnet_tool.formats.gltf.reader import read_gltf
-from modelnet_tool.formats.las import read_las
-from modelnet_tool.formats.obj import read_obj
-from modelnet_tool.formats.off import read_off
-from modelnet_tool.formats.pcd import read_pcd
-from modelnet_tool.formats.ply import read_ply
+from modelnet_tool.formats.clouds import arrays
+from modelnet_tool.formats.clouds import writers as cloud_writers
+from modelnet_tool.formats.clouds.las import read_las
+from modelnet_tool.formats.clouds.pcd import read_pcd
+from modelnet_tool.formats.clouds.text_cloud import read_text_cloud
+from modelnet_tool.formats.meshes import writers
+from modelnet_tool.formats.meshes.dae import read_dae
+from modelnet_tool.formats.meshes.gltf.reader import read_gltf
+from modelnet_tool.formats.meshes.obj import read_obj
+from modelnet_tool.formats.meshes.off import read_off
+from modelnet_tool.formats.meshes.ply import read_ply
+from modelnet_tool.formats.meshes.stl import read_stl
+from modelnet_tool.formats.meshes.three_mf import read_3mf
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
-from modelnet_tool.formats.stl import read_stl
-from modelnet_tool.formats.text_cloud import read_text_cloud
-from modelnet_tool.formats.three_mf import read_3mf
 from modelnet_tool.geometry.normalize import is_normalized, turn_axes
-from modelnet_tool.shapes import ATTRIBUTE_NAMES, Cloud, Mesh
-from modelnet_tool.steps import Steps
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.history import History
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
 
 
 class Format(NamedTuple):
@@ -55,7 +58,7 @@ FORMATS = {
     ".pcd": Format("cloud", read_pcd),
     ".las": Format("cloud", read_las),
     ".laz": Format("cloud", read_las),
-    ".txt": Format("text", read_text_cloud, write_cloud=writers.write_text),
+    ".txt": Format("text", read_text_cloud, write_cloud=cloud_writers.write_text),
     ".xyz": Format("text", read_text_cloud),
     ".pts": Format("text", read_text_cloud),
     ".asc": Format("text", read_text_cloud),
@@ -74,12 +77,12 @@ def parse(data: bytes, suffix: str, name: str, reading: Reading) -> Mesh | Cloud
         # Scans are saved as OFF too, and only ModelNet's meshes are known to stand on z.
         usual = FORMATS[suffix].axes if isinstance(shape, Mesh) or suffix != ".off" else None
         origin = suffix[1:] if isinstance(shape, Mesh) else None
-        axes = _noted_axes(data) or shape.steps.axes or usual
-        shape.steps = Steps(origin, axes)
+        axes = _noted_axes(data) or shape.history.axes or usual
+        shape.history = History(origin, axes)
     elif (
         isinstance(shape, Cloud)
-        and shape.steps.center
-        and not is_normalized(shape, shape.steps.center)
+        and shape.history.center
+        and not is_normalized(shape, shape.history.center)
     ):
         # A script that moved the points has copied the record along.
         shape = shape.without_steps()
@@ -107,12 +110,14 @@ def serialize(shape: Mesh | Cloud, suffix: str) -> bytes:
 
 def as_stored(shape: Mesh | Cloud, suffix: str) -> Mesh | Cloud:
     """The shape as a file of this suffix holds it: in a format that has y up, it stands on y."""
-    axes = shape.steps.axes
+    axes = shape.history.axes
     if not axes or suffix not in FORMATS or FORMATS[suffix].axes != UNTURNED:
         return shape
     # Nobody's model is mirrored by saving it. The mirror that is still due goes into the note.
     shape = turn_axes(shape, without_mirror(axes))
-    return replace(shape, steps=shape.steps._replace(axes="x,y,-z" if mirrors(axes) else UNTURNED))
+    return shape.updated(
+        history=shape.history._replace(axes="x,y,-z" if mirrors(axes) else UNTURNED)
+    )
 
 
 def read_shape(path: Path, columns: tuple[str, ...] | None = None) -> Mesh | Cloud:

@@ -9,7 +9,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.kernels.compiled import helper, kernel, signed
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 MAX_PIXELS = 16_384 * 16_384
 WRAPS = ("repeat", "clamp", "mirror")

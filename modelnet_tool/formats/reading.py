@@ -15,10 +15,14 @@ class Reading(NamedTuple):
     """open: the bytes of a file that the shape refers to, by the path written in it. It raises
     DataError if there is none, and can be pickled.
     columns: the names that --columns gives a cloud's columns.
+    label: the field of a cloud that holds its parts, if the user named one.
+    keep: the further fields of a cloud to read into its `point_data`.
     """
 
     open: Callable[[str], bytes]
     columns: tuple[str, ...] | None = None
+    label: str | None = None
+    keep: tuple[str, ...] = ()
 
 
 def find_companion(folder: str, name: str, spelling: Callable[[str], str | None]) -> str | None:

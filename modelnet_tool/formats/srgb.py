@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # What has no colour gets this: 0.4, as OpenShape has it.
 GREY = 102

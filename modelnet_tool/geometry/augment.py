@@ -11,7 +11,8 @@ import numpy as np
 from modelnet_tool.geometry.random import key_of, uniform_pair
 from modelnet_tool.kernels.compiled import helper, kernel
 from modelnet_tool.kernels.lanes import float64_bits, float64_of_bits
-from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
 
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
@@ -27,7 +28,7 @@ def augmented(
     changes["points"] = changes["points"] + noise(
         cloud.points.shape, key_of(key), jitter, jitter_clip
     )
-    return cloud.with_trusted(**changes)
+    return cloud.updated(points=changes.pop("points")).with_data(changes)
 
 
 def rotated(batch: Array, key: int) -> Array:

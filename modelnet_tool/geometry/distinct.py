@@ -4,7 +4,7 @@ import numpy as np
 
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.kernels.compiled import helper, kernel, signed
-from modelnet_tool.shapes import Array, plain
+from modelnet_tool.model.arrays import Array, plain
 
 
 def first_equal(rows: Array) -> Array:

@@ -31,7 +31,7 @@ from modelnet_tool.kernels.lanes import (
     where,
     without_lowest,
 )
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # A bucket is 64 each of x, y, z and distance. A group has its buckets' low x, y, z, high x, y, z
 # and greatest distance, 64 of each; after the groups come blocks, with the same for 16 groups.

@@ -7,7 +7,7 @@ import numpy as np
 from modelnet_tool.geometry.frame import frame, in_space, to_float32
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.kernels.lanes import largest, load64, minimum, store
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # Loaders take the first 1024 points, so the order of those is what matters.
 _STEPS = 1024

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from modelnet_tool.kernels.compiled import kernel
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 
 def in_space(points: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # Each axis is cut into this many slabs, one for each bit of a word.
 _SLABS = 64

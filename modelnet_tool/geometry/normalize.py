@@ -1,7 +1,6 @@
 """Centre a shape, scale it into the unit sphere, and turn its axes."""
 
 import math
-from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -11,7 +10,9 @@ from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.sphere import sphere_center
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel
-from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
 
 Shape = TypeVar("Shape", bound=Mesh | Cloud)
 
@@ -35,9 +36,9 @@ def normalize_points(cloud: Cloud, center: str) -> Cloud:
     origin, scale = (middle + shift / factor)[:width], radius / factor
     if cloud.center is not None and cloud.scale is not None:
         origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
-    steps = cloud.steps._replace(center=center)
+    steps = cloud.history._replace(center=center)
     unit = np.ascontiguousarray(unit[:, :width])
-    return cloud.with_trusted(points=unit, center=origin, scale=scale, steps=steps)
+    return cloud.updated(points=unit, center=origin, scale=scale, history=steps)
 
 
 def is_normalized(cloud: Cloud, center: str) -> bool:
@@ -60,7 +61,7 @@ def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
     radius = _center(used, middle, factor, shift, np.empty(used.size))
     vertices = np.empty_like(mesh.vertices)
     _center(mesh.vertices, middle, factor, shift, vertices.ravel())
-    return replace(mesh, vertices=vertices / radius, steps=mesh.steps._replace(center=center))
+    return mesh.updated(vertices=vertices / radius, history=mesh.history._replace(center=center))
 
 
 def turn_axes(shape: Shape, axes: str) -> Shape:
@@ -74,10 +75,11 @@ def turn_axes(shape: Shape, axes: str) -> Shape:
         return turned
 
     if isinstance(shape, Mesh):
-        mesh = replace(shape, vertices=turn(shape.vertices))
+        mesh = shape.updated(vertices=turn(shape.vertices))
         return mesh.rewound() if mirrors(axes) else mesh  # type: ignore[return-value]
-    vectors = {"points": shape.points, "center": shape.center, **shape.directions()}
-    return shape.with_trusted(**{name: turn(v) for name, v in vectors.items() if v is not None})  # type: ignore[return-value]
+    center = None if shape.center is None else turn(shape.center)
+    cloud = shape.updated(points=turn(shape.points), center=center)
+    return cloud.with_data({name: turn(v) for name, v in shape.directions().items()})  # type: ignore[return-value]
 
 
 @kernel

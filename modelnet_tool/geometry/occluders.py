@@ -24,7 +24,7 @@ from modelnet_tool.kernels.lanes import (
     square_root,
     store,
 )
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # Vectors are stored 16 at a time: their x, then their y, then their z.
 X, Y, Z = 0, 16, 32

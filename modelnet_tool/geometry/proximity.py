@@ -6,7 +6,7 @@ import numpy as np
 
 from modelnet_tool.geometry.spatial_order import spatial_order
 from modelnet_tool.kernels.compiled import helper, kernel
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 Point = tuple[float, float, float]
 _LEAF = 4

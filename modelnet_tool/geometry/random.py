@@ -8,7 +8,7 @@ import hashlib
 import numpy as np
 
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 _STEP = unsigned(0x9E3779B97F4A7C15)
 _MIX_1 = unsigned(0xBF58476D1CE4E5B9)

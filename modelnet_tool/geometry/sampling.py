@@ -10,7 +10,8 @@ from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.surface import Samples, Surface
 from modelnet_tool.geometry.visibility import Scene
-from modelnet_tool.shapes import Array, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh
 
 FARTHEST = ("fps", "vertex-fps")
 _AT_VERTICES = ("vertex", "vertex-fps")

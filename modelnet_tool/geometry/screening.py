@@ -17,7 +17,7 @@ from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, in_cell
 from modelnet_tool.geometry.votes import count_votes
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import float32_bits
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 _OWN_VIEWS = 3
 # Scouts come at random from about this many layers at each end of a tile: from all of an ordinary

@@ -9,7 +9,7 @@ from modelnet_tool.geometry.occluders import Occluders
 from modelnet_tool.geometry.sweep import Grid, empty_grid, sweep
 from modelnet_tool.geometry.views import along, in_cells, row, ruler
 from modelnet_tool.kernels.compiled import helper, signed, unsigned
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # The grid has about a cell for each point, and this many more.
 _SPARE_CELLS = 512

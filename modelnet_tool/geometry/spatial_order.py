@@ -3,7 +3,7 @@
 import numpy as np
 
 from modelnet_tool.kernels.compiled import kernel, signed
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 _MOST_BITS = 16
 

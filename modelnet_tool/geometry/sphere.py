@@ -7,7 +7,7 @@ joins the support, and those that are no longer needed leave it, until no point 
 import numpy as np
 
 from modelnet_tool.kernels.compiled import helper, kernel
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # The centre may be off by the square root of this slack in the squared radius.
 _SLACK = 1 + 1e-13

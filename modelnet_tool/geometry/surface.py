@@ -11,7 +11,8 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits, uniform_pair
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
-from modelnet_tool.shapes import Array, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh
 
 _TINY_AREA = 1e-50
 
@@ -65,7 +66,7 @@ class Surface:
             # Each of many small parts must not cost a pass over all the vertices.
             vertices = vertices.take(triangles.ravel(), axis=0)
             triangles = np.arange(len(vertices), dtype=np.uint32).reshape(-1, 3)
-        return Surface(Mesh(vertices, triangles.view(np.int32), trusted=True))
+        return Surface(Mesh.unchecked(vertices, triangles.view(np.int32), triangle_ids))
 
     def draw(self, count: int, key: int) -> Samples:
         """Independent uniform points."""

@@ -41,7 +41,7 @@ from modelnet_tool.kernels.lanes import (
     where,
     without_lowest,
 )
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # A face whose plane passes this near a point, in a mesh that reaches 0.5 to 1, doesn't hide it:
 # it is the point's own face, or a coplanar one that differs by the rounding in the file.

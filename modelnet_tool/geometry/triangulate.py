@@ -13,7 +13,8 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.surface import cross
 from modelnet_tool.kernels.compiled import helper, kernel, signed
-from modelnet_tool.shapes import Array, Mesh, Polygons
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh, Polygons
 
 # Ear clipping takes time in the square of the corners.
 MAX_CONCAVE_CORNERS = 20_000
@@ -33,11 +34,13 @@ def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
     sizes, corners = polygons
     if len(corners) == 3 * len(sizes) and not np.count_nonzero(sizes != 3):
         face_ids = np.arange(len(sizes), dtype=np.int32)
-        return Mesh(vertices, corners.reshape(-1, 3), face_ids, trusted=True)
+        return Mesh.unchecked(vertices, corners.reshape(-1, 3), face_ids)
     face_ids = np.arange(len(sizes), dtype=np.int32).repeat(np.maximum(sizes - 2, 0))
     if not len(face_ids):
         raise DataError("the mesh has no surface area: no face has three corners")
-    return Mesh(vertices, corners.take(_cut(vertices, polygons)), face_ids, polygons=polygons)
+    return Mesh(vertices, corners.take(_cut(vertices, polygons)), face_ids).updated(
+        polygons=polygons
+    )
 
 
 def corner_places(mesh: Mesh) -> Array:

@@ -14,7 +14,8 @@ from modelnet_tool.geometry.frame import bounds
 from modelnet_tool.geometry.proximity import TriangleTree, distances_to_surface
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel, signed
-from modelnet_tool.shapes import Array, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh
 
 # Twins lie within 0.001 of each other, and fitting them by their boxes can more than double that.
 # With the finest pieces' slack this is 0.0025, so two twins of one mesh are within 0.005.

@@ -11,7 +11,7 @@ import numpy as np
 
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import helper, kernel
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # More would keep more surface that shows only through narrow gaps.
 _COUNT = 32

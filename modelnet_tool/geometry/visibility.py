@@ -17,7 +17,7 @@ from modelnet_tool.geometry.sightlines import Sightlines, sightlines
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.geometry.views import own_axes, turned
 from modelnet_tool.geometry.votes import Votes, count_votes
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # The winding is believed for hidden points if this share of the seen ones agree about it.
 _CONSISTENT = 0.98

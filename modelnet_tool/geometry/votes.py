@@ -8,7 +8,7 @@ from modelnet_tool.geometry.occluders import Occluders
 from modelnet_tool.geometry.sightlines import Sightlines, look
 from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, row
 from modelnet_tool.kernels.compiled import kernel, signed, unsigned
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # A normal is settled when one side leads by this much. A view's vote weighs its cosine.
 _SETTLED = 0.7

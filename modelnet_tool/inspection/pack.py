@@ -21,7 +21,7 @@ from modelnet_tool.inspection.shard import (
 )
 from modelnet_tool.inspection.twins import equal_rows, report_twins, write_twins
 from modelnet_tool.inspection.upright import sideways_notes
-from modelnet_tool.remarks import some
+from modelnet_tool.messages import some
 from modelnet_tool.settings import SPLITS, Settings
 from modelnet_tool.sources import shard_files
 from modelnet_tool.sources.entry import missing_classes

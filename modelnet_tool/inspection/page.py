@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.storage.disk import writing_to
 
 _HEAD = """<!doctype html>

@@ -10,14 +10,16 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED, parse_axes, without_mirror
 from modelnet_tool.errors import DataError, UsageError, optional_import
-from modelnet_tool.formats.painting import has_color, point_colors
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.sampling import sample_surface
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.page import write_page
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.layouts.part_ids import part_color
-from modelnet_tool.shapes import Array, Cloud, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.recipe.painting import has_color, point_colors
 from modelnet_tool.storage.disk import writing_to
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".pdf", ".svg", ".html")
@@ -50,7 +52,7 @@ def plot_shape(item: Item, path: Path) -> None:
     for tile, (name, view) in zip(tiles, views.items(), strict=True):
         draw(tile, shape, view, 420)
         tile.set_title(name, fontsize=10)
-    up = (shape.steps.axes or UNTURNED).split(",")[1]
+    up = (shape.history.axes or UNTURNED).split(",")[1]
     title = f"{item.class_name}: {item.name}" if item.class_name else item.name
     figure.suptitle(_printable(f"{title} ({up} up)"), parse_math=False)
     save(figure, path)
@@ -121,7 +123,7 @@ def _dots(shape: Mesh | Cloud, count: int) -> tuple[Array, Array, Array | None]:
             cloud = Cloud(samples.points, colors=point_colors(shape, samples, outward)[0])
     else:
         cloud = shape.take(np.arange(0, len(shape.points), -(-len(shape.points) // _MOST_DOTS)))
-    columns, signs = parse_axes(without_mirror(shape.steps.axes or UNTURNED))
+    columns, signs = parse_axes(without_mirror(shape.history.axes or UNTURNED))
     center, factor = frame(points := in_space(cloud.points))
     points = ((points - center) * factor)[:, columns] * signs
     points /= np.linalg.norm(points, axis=1).max() or 1

@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.hdf5 import open_shard
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.shards.reading import open_shard
 
 _PIECE_BYTES = 4 << 20
 

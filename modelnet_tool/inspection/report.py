@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
 
 
 @dataclass

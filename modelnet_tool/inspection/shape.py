@@ -9,13 +9,16 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS, read_shape
-from modelnet_tool.formats.painting import describe_details
 from modelnet_tool.geometry.distinct import first_equal, is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.remarks import sentences
-from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud, Mesh
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import sentences
+from modelnet_tool.model.point_data import ATTRIBUTES
+from modelnet_tool.recipe.painting import describe_details
 
 _WORTH_A_NOTE = {
     "zero_area_faces": "faces with zero area, which are never drawn",
@@ -40,7 +43,7 @@ def inspect_shape(path: Path, columns: tuple[str, ...] | None) -> Report:
     for name, text in _WORTH_A_NOTE.items():
         if count := getattr(report.facts, name, 0):
             report.note(f"{text}: {count:,}")
-    for text in sentences(shape.remarks):
+    for text in sentences(shape.notes):
         report.note(text)
     return report
 
@@ -91,11 +94,11 @@ class CloudFacts:
         self.points, self.dimensions = cloud.points.shape
         self.bounds = _box(cloud.points)
         self.radius = float(np.hypot.reduce(cloud.points, axis=1).max())
-        vars(self).update({a.name: getattr(cloud, a.name) is not None for a in ATTRIBUTES})
+        vars(self).update({a.name: a.name in cloud.point_data for a in ATTRIBUTES[:4]})
         self.parts = None if cloud.parts is None else np.unique(cloud.parts).tolist()
         self.fps_order = is_in_fps_order(cloud.points)
         self.repeated_points = int((~is_first(cloud.points)).sum())
-        steps = cloud.steps.options() | {"from": cloud.steps.origin}
+        steps = cloud.history.options() | {"from": cloud.history.origin}
         self.steps = {name: value for name, value in steps.items() if value is not None}
 
 

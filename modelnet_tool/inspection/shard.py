@@ -10,11 +10,13 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
-from modelnet_tool.formats.hdf5 import read_row
 from modelnet_tool.inspection.pieces import Form, Tally, cut, holds_points, measure, read_forms
 from modelnet_tool.inspection.report import Item, Report
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.point_data import ATTRIBUTES
 from modelnet_tool.settings import BATCH
-from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud
+from modelnet_tool.shards.reading import read_row
 from modelnet_tool.sources.shard_files import row_names
 from modelnet_tool.sources.shards import cloud_of_row
 

@@ -12,15 +12,16 @@ import numpy as np
 from modelnet_tool.axes import UNTURNED, parse_axes
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
-from modelnet_tool.formats.painting import has_color
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.report import Item, Report, SetFacts
 from modelnet_tool.inspection.twins import find_twins, report_twins, write_twins
 from modelnet_tool.inspection.upright import sideways_notes
-from modelnet_tool.remarks import Remarks, merged, sentences
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import Notes, merged, sentences
+from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import Array, Mesh
 from modelnet_tool.sources.entry import (
     Companions,
     Entry,
@@ -40,7 +41,7 @@ class _Seen(NamedTuple):
     digest: bytes
     sizes: tuple[float, ...]
     normals: bool | None
-    remarks: Remarks
+    notes: Notes
     extents: tuple[float, ...]
     signature: Array | None
     opened: list[str]
@@ -117,7 +118,7 @@ def _add_facts(report: Report, source: Source, good: dict[int, _Seen]) -> None:
     extents = np.array([each.extents for each in seen])
     for text in (
         *sideways_notes(entries, extents),
-        *sentences(merged(each.remarks for each in seen)),
+        *sentences(merged(each.notes for each in seen)),
     ):
         report.note(text)
 
@@ -132,7 +133,7 @@ def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
         return error.at(reader.store.show(entry.id))
     points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
     digest, (low, high) = hashlib.sha256((points + 0.0).data), bounds(points).tolist()
-    extents = tuple(high[k] - low[k] for k in parse_axes(shape.steps.axes or UNTURNED)[0])
+    extents = tuple(high[k] - low[k] for k in parse_axes(shape.history.axes or UNTURNED)[0])
     faces, normals = np.nan, None
     if isinstance(shape, Mesh):
         digest.update(shape.triangles.data)
@@ -142,7 +143,7 @@ def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
     sizes = (entry.size, len(points), faces, max(extents))
     opened = [file.path for file in companions.found.values() if file]
     return _Seen(
-        digest.digest()[:16], sizes, normals, shape.remarks, extents, outline, opened, colored
+        digest.digest()[:16], sizes, normals, shape.notes, extents, outline, opened, colored
     )
 
 

@@ -12,8 +12,9 @@ from modelnet_tool.errors import UsageError
 from modelnet_tool.execution.workers import Workers
 from modelnet_tool.geometry.twins import are_twins, likely_pairs, turns_between
 from modelnet_tool.inspection.report import Report
-from modelnet_tool.remarks import some
-from modelnet_tool.shapes import Array, Mesh
+from modelnet_tool.messages import some
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.sources.entry import Entry, Reader
 from modelnet_tool.storage.disk import writing_to
 

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from modelnet_tool.remarks import some
-from modelnet_tool.shapes import Array
+from modelnet_tool.messages import some
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.sources.entry import Entry, suffix_of
 
 _ORDERS = np.array(list(itertools.permutations(range(3))))

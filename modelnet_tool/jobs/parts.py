@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from modelnet_tool.details import Parts
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.formats.text.scanner import scan, text_start
 from modelnet_tool.layouts.part_ids import PartIds, official_ids
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Parts
+from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Companions, Entry, Reader, Source
 from modelnet_tool.sources.shapenet import SHAPENET_PARTS
 
@@ -35,11 +36,9 @@ def parts_of(shape: Mesh | Cloud, kind: str, seg: Seg) -> Parts:
     """A cloud's labels, or a mesh's parts of this kind, as its files give them."""
     if isinstance(shape, Cloud):
         if shape.parts is None:
-            why = shape.lacks.get("parts") or "no column is known to hold them"
+            why = shape.unusable.get("parts") or "no column is known to hold them"
             advice = "name their column with --columns, as in x,y,z,-,label"
-            raise DataError(
-                f"it has no part labels: {why}{f'; {advice}' * ('--columns' not in why)}"
-            )
+            raise DataError("it has no part labels: " + why + "; " + advice)
         return Parts(shape.parts)
     parts = shape.details.parts(kind)
     if not parts and kind == "label" and (data := seg()) is not None:

@@ -5,12 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, axes_by_suffix
-from modelnet_tool.details import Parts
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.painting import point_colors
-from modelnet_tool.formats.parts import point_parts
 from modelnet_tool.formats.srgb import GREY
 from modelnet_tool.geometry.augment import augmented
+from modelnet_tool.geometry.back_to_back import has_two_sides
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import (
@@ -21,12 +19,16 @@ from modelnet_tool.geometry.normalize import (
 )
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
-from modelnet_tool.geometry.sides import has_two_sides
-from modelnet_tool.remarks import Remarks, merged
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Parts
+from modelnet_tool.model.history import History
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import Notes, merged
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
+from modelnet_tool.recipe.face_labels import point_parts
+from modelnet_tool.recipe.painting import point_colors
 from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, flag
-from modelnet_tool.shapes import ATTRIBUTE_NAMES, Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.steps import Steps
 
 
 class Wanted(NamedTuple):
@@ -45,20 +47,20 @@ def process(shape: Mesh | Cloud, settings: Settings, entry: Entry, wanted: Wante
     elif settings.command == "pack":
         return _packed(shape, settings, entry, wanted)
     else:
-        center = isinstance(shape, Cloud) and shape.steps.center
+        center = isinstance(shape, Cloud) and shape.history.center
         shape = _sampled(shape, settings, wanted)
         # A normalised cloud that is thinned is normalised again.
-        shape = normalize_points(shape, center) if center and not shape.steps.center else shape
-    if not (axes := _given_axes(shape.steps, settings, entry.suffix)):
+        shape = normalize_points(shape, center) if center and not shape.history.center else shape
+    if not (axes := _given_axes(shape.history, settings, entry.suffix)):
         return shape
     shape = turn_axes(_in_space(shape), axes)
-    shape.steps = shape.steps._replace(axes=UNTURNED)
+    shape.history = shape.history._replace(axes=UNTURNED)
     return shape
 
 
-def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Remarks:
+def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Notes:
     """What is to be said of a finished shape, of whose attributes `stores` are kept."""
-    more: Remarks = {"padded": 1} if shape.steps.padded else {}
+    more: Notes = {"padded": 1} if shape.history.padded else {}
     if isinstance(shape, Cloud) and shape.parts is not None and "parts" not in stores:
         more["unused"] = ("the part label",)
     if (
@@ -67,15 +69,15 @@ def remarks_of(shape: Mesh | Cloud, stores: tuple[str, ...]) -> Remarks:
         else shape.colors is not None and "colors" not in stores
     ):
         more["dropped_colors"] = 1
-    return merged([shape.remarks, more]) if more else shape.remarks
+    return merged([shape.notes, more]) if more else shape.notes
 
 
 def _sampled(shape: Mesh | Cloud, settings: Settings, wanted: Wanted) -> Cloud:
     if isinstance(shape, Mesh):
         return _from_mesh(shape, settings, wanted)
-    shape = shape.with_trusted(parts=wanted.parts.labels) if wanted.parts else shape
+    shape = shape.with_data({"parts": wanted.parts.labels}) if wanted.parts else shape
     shape = _colored(shape, settings.colors)
-    done = shape.steps.sample or {}
+    done = shape.history.sample or {}
     for name in (*MESH_OPTIONS, "method"):
         value = getattr(settings, name)
         if value != done.get(name) and value not in ("fps", "area"):
@@ -92,17 +94,17 @@ def _colored(cloud: Cloud, wanted: bool) -> Cloud:
     """The cloud with colours if they are wanted, and otherwise without."""
     if wanted == (cloud.colors is not None):
         return cloud
-    unnamed = [name for name in cloud.remarks.get("unused", ()) if name.startswith("column ")]
-    if wanted and ("colors" in cloud.lacks or len(unnamed) >= 3):
-        why = cloud.lacks.get("colors", f"they may be among {', '.join(unnamed)}")
+    unnamed = [name for name in cloud.notes.get("unused", ()) if name.startswith("column ")]
+    if wanted and ("colors" in cloud.unusable or len(unnamed) >= 3):
+        why = cloud.unusable.get("colors", f"they may be among {', '.join(unnamed)}")
         raise DataError(
-            f"its colours are unclear: {why}; name them with --columns, as in x,y,z,-,r,g,b"
+            "its colours are unclear: " + why + "; name them with --columns, as in x,y,z,-,r,g,b"
         )
     grey = np.full((len(cloud.points), 3), GREY, np.uint8) if wanted else None
-    remarks = cloud.remarks | {"colorless" if wanted else "dropped_colors": 1}
-    sample = cloud.steps.sample and cloud.steps.sample | {"colors": wanted}
-    return cloud.with_trusted(
-        colors=grey, remarks=remarks, steps=cloud.steps._replace(sample=sample)
+    remarks = cloud.notes | {"colorless" if wanted else "dropped_colors": 1}
+    sample = cloud.history.sample and cloud.history.sample | {"colors": wanted}
+    return cloud.with_data({"colors": grey}).updated(
+        notes=remarks, history=cloud.history._replace(sample=sample)
     )
 
 
@@ -118,25 +120,21 @@ def _from_mesh(mesh: Mesh, settings: Settings, wanted: Wanted) -> Cloud:
         outward=settings.normals == "outward" and sided,
         visible=settings.surface == "visible",
     )
-    steps = Steps(mesh.steps.origin, mesh.steps.axes, settings.pick(*SAMPLING_OPTIONS))
+    steps = History(mesh.history.origin, mesh.history.axes, settings.pick(*SAMPLING_OPTIONS))
     face_ids = mesh.face_ids[samples.triangle_ids]
-    cloud = Cloud(
-        samples.points,
-        normals,
-        face_ids,
+    cloud = Cloud.unchecked(samples.points, {"normals": normals, "face_ids": face_ids}).updated(
         name=mesh.name,
-        steps=steps,
-        remarks=mesh.remarks,
-        trusted=True,
+        history=steps,
+        notes=mesh.notes,
     )
     if wanted.parts:
         cloud.parts = point_parts(wanted.parts, mesh, samples)
     if settings.colors:
         cloud.colors, remarks = point_colors(mesh, samples, normals)
         lost = tuple(f"{name} of {mesh.name}" for name in remarks.get("lost_files", ()))
-        cloud.remarks = merged([cloud.remarks, remarks | {"lost_files": lost}])
+        cloud.notes = merged([cloud.notes, remarks | {"lost_files": lost}])
     elif mesh.details.has_vertex_colors:
-        cloud.remarks = cloud.remarks | {"dropped_colors": 1}
+        cloud.notes = cloud.notes | {"dropped_colors": 1}
     return _padded(cloud, settings.points)
 
 
@@ -148,11 +146,11 @@ def _thinned(cloud: Cloud, settings: Settings) -> Cloud:
     else:
         chosen = shuffled(len(cloud.points), key_of("thin", settings.seed, cloud.name))[:count]
     thinned = _padded(cloud.take(chosen), settings.points)
-    padded = thinned.steps.padded and not is_first(thinned.points).all()
+    padded = thinned.history.padded and not is_first(thinned.points).all()
     # Thinning changes nothing in how the points were found on their mesh, if they had one.
-    done = cloud.steps.sample or {}
+    done = cloud.history.sample or {}
     sample = settings.pick(*SAMPLING_OPTIONS) | {name: done.get(name) for name in MESH_OPTIONS}
-    thinned.steps = cloud.steps._replace(sample=sample, center=None, padded=bool(padded))
+    thinned.history = cloud.history._replace(sample=sample, center=None, padded=bool(padded))
     return thinned
 
 
@@ -161,14 +159,14 @@ def _padded(cloud: Cloud, count: int) -> Cloud:
     if len(cloud.points) == count:
         return cloud
     cloud = cloud.take(np.arange(count) % len(cloud.points))
-    return cloud.with_trusted(steps=cloud.steps._replace(padded=True))
+    return cloud.updated(history=cloud.history._replace(padded=True))
 
 
 def _normalized(shape: Mesh | Cloud, settings: Settings) -> Mesh | Cloud:
     if isinstance(shape, Mesh):
         return normalize_mesh(shape, settings.center)
-    _require_agreement(shape, settings, {"center": shape.steps.center})
-    if shape.steps.center == settings.center and (
+    _require_agreement(shape, settings, {"center": shape.history.center})
+    if shape.history.center == settings.center and (
         "center" not in settings.given or is_normalized(shape, settings.center)
     ):
         return shape
@@ -182,7 +180,7 @@ def _in_space(shape: Mesh | Cloud) -> Mesh | Cloud:
 
 
 def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry, wanted: Wanted) -> Cloud:
-    axes = axes_for(shape.steps, settings, entry.suffix)
+    axes = axes_for(shape.history, settings, entry.suffix)
     if not axes and settings.augment and not settings.no_rotate:
         raise UsageError(
             "--augment turns shapes about the up axis, but this format doesn't say which that is; "
@@ -197,18 +195,18 @@ def _packed(shape: Mesh | Cloud, settings: Settings, entry: Entry, wanted: Wante
     key = key_of("augment", settings.seed, entry.class_name, result.name, entry.copy)
     middle = result.points.mean(axis=0) if settings.no_normalize else np.zeros(3)
     # What was left out of a shape is told once, and not for each copy.
-    result = result.with_trusted(remarks={})
+    result = result.updated(notes={})
     return augmented(
         result, key, None if settings.no_rotate else middle, settings.jitter, settings.jitter_clip
     )
 
 
-def axes_for(steps: Steps, settings: Settings, suffix: str) -> str | None:
+def axes_for(steps: History, settings: Settings, suffix: str) -> str | None:
     """The turn that `pack` gives a shape; None if nothing says which way is up."""
     return _given_axes(steps, settings, suffix) or steps.axes
 
 
-def _given_axes(steps: Steps, settings: Settings, suffix: str) -> str | None:
+def _given_axes(steps: History, settings: Settings, suffix: str) -> str | None:
     """The turn that --axes asks of a file, by its own suffix or that of the mesh it came from."""
     turns = axes_by_suffix(settings.axes) if settings.axes else {}
     return turns.get(suffix[1:]) or turns.get(steps.origin or "") or turns.get("")

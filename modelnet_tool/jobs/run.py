@@ -18,11 +18,11 @@ from modelnet_tool.jobs.summary import Summary, summarize
 from modelnet_tool.jobs.task import Task
 from modelnet_tool.layouts.layout import Layout, Unit
 from modelnet_tool.layouts.table import choose_layout
+from modelnet_tool.model.history import History
 from modelnet_tool.settings import BYTES, MESH_OPTIONS, OPTIONS, PLACES, Settings
 from modelnet_tool.sources.entry import Source, count_by_class
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.store import Store, is_shape_file
-from modelnet_tool.steps import Steps
 from modelnet_tool.storage.disk import sha256_of_bytes, writing_to
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.output import Output
@@ -141,7 +141,7 @@ def _manifest(
 ) -> Manifest:
     recorded = _recorded(layout)
     applied = {
-        name: (facts.steps.sample or {}).get(name) for name in _AS_APPLIED if name in recorded
+        name: (facts.history.sample or {}).get(name) for name in _AS_APPLIED if name in recorded
     }
     return Manifest(
         layout=layout.name,
@@ -207,13 +207,13 @@ def _start_workers(settings: Settings, store: Store) -> Workers:
     return Cluster(settings.scheduler, store.root)
 
 
-def _first_steps(source: Source) -> Steps:
+def _first_steps(source: Source) -> History:
     """The steps that the source has been through, as its manifest or its first .npz says."""
     for entry in source.entries:
         if entry.known:
-            return entry.known.steps
+            return entry.known.history
     for entry in itertools.islice((e for e in source.entries if e.suffix == ".npz"), 20):
         with contextlib.suppress(DataError):
-            if any((steps := source.reader.read(entry).steps).options().values()):
+            if any((steps := source.reader.read(entry).history).options().values()):
                 return steps
-    return Steps()
+    return History()

@@ -3,16 +3,18 @@
 import os
 from pathlib import Path
 
-from modelnet_tool.details import Parts
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.files import FORMATS, read_shape, serialize
 from modelnet_tool.formats.reading import read_file
 from modelnet_tool.jobs.parts import kind_for, labels_in, number_parts, parts_of
 from modelnet_tool.jobs.recipe import Wanted, process, remarks_of
 from modelnet_tool.jobs.summary import Summary
-from modelnet_tool.remarks import sentences, some
+from modelnet_tool.messages import some
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Parts
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import sentences
 from modelnet_tool.settings import SELECTING_OPTIONS, Settings
-from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.selection import columns_of, open_source
 from modelnet_tool.sources.shard_files import is_shard
@@ -33,7 +35,7 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
     shape = (
         read_shape(source, columns_of(settings)) if settings.row is None else _row(source, settings)
     )
-    settings = settings.with_defaults(shape.steps.options())
+    settings = settings.with_defaults(shape.history.options())
     settings.check_combination()
     stores = FORMATS[suffix].stores if suffix in FORMATS else ()
     try:
@@ -51,7 +53,7 @@ def run_single(source: Path, out: Path, settings: Settings) -> Summary:
         shapes=1,
         points=len(shape.points) if isinstance(shape, Cloud) else None,
         bytes=len(content),
-        padded=int(shape.steps.padded),
+        padded=int(shape.history.padded),
         notes=[*notes, *sentences(remarks_of(shape, stores))],
         changed=changed,
     )

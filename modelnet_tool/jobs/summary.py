@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from modelnet_tool.axes import UNTURNED, mirrors
 from modelnet_tool.errors import DataError
 from modelnet_tool.jobs.build import Built
-from modelnet_tool.remarks import sentences
+from modelnet_tool.model.notes import sentences
 from modelnet_tool.sources.entry import Source, missing_classes
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.record import Facts
@@ -64,8 +64,8 @@ def summarize(
         files=len(manifest.files),
         bytes=sum(record.bytes for record in manifest.files),
         made=built.made,
-        padded=facts.remarks.get("padded", 0),
+        padded=facts.notes.get("padded", 0),
         not_taken=len(source.not_taken),
         skipped=[error for _, error in sorted(built.bad.items())],
-        notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.remarks)],
+        notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.notes)],
     )

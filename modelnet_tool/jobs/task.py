@@ -7,7 +7,7 @@ from modelnet_tool.errors import DataError, JobError
 from modelnet_tool.jobs.parts import parts_of
 from modelnet_tool.jobs.recipe import Wanted, axes_for, process, remarks_of
 from modelnet_tool.layouts.layout import Layout
-from modelnet_tool.shapes import Cloud
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.sources.entry import Companions, Entry, Reader
 from modelnet_tool.sources.store import File
 from modelnet_tool.storage.record import Facts
@@ -52,10 +52,10 @@ class Task:
             encoded = layout.deposit(f"{self.folder}/{name}", encoded)
         stored = None
         if isinstance(shape, Cloud):
-            stored = tuple(name for name in layout.stores if getattr(shape, name) is not None)
+            stored = tuple(name for name in layout.stores if name in shape.point_data)
         packs = layout.settings.command == "pack"
-        axes = packs and axes_for(shape.steps, layout.settings, entry.suffix)
+        axes = packs and axes_for(shape.history, layout.settings, entry.suffix)
         facts = Facts(
-            stored, (axes,) if axes else (), shape.steps, remarks_of(shape, layout.stores)
+            stored, (axes,) if axes else (), shape.history, remarks_of(shape, layout.stores)
         )
         return Made(encoded, facts.shared(), companions.found)

@@ -96,7 +96,7 @@ def _folder() -> str:
 @cache
 def _digest() -> int:
     package = Path(__file__).parent.parent
-    folders = ("kernels", "geometry", "formats")
+    folders = ("kernels", "geometry", "formats", "recipe")
     files = sorted(file for name in folders for file in (package / name).rglob("*.py"))
     source = b"".join(file.read_bytes() for file in files)
     return zlib.crc32(source, bool(numba.config.BOUNDSCHECK))

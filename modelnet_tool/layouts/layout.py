@@ -13,8 +13,9 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.layouts.loading import load_any
 from modelnet_tool.layouts.part_ids import PartIds
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import ATTRIBUTE_NAMES, Array
 from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.storage.output import Namesakes
 from modelnet_tool.storage.system import require_file_names, start_writing

@@ -7,8 +7,10 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.cores import usable_cores
-from modelnet_tool.formats.hdf5 import Rows, locate_rows, open_shard
-from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.point_data import attribute_of
+from modelnet_tool.shards.reading import Rows, locate_rows, open_shard
 from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.shard_files import find_shards
@@ -49,7 +51,10 @@ def _load_files(source: Source, split: str, entries: list[Entry]) -> dict[str, A
             raise DataError(
                 "it is a mesh; pack the set first", path=source.store.show(entries[row].id)
             )
-        return {"data": cloud.points, **{a.dataset: v for a, v in cloud.attributes().items()}}
+        return {
+            "data": cloud.points,
+            **{attribute_of(n).dataset: v for n, v in cloud.point_data.items()},
+        }
 
     def fill(row: int) -> None:
         own = read(row)

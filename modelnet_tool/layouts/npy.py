@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from modelnet_tool.formats.arrays import require_float32, write_npy
+from modelnet_tool.formats.clouds.arrays import require_float32, write_npy
 from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines, names_in
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.settings import SPLITS
-from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.entry import Entry
 
 _FOLDER = "shapenet_pc/"

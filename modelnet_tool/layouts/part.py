@@ -9,8 +9,9 @@ import numpy as np
 from modelnet_tool.layouts.layout import Layout, lines
 from modelnet_tool.layouts.part_ids import PartIds, part_color
 from modelnet_tool.layouts.pointnet import PointNetLayout
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.settings import Settings
-from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import PART_NAMES, Entry, Source
 from modelnet_tool.sources.shard_files import list_names
 

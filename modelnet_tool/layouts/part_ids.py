@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.sources.shapenet import FIRST_PART, SHAPENET_PARTS
 
 

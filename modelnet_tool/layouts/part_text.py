@@ -8,8 +8,8 @@ import numpy as np
 from modelnet_tool.formats.text.printer import print_rows
 from modelnet_tool.layouts.layout import FileLayout, Unit, distinct_names, lines, names_in
 from modelnet_tool.layouts.text import six_decimals
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.settings import SPLITS
-from modelnet_tool.shapes import Cloud
 from modelnet_tool.sources.entry import PART_NAMES, Entry
 from modelnet_tool.sources.shapenet import CATEGORIES
 

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import UsageError
-from modelnet_tool.formats.arrays import require_float32
+from modelnet_tool.formats.clouds.arrays import require_float32
 from modelnet_tool.geometry.random import key_of
-from modelnet_tool.layouts.hdf5 import ShardRow, encode_row, write_shard
 from modelnet_tool.layouts.layout import Layout, Unit, Written, lines
 from modelnet_tool.layouts.part_ids import PartIds
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.point_data import attribute_of
 from modelnet_tool.settings import BATCH, SPLITS, Settings
-from modelnet_tool.shapes import Array, Cloud
+from modelnet_tool.shards.writing import ShardRow, encode_row, write_shard
 from modelnet_tool.sources.entry import Entry, Source
 from modelnet_tool.sources.shard_files import id2file_name, list_names
 from modelnet_tool.storage.output import Namesakes
@@ -70,7 +72,9 @@ class PointNetLayout(Layout):
     def per_point(self, cloud: Cloud, entry: Entry) -> dict[str, Array]:
         if self.settings.no_normalize:
             require_float32(cloud.points, "leave out --no-normalize")
-        stored = {a.dataset: v for a, v in cloud.attributes().items() if a.name in self.stores}
+        stored = {
+            attribute_of(n).dataset: v for n, v in cloud.point_data.items() if n in self.stores
+        }
         return {"data": cloud.points.astype(np.float32), **stored}
 
     def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:

@@ -11,8 +11,9 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.printer import print_rows
 from modelnet_tool.layouts.layout import FileLayout, Unit, lines, names_in
 from modelnet_tool.layouts.text_cache import cache_pieces, cloud_item
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.settings import SPLITS, Settings
-from modelnet_tool.shapes import Array, Cloud
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Namesakes
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.formats.text.scanner import scan
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 _PROTOCOL = 3
 

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 
 from modelnet_tool.formats.files import FORMATS, serialize, writable
 from modelnet_tool.layouts.layout import FileLayout, Unit
-from modelnet_tool.shapes import Cloud, Mesh
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.sources.entry import PART_NAMES, Entry
 from modelnet_tool.sources.patterns import TREE
 

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import parse
 from modelnet_tool.formats.reading import Reading, no_companion
-from modelnet_tool.remarks import some
+from modelnet_tool.messages import some
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.history import History
+from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.settings import SPLITS
-from modelnet_tool.shapes import Cloud, Mesh
 from modelnet_tool.sources.shapenet import read_part_labels
 from modelnet_tool.sources.store import File, Store
-from modelnet_tool.steps import Steps
 from modelnet_tool.storage.disk import sha256_of_bytes
 
 UNLABELED = "unlabeled"
@@ -30,7 +31,7 @@ class Known(NamedTuple):
     columns: those of a text file. row_name: as id2file has it. row_size: its share of the shard.
     """
 
-    steps: Steps
+    history: History
     sha256: str = ""
     columns: tuple[str, ...] | None = None
     row: int | None = None
@@ -199,9 +200,9 @@ class Reader:
         except DataError as error:
             raise error.at(self.store.show(entry.id)) from None
         if known:
-            shape.steps = known.steps
+            shape.history = known.history
         elif entry.known:
-            shape.remarks = shape.remarks | {"edited": 1}
+            shape.notes = shape.notes | {"edited": 1}
             shape = shape.without_steps() if isinstance(shape, Cloud) else shape
         return shape
 

@@ -7,6 +7,7 @@ from collections import defaultdict
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.files import FORMATS
+from modelnet_tool.model.history import History
 from modelnet_tool.sources.entry import (
     PART_NAMES,
     UNLABELED,
@@ -19,7 +20,6 @@ from modelnet_tool.sources.entry import (
 from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, choose_pattern, find_root, matcher
 from modelnet_tool.sources.split_lists import is_list, read_lists
 from modelnet_tool.sources.store import ARCHIVES, SHARD_SUFFIXES, File, Store
-from modelnet_tool.steps import Steps
 from modelnet_tool.storage.manifest import (
     MANIFEST,
     PUBLISHING,
@@ -30,7 +30,7 @@ from modelnet_tool.storage.manifest import (
     parse_manifest,
 )
 
-_NO_STEPS, _UPRIGHT = Steps(), Steps(axes=UNTURNED)
+_NO_STEPS, _UPRIGHT = History(), History(axes=UNTURNED)
 _BARE, _WITH_NORMALS = ("x", "y", "z", "label"), ("x", "y", "z", "nx", "ny", "nz", "label")
 _PROSE = re.compile(r"(readme|licen[cs]e|citation).*\.txt", re.IGNORECASE)
 
@@ -159,7 +159,7 @@ def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
             stored = facts.attributes or ()
             if FORMATS[entry.suffix].holds == "text" and "colors" not in stored:
                 columns = _WITH_NORMALS if "normals" in stored else _BARE if packed else None
-            steps = (_UPRIGHT if facts.axes else _NO_STEPS) if packed else facts.steps
+            steps = (_UPRIGHT if facts.axes else _NO_STEPS) if packed else facts.history
             source.entries[index] = entry._replace(known=Known(steps, record.sha256, columns))
     if PART_NAMES in manifest.sidecars:
         source.read_part_names(source.store.find(home, PART_NAMES))

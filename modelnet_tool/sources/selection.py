@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.columns import parse_columns
+from modelnet_tool.formats.clouds.columns import parse_columns
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.settings import Settings
 from modelnet_tool.sources.classes import choose_classes

@@ -6,7 +6,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.scanner import scan, text_start
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.sources.store import File, Store
 
 CATEGORIES = "synsetoffset2category.txt"

@@ -13,10 +13,13 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.columns import cloud_of_columns
-from modelnet_tool.formats.hdf5 import open_shard, read_row, unpack_shard
+from modelnet_tool.formats.clouds.columns import cloud_of_columns
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.history import History
+from modelnet_tool.model.point_data import ATTRIBUTES
 from modelnet_tool.settings import SAMPLING_OPTIONS
-from modelnet_tool.shapes import ATTRIBUTES, Array, Cloud
+from modelnet_tool.shards.reading import open_shard, read_row, unpack_shard
 from modelnet_tool.sources import shard_files
 from modelnet_tool.sources.entry import (
     PART_NAMES,
@@ -29,7 +32,6 @@ from modelnet_tool.sources.entry import (
 )
 from modelnet_tool.sources.patterns import SPLIT_WORDS, matcher
 from modelnet_tool.sources.store import File, Store
-from modelnet_tool.steps import Steps
 from modelnet_tool.storage.manifest import Manifest, read_manifest
 
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,4}$")
@@ -55,7 +57,7 @@ class RowReader(Reader):
             cloud = cloud_of_row(read_row(path, entry.known.row), self.columns)
         except DataError as error:
             raise DataError(error.message, path=self.store.show(entry.id)) from None
-        return cloud.with_trusted(name=entry.name, steps=entry.known.steps)
+        return cloud.updated(name=entry.name, history=entry.known.history)
 
 
 def stem_of(row_name: str) -> str:
@@ -68,20 +70,25 @@ def cloud_of_row(row: dict[str, Array], columns: tuple[str, ...] | None = None) 
     if label.size == len(data) > 1:
         row.setdefault("pid", label)
     found: dict[str, Any] = {}
-    for a in ATTRIBUTES:
+    for a in ATTRIBUTES[:4]:
         if a.dataset in row and row[a.dataset].size == len(data) * len(a.columns):
             values = row.pop(a.dataset).reshape(len(data), *a.shape)
-            if values.dtype.kind == "f" and not a.turns:
+            if values.dtype.kind == "f" and not a.is_direction:
                 values = np.rint(values * (255 if a.dtype is np.uint8 and values.max() <= 1 else 1))
-            found[a.name] = values if a.turns or values.dtype.kind in "iu" else values.astype(int)
+            found[a.name] = (
+                values if a.is_direction or values.dtype.kind in "iu" else values.astype(int)
+            )
     if "center" in row and "scale" in row:
         found |= {"center": row.pop("center"), "scale": row.pop("scale").reshape(())}
     if columns:
-        return replace(
-            cloud_of_columns(data.astype(np.float64), None, columns, keep_rows=True), **found
+        return (
+            cloud_of_columns(data.astype(np.float64), None, columns, keep_rows=True)
+            .updated(center=found.pop("center", None), scale=found.pop("scale", None))
+            .with_data(found)
+            .checked()
         )
     unused = (*row, *(f"column {k + 1} of data" for k in range(3, data.shape[1])))
-    return Cloud(data[:, :3], **found, remarks={"unused": unused} if unused else {})
+    return Cloud(data[:, :3], **found).noting({"unused": unused})
 
 
 def list_rows(store: Store, pattern: str | None, columns: tuple[str, ...] | None) -> Source | None:
@@ -172,7 +179,7 @@ def _classes(source: Source, labels: Array, listed: bool, path: Path) -> list[st
     return [source.classes[label] for label in labels.astype(int).tolist()]
 
 
-def _steps(manifest: Manifest | None, shard: str, points: int, colors: bool) -> Steps:
+def _steps(manifest: Manifest | None, shard: str, points: int, colors: bool) -> History:
     """A pack is sampled, normalised and upright already."""
     ours = manifest and any(record.file == shard for record in manifest.files)
     made = manifest.settings if manifest and ours else {}
@@ -181,4 +188,4 @@ def _steps(manifest: Manifest | None, shard: str, points: int, colors: bool) -> 
         "colors": colors,
     }
     center = None if made.get("no_normalize") else made.get("center", "centroid")
-    return Steps(None, UNTURNED, sample, center)
+    return History(None, UNTURNED, sample, center)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.formats.reading import read_file
-from modelnet_tool.remarks import some
+from modelnet_tool.messages import some
 from modelnet_tool.sources.entry import Entry, Source, suffix_of
 from modelnet_tool.sources.patterns import SPLIT_WORDS
 from modelnet_tool.sources.store import text_lines

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.remarks import some
+from modelnet_tool.messages import some
 from modelnet_tool.storage.disk import sha256_of
 from modelnet_tool.storage.manifest import MANIFEST, PATH_LIST, Manifest, read_manifest
 from modelnet_tool.storage.plan import FOREIGN, Plan, plan_changes

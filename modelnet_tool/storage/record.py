@@ -11,8 +11,8 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from modelnet_tool.remarks import Remarks, merged
-from modelnet_tool.steps import Steps
+from modelnet_tool.model.history import History
+from modelnet_tool.model.notes import Notes, merged
 from modelnet_tool.storage.system import is_file_name
 
 _BLOCK = 512
@@ -28,8 +28,8 @@ class Facts(NamedTuple):
 
     attributes: tuple[str, ...] | None
     axes: tuple[str, ...]
-    steps: Steps
-    remarks: Remarks
+    history: History
+    notes: Notes
 
     def shared(self) -> Facts:
         """One object for the many shapes that have these facts, which is then held or sent once."""
@@ -45,15 +45,16 @@ class Facts(NamedTuple):
         if len(each) == 1:
             return each[0].shared()
         distinct = {id(facts): facts for facts in each}.values()
-        samples = [facts.steps.sample for facts in distinct if facts.steps.sample] or [{}]
+        samples = [facts.history.sample for facts in distinct if facts.history.sample] or [{}]
         common = {k: v if all(s[k] == v for s in samples) else None for k, v in samples[0].items()}
         axes = tuple(sorted({turn for facts in distinct for turn in facts.axes}))
-        steps = each[0].steps._replace(sample=common or None)
-        return cls(each[0].attributes, axes, steps, merged(facts.remarks for facts in each))
+        steps = each[0].history._replace(sample=common or None)
+        return cls(each[0].attributes, axes, steps, merged(facts.notes for facts in each))
 
     def as_dict(self) -> dict[str, Any]:
         axes = " and ".join(self.axes) or None
-        return self._asdict() | {"axes": axes, "steps": self.steps._asdict()}
+        steps = self.history.as_dict()
+        return {"attributes": self.attributes, "axes": axes, "steps": steps, "remarks": self.notes}
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Facts:
@@ -67,7 +68,7 @@ class Facts(NamedTuple):
         # Format version 1 has a flag for normals, and no remarks.
         attributes = item.get("attributes", ["normals"] * item.get("normals", False))
         axes = tuple(item["axes"].split(" and ")) if item.get("axes") else ()
-        steps, remarks = Steps.from_dict(item.get("steps", {})), merged([item.get("remarks", {})])
+        steps, remarks = History.from_dict(item.get("steps", {})), merged([item.get("remarks", {})])
         return cls(None if attributes is None else tuple(attributes), axes, steps, remarks)
 
 
@@ -97,7 +98,7 @@ class Record(NamedTuple):
     opened: tuple[Opened, ...] = ()
 
     def as_json(self) -> str:
-        padded = self.facts.remarks.get("padded", 0)
+        padded = self.facts.notes.get("padded", 0)
         return json.dumps(self._asdict() | {"facts": self.facts.as_dict(), "padded": padded})
 
     @classmethod

@@ -21,7 +21,7 @@ from modelnet_tool.kernels.lanes import (
     to_float64,
     where,
 )
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 # The powers of ten that float64 holds exactly.
 TENS = np.array([10.0**k for k in range(23)])

@@ -7,7 +7,8 @@ import numpy as np
 from modelnet_tool.formats.text.decimals import TENS, ZEROS
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.kernels.lanes import float64_bits, lowest_bit, store
-from modelnet_tool.shapes import Array, Polygons
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Polygons
 
 
 def print_rows(table: Array, decimals: list[int], separator: str, lead: str = "") -> bytes:

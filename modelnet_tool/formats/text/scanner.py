@@ -17,7 +17,7 @@ from modelnet_tool.kernels.lanes import (
     maximum,
     without_lowest,
 )
-from modelnet_tool.shapes import Array
+from modelnet_tool.model.arrays import Array
 
 NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
 LINE = re.compile(rb"[^\r\n]+")

@@ -1,0 +1,1 @@
+"""Readers and writers of mesh files, a module or package for each format."""

@@ -1,0 +1,99 @@
+"""What a mesh's file says besides its geometry: colours and parts, read only when asked for."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from modelnet_tool.model.arrays import Array
+
+
+class Image(NamedTuple):
+    """`read` gives the encoded bytes, or raises DataError. Images of one name are the same."""
+
+    name: str
+    read: Callable[[], bytes]
+
+
+class Material(NamedTuple):
+    """color: r, g and b in 0 to 1. wrap: "repeat", "clamp" or "mirror", across and down."""
+
+    name: str = ""
+    color: tuple[float, float, float] | None = None
+    texture: Image | None = None
+    wrap: tuple[str, str] = ("repeat", "repeat")
+
+
+class CornerValues(NamedTuple):
+    """values: (n, k). corners: (t, 3) int32, the row for each corner of each triangle.
+
+    A triangle has no values if a corner is -1, or its row is not finite.
+    """
+
+    values: Array
+    corners: Array
+
+
+@dataclass
+class Paint:
+    """All that decides a mesh's colours.
+
+    material_ids: (t,) int32, each triangle's place in `materials`, or -1.
+    uvs: texture coordinates (n, 2), with (0, 0) at the image's top left corner.
+    colors: vertex or face colours (n, 3), in 0 to 1.
+    linear: as in glTF, plain and vertex colours are in linear light, and multiply with the texture.
+    Otherwise all are sRGB, and a point takes the first of texture, `colors` and plain colour.
+    lost: the files of materials that are missing or can't be read.
+    """
+
+    materials: list[Material] = field(default_factory=list)
+    material_ids: Array | None = None
+    uvs: CornerValues | None = None
+    colors: CornerValues | None = None
+    linear: bool = False
+    lost: tuple[str, ...] = ()
+
+
+class Parts(NamedTuple):
+    """labels: int32, (t,) for the triangles or, if `on_vertices`, (v,) for the vertices.
+
+    names: the name of each label, which then counts from 0; None if the file gave numbers.
+    """
+
+    labels: Array
+    names: tuple[str, ...] | None = None
+    on_vertices: bool = False
+
+
+class Details:
+    """A reader gives a subclass of this, which can be pickled. Its arrays follow the triangles.
+
+    has_vertex_colors: known without reading them, so that a command can say that it drops them.
+    """
+
+    has_vertex_colors = False
+
+    def paint(self) -> Paint | None:
+        return None
+
+    def parts(self, kind: str) -> Parts | None:
+        """The parts by "label", "group", "material" or one of `field_names`, if it has such."""
+        return None
+
+    def field_names(self) -> tuple[str, ...]:
+        """The further properties of its faces or vertices, any of which could hold parts."""
+        return ()
+
+
+class GivenDetails(Details):
+    """Colours and part labels that are at hand already."""
+
+    def __init__(self, paint: Paint | None, labels: Parts | None) -> None:
+        self._paint = paint
+        self._labels = labels
+        self.has_vertex_colors = paint is not None and paint.colors is not None
+
+    def paint(self) -> Paint | None:
+        return self._paint
+
+    def parts(self, kind: str) -> Parts | None:
+        return self._labels if kind == "label" else None

@@ -1,0 +1,67 @@
+"""The record of what has been done to a shape, as .npz files and manifests keep it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED
+from modelnet_tool.settings import MESH_OPTIONS, OPTIONS, SAMPLING_OPTIONS, Settings
+
+# Format version 1 stored no axes, which followed from the format of the mesh.
+_AXES_OF_ORIGIN = {"off": Z_UP_MIRRORED, "glb": UNTURNED, "gltf": UNTURNED, "3mf": Z_UP}
+# These are stored only where they differ from their defaults.
+_RARE = ("turned", "scale", "stripped")
+
+
+class History(NamedTuple):
+    """What a shape has been through.
+
+    origin: the format of the mesh that it came from, such as "off".
+    axes: the turn that would now stand it on y, if that is known.
+    sample: the sampling options, if it was sampled; None for each that did not apply.
+    center: how it was centred, if it is normalised.
+    padded: whether it had too few points, so that some are repeated.
+    turned: all the turns that it has been given since its first source, as one.
+    scale: how it was scaled, if it is normalised: "radius", "diagonal" or a number.
+    stripped: what its mesh lost when it was written: "colours", "parts".
+    """
+
+    origin: str | None = None
+    axes: str | None = None
+    sample: dict[str, Any] | None = None
+    center: str | None = None
+    padded: bool = False
+    turned: str = UNTURNED
+    scale: str | float = "radius"
+    stripped: tuple[str, ...] = ()
+
+    def options(self) -> dict[str, Any]:
+        """The settings that a later command inherits."""
+        return {**(self.sample or {}), "center": self.center}
+
+    def without_steps(self) -> History:
+        """The history of a shape that was edited since: only its axes still hold."""
+        return History(self.origin, self.axes, turned=self.turned)
+
+    def as_dict(self) -> dict[str, Any]:
+        """The record as it is stored."""
+        record = self._asdict()
+        for name in _RARE:
+            if record[name] == self._field_defaults[name]:
+                del record[name]
+        return record
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> History:
+        """Read a stored record. A damaged one raises ValueError or TypeError."""
+        history = cls(**record)
+        sample = history.sample
+        if sample:
+            sample = {name: OPTIONS[name].default for name in SAMPLING_OPTIONS} | sample
+        if "axes" not in record:
+            history = history._replace(axes=_AXES_OF_ORIGIN.get(history.origin or ""))
+            if sample and not history.origin:
+                # Format version 1 claimed the options of meshes for scans too.
+                sample |= dict.fromkeys(MESH_OPTIONS)
+        Settings.of("pack", **history.options(), axes=history.axes)
+        return history._replace(sample=sample, stripped=tuple(history.stripped))

@@ -1,0 +1,1 @@
+"""The steps that a shape goes through, a module for each."""

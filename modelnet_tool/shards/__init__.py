@@ -1,0 +1,1 @@
+"""HDF5 shards and the lists beside them: reading and writing."""

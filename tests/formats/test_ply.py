@@ -1,0 +1,187 @@
+import pickle
+import struct
+
+import numpy as np
+import pytest
+import trimesh
+from helpers import area_of, at_corners, corner_colors, lump, write
+from test_obj import HOOK
+
+from modelnet_tool import DataError, read_cloud, read_mesh
+
+ENCODINGS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
+CODES = {"uchar": "B", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d"}
+XYZ, INDICES = "float x,float y,float z", "list uchar int vertex_indices"
+VERTEX = ("vertex", XYZ, [(x, y, 0) for x, y in HOOK])
+FACES = [[0, 1, 7], [0, 1, 6], list(range(8)), [0, 1], [0, 1, 6, 7]]
+MIXED = [VERTEX, ("face", INDICES, [(face,) for face in FACES])]
+# Its texture coordinates are a quarter of x and y, and a face's label and red are its index.
+RICH = [
+    ("camera", "list ushort double view,float focal", [([1, 2], 3), ([], 4)]),
+    ("nothing", "", [(), ()]),
+    (
+        "vertex",
+        "double z,list uchar uchar seen,float nx,int y,float x,int label",
+        [(0, [1] * y, np.nan, y, x, 9) for x, y in HOOK],
+    ),
+    (
+        "face",
+        "uchar red,uchar green,uchar blue,list uchar float texcoord,"
+        "list int uint vertex_index,int texnumber,float scalar_label",
+        [
+            (k, 0, 255, [c / 4 for i in face for c in HOOK[i] if k], face, k % 2, k)
+            for k, face in enumerate(FACES)
+        ],
+    ),
+    ("edge", "int vertex1,int vertex2", [(0, 1)]),
+]
+STRIPS = [
+    ("vertex", XYZ, [(x, y, 0) for x in range(4) for y in (1, 0)]),
+    (
+        "tristrips",
+        "list int int vertex_indices",
+        [([0, 1, 2, -1, 1, 1, 2, 3, 4],), ([4, 5, 6, 7],)],
+    ),
+]
+SCAN = [
+    (
+        "vertex",
+        f"{XYZ},uchar red,uchar green,uchar blue,uchar alpha",
+        [(1, 2, 3, 1, 0, 0, 255), (np.nan, 0, 0, 0, 0, 0, 0), (4, 5, 6, 0, 1, 1, 255)],
+    ),
+    ("face", "", []),
+    ("camera", "float focal", [(1,)]),
+]
+
+
+def ply(elements, encoding="ascii", comments=""):
+    """Each element is a name, its properties with commas between them, and its records."""
+    header, body = f"ply\nformat {encoding} 1.0\n{comments}", b""
+    for name, properties, records in elements:
+        fields = [text.split() for text in properties.split(",") if text]
+        header += f"element {name} {len(records)}\n"
+        header += "".join(f"property {' '.join(words)}\n" for words in fields)
+        for record in records:
+            codes, numbers = ENCODINGS[encoding], []
+            for words, value in zip(fields, record, strict=True):
+                if words[0] == "list":
+                    codes += CODES[words[1]] + CODES[words[2]] * len(value)
+                    numbers += [len(value), *value]
+                else:
+                    codes, numbers = codes + CODES[words[0]], [*numbers, value]
+            text = " ".join(map(str, numbers)).encode() + b"\n"
+            body += text if encoding == "ascii" else struct.pack(codes, *numbers)
+    return f"{header}end_header\n".encode("latin-1") + body
+
+
+TEXT, BINARY = ply(MIXED), ply(MIXED, "binary_little_endian")
+SPELLINGS = {
+    **{name: ply(MIXED, name) for name in ENCODINGS},
+    **{f"rich {name}": ply(RICH, name) for name in ENCODINGS},
+    "blank lines": TEXT.replace(b"\n", b"\r\n\r\n"),
+    "CR": TEXT.replace(b"\n", b"\r"),
+    "a BOM": b"\xef\xbb\xbf" + TEXT,
+    "comments": ply(MIXED, "binary_big_endian", "comment é\0 end_header\nMade by me\nobj_info 1\n"),
+    "a comment among the numbers": TEXT.replace(b"3 4 0\n", b"3 4 0\ncomment 1 2\n"),
+    "spare bytes after text": TEXT + b"end\n\x1a\0\xff1",
+    "spare bytes": BINARY + b"\r\n\xff",
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_each_spelling_gives_the_same_mesh(name):
+    mesh = read_mesh(write("m.ply", SPELLINGS[name]))
+    assert mesh.vertices.tolist() == [[x, y, 0] for x, y in HOOK]
+    assert mesh.polygons.corners.tolist() == [corner for face in FACES for corner in face]
+    assert mesh.face_ids.tolist() == [0, 1, *[2] * 6, 4, 4] and area_of(mesh) == 8 + 8 + 10 + 16
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary"])
+def test_what_trimesh_writes_is_read(encoding):
+    solid = trimesh.Trimesh(*lump(0), process=False)
+    solid.visual.face_colors = colors = np.random.default_rng(0).integers(0, 256, (80, 3))
+    mesh = read_mesh(write("m.ply", solid.export(file_type="ply", encoding=encoding)))
+    np.testing.assert_allclose(mesh.vertices[mesh.triangles], solid.triangles, rtol=1e-6)
+    if encoding == "binary":
+        np.testing.assert_allclose(corner_colors(mesh.details)[:, 2] * 255, colors)
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_strips_are_wound_one_way(encoding):
+    mesh = read_mesh(write("m.ply", ply(STRIPS, encoding)))
+    assert mesh.triangles.tolist() == [[0, 1, 2], [2, 1, 3], [2, 3, 4], [4, 5, 6], [6, 5, 7]]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_a_file_with_no_faces_is_a_cloud(encoding):
+    cloud = read_cloud(write("c.ply", ply(SCAN, encoding)))
+    assert cloud.points.tolist() == [[1, 2, 3], [4, 5, 6]] and cloud.parts is None
+    assert cloud.colors.tolist() == [[1, 0, 0], [0, 1, 1]]
+    assert cloud.notes == {"no_return": 1, "unused": ("alpha",)}
+    assert read_cloud("c.ply", "x,y,z,-,label").parts.tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_values_of_faces_follow_the_triangles(encoding):
+    comments = "comment TextureFile a b.png\ncomment TextureFile c.png \n"
+    mesh = pickle.loads(pickle.dumps(read_mesh(write("m.ply", ply(RICH, encoding, comments)))))
+    paint = mesh.details.paint()
+    write("a b.png", "image")
+    assert paint.materials[0].texture.read() == b"image" and paint.materials[1].name == "c.png"
+    assert (paint.material_ids == mesh.face_ids % 2).all()
+    expected = mesh.vertices[mesh.triangles][..., :2] / 4 * [1, -1] + [0, 1]
+    expected[0] = np.nan
+    np.testing.assert_equal(at_corners(paint.uvs), expected)
+    np.testing.assert_allclose(at_corners(paint.colors)[:, 1, 0] * 255, mesh.face_ids)
+    parts = mesh.details.parts("label")
+    assert (parts.labels == mesh.face_ids).all() and not parts.on_vertices
+    assert not mesh.details.has_vertex_colors and mesh.details.parts("group") is None
+
+
+def test_values_of_vertices_are_read():
+    properties = f"{XYZ},float s,float t,float red,float green,float blue,float part"
+    vertex = ("vertex", properties, [(x, y, 0, x, y, x / 4, y / 4, 0, x) for x, y in HOOK])
+    data = ply([vertex, MIXED[1]], comments="comment TextureFile a.png\n")
+    mesh = read_mesh(write("m.ply", data))
+    corners, parts = mesh.vertices[mesh.triangles], mesh.details.parts("label")
+    assert mesh.details.has_vertex_colors and (corner_colors(mesh.details) == corners / 4).all()
+    assert (at_corners(mesh.details.paint().uvs) == corners[..., :2] * [1, -1] + [0, 1]).all()
+    assert parts.on_vertices and (parts.labels == mesh.vertices[:, 0]).all()
+    spoilt = read_mesh(write("m.ply", data.replace(b" 0 3\n", b" 0 nan\n")))
+    with pytest.raises(DataError, match="part holds NaN"):
+        spoilt.details.parts("label")
+
+
+@pytest.mark.parametrize(
+    ("content", "line", "cause"),
+    [
+        (TEXT[:40], 1, "truncated"),
+        (TEXT[:-10], 21, "truncated"),
+        (TEXT[:-3], 22, "truncated"),
+        (TEXT + b"3 0 1 2\n", 23, "more lines"),
+        (TEXT.replace(b"3 4 0", b"3 4"), 12, "2 numbers"),
+        (TEXT.replace(b"3 0 1 6", b"3 0 1 6 2"), 19, "5 numbers"),
+        (TEXT.replace(b"3 0 1 6", b"3 0 1 6.5"), 19, "vertex 6.5"),
+        (TEXT.replace(b"3 0 1 6", b"3 0 1 8"), 19, "vertex 8"),
+        (TEXT.replace(b"3 0 1 6", b"3 0 1 -1"), 19, "vertex -1"),
+        (TEXT.replace(b"3 4 0", b"3 nan 0"), 12, "finite"),
+        (TEXT.replace(b"3 4 0", b"3 4,5 0"), 12, "decimal comma"),
+        (TEXT.replace(b"float y", b"real y"), 5, "'real' is not a PLY type"),
+        (TEXT.replace(b"property float y", b"propery float y"), 5, "not a keyword"),
+        (TEXT.replace(b"vertex 8", b"vertex 9"), 18, "counts"),
+        (BINARY[:-1], None, "after 4 of its 5 face"),
+        (BINARY.replace(b"face 5", b"face 5000000000000"), None, "truncated"),
+        (
+            ply([("vertex", XYZ, [(8.625, 1, 2)] * 3)], "binary_big_endian").replace(
+                b"\n", b"\r\n"
+            ),
+            None,
+            "binary mode",
+        ),
+    ],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_a_bad_file_is_refused_with_its_line_and_cause(content, line, cause):
+    with pytest.raises(DataError, match=cause) as caught:
+        read_mesh(write("m.ply", content))
+    assert caught.value.line == line
