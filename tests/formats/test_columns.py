@@ -49,7 +49,7 @@ def read(header, *columns, given=None):
 )
 def test_names_decide_and_else_the_plain_forms(header, more, expected):
     cloud = read(header, XYZ, *more)
-    found = cloud.columns()
+    found = {"points": cloud.points, **cloud.point_data}
     assert (found.pop("points") == XYZ).all() and found.keys() == expected.keys()
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, atol=1e-6)
