@@ -1,265 +1,401 @@
-"""Every option, in one table: its default, check, help and commands, and what it changes.
+"""Every option, in one table: its default, its kind of value, its commands and its help.
 
 Only the standard library is imported here, so that `--help` is quick.
 """
 
 from __future__ import annotations
 
-import math
-import operator
-import os
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple
 
-from modelnet_tool.axes import axes_by_suffix
-from modelnet_tool.errors import UsageError
+from modelnet_tool import option_kinds as kinds
+from modelnet_tool.option_kinds import Kind, number_from, one_of
 
 SPLITS = ("train", "test", "val")
 COMMANDS = ("inspect", "sample", "normalize", "pack")
 MAX_CANDIDATES = 100_000_000
 MAX_FILE_BYTES = 4 << 30
+MAX_COPIES = 1000
+MAX_VIEWS = 100
 # PointNet's loaders divide by zero on a shard that is shorter than their batch.
 BATCH = 32
 
-# What an option changes: a shape's stored bytes, only where shapes go, or nothing that is stored.
-BYTES, PLACES, NOTHING = "bytes", "places", "nothing"
-_ALL, _JOBS, _SAMPLERS = " ".join(COMMANDS), "sample normalize pack", "sample pack"
-
-
-def whole_number(name: str, value: Any, least: int = 0) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise UsageError(f"{name} must be a whole number of at least {least}, not {value!r}")
-    return operator.index(value)
-
-
-def amount(name: str, value: Any, below: float = math.inf) -> float:
-    if isinstance(value, bool) or not hasattr(value, "__float__") or not 0 <= value < below:
-        bound = "" if below == math.inf else f" and under {below:g}"
-        raise UsageError(f"{name} must be a number of at least 0{bound}, not {value!r}")
-    return float(value)
-
-
-def _switch(name: str, value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise UsageError(f"{name} must be true or false, not {value!r}")
-    return value
-
-
-def _text(name: str, value: Any) -> str:
-    if not isinstance(value, str | os.PathLike):
-        raise UsageError(f"{name} must be text, not {value!r}")
-    return os.fsdecode(value)
-
-
-def _names(name: str, value: Any) -> str | tuple[str, ...]:
-    return tuple(map(str, value)) if isinstance(value, list | tuple) else _text(name, value)
-
-
-def _axes(name: str, value: Any) -> str:
-    text = ";".join(map(str, value)) if isinstance(value, list | tuple) else _text(name, value)
-    return ";".join(f"{k}={v}".lstrip("=") for k, v in sorted(axes_by_suffix(text).items()))
-
-
-class Kind(NamedTuple):
-    """The values that an option takes. `type` is what the command line makes of its words."""
-
-    type: type
-    check: Callable[[str, Any], Any]
-    metavar: str = ""
-    choices: tuple[str, ...] = ()
-
-
-def _one_of(*choices: str) -> Kind:
-    def check(name: str, value: Any) -> str:
-        if _text(name, value).lower() not in choices:
-            raise UsageError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
-        return value.lower()
-
-    return Kind(str, check, f"[{'|'.join(choices)}]", choices)
-
-
-_SWITCH, _NUMBER, _AMOUNT = (
-    Kind(bool, _switch),
-    Kind(int, whole_number, "N"),
-    Kind(float, amount, "X"),
-)
-_COUNT = Kind(int, lambda name, value: whole_number(name, value, 1), "N")
-_FILE = Kind(str, _text, "FILE")
-_FRACTION = Kind(float, lambda name, value: amount(name, value, 1), "F")
+_WRITERS = ("sample", "normalize", "pack")
+_SAMPLERS = ("sample", "pack")
+_PACK = ("pack",)
 
 
 class Option(NamedTuple):
-    """topic: its heading in --help. Those of "sampling" are recorded with each cloud."""
+    """One row of the table. `topic` is its heading in --help."""
 
     default: Any
     kind: Kind
     topic: str
-    commands: str
+    commands: tuple[str, ...]
     help: str
-    changes: str = BYTES
 
 
-def _option(*row: Any) -> Any:
-    return field(default=row[0], metadata={"option": Option(*row)})
+def _option(*, default: Any, kind: Kind, topic: str, commands: tuple[str, ...], help: str) -> Any:
+    return field(default=default, metadata={"option": Option(default, kind, topic, commands, help)})
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The options of a command, named as its flags are. `given` names those that the user set."""
+@dataclass(frozen=True, kw_only=True)
+class SourceSettings:
+    """The options that `inspect` shares with the commands that write: mostly, how to read."""
 
-    # fmt: off
-    pattern: str | None = _option(None, Kind(str, _text, "P"), "source", _ALL,
-        "How the files lie, as in '{split}/complete/{class}/{name}.ply'.  [default: a built-in "
-        "pattern that fits]", NOTHING)
-    labels: str | None = _option(None, _FILE, "source", _ALL,
-        "A table with the columns name, class and optionally split; or JSON from class to names.",
-        NOTHING)
-    exclude: str | None = _option(None, _FILE, "source", _ALL,
-        "Leave out the shapes named in this file's first column.", NOTHING)
-    columns: str | tuple[str, ...] | None = _option(None, Kind(str, _names, "A,B,..."), "source",
-        _ALL, "What a cloud's columns are, as in x,y,z,-,r,g,b,label; - skips one.")
-    row: int | None = _option(None, _NUMBER, "source", "inspect sample",
-        "Take one shape of a shard, counting from 0. inspect takes one of any set.", NOTHING)
-    classes: str | tuple[str, ...] | None = _option(
-        None, Kind(str, _names, "FILE|A,B,C"), "source", "pack",
-        "Which classes, in label order.  [default: all]", NOTHING)
-    test_fraction: float = _option(0.0, _FRACTION, "source", "pack",
-        "For a source with no splits: the share of each class to test on.", PLACES)
-    val_fraction: float = _option(0.0, _FRACTION, "source", "pack",
-        "Move this share of each class's training shapes to val.", PLACES)
-
-    points: int = _option(2048, _COUNT, "sampling", _SAMPLERS, "Points per shape.")
-    method: str = _option(
-        "fps", _one_of("fps", "area", "face-centroid", "vertex", "vertex-fps"), "sampling",
-        _SAMPLERS, "How points are chosen.")
-    oversample: int = _option(5, _COUNT, "sampling", _SAMPLERS,
-        "fps chooses among this many times as many surface points.")
-    normals: str = _option("outward", _one_of("outward", "winding"), "sampling", _SAMPLERS,
-        "Turn normals to the side that can be seen, or follow the vertex order.")
-    surface: str = _option("all", _one_of("all", "visible"), "sampling", _SAMPLERS,
-        "visible leaves out surface that can't be seen from outside.")
-    seed: int = _option(0, _NUMBER, "sampling", _SAMPLERS,
-        "Seeds the points, the order of rows and --augment.")
-    colors: bool = _option(False, _SWITCH, "sampling", _SAMPLERS,
-        "Give each point its colour, from textures, materials or vertices.")
-    parts: str | None = _option(None, _one_of("auto", "label", "group", "material"), "sampling",
-        _SAMPLERS, "What makes a part in a mesh. auto: labels if it has them, else groups.")
-
-    center: str = _option("centroid", _one_of("centroid", "box", "sphere"), "frame",
-        "normalize pack", "Centre on the mean, the bounding box or the smallest enclosing sphere.")
-    no_normalize: bool = _option(False, _SWITCH, "frame", "pack", "Keep position and size.")
-    axes: str | None = _option(None, Kind(list, _axes, "[SUFFIX=]A,B,C"), "frame", _JOBS,
-        "The source axis of each output axis, with y up: x,z,-y for shapes that stand on z. "
-        "May be given once more for each suffix.  [default: by format]")
-    augment: int = _option(0, _NUMBER, "frame", "pack",
-        "Extra rotated and jittered copies of each training shape.", PLACES)
-    jitter: float = _option(0.01, _AMOUNT, "frame", "pack", "The deviation of --augment's noise.")
-    jitter_clip: float = _option(0.05, _AMOUNT, "frame", "pack", "Where that noise is clipped.")
-    no_rotate: bool = _option(False, _SWITCH, "frame", "pack", "Let --augment only jitter.")
-
-    format: str = _option("npz", _one_of("npz", "npy", "ply", "txt"), "output",
-        "sample normalize", "The format of a tree of clouds.")
-    layout: str = _option("pointnet", Kind(str, lambda *both: _text(*both).lower(), "NAME"),
-        "output", "pack", "The files to write.")
-    shard_size: int = _option(2048, _COUNT, "output", "pack", "Shapes per shard.", PLACES)
-    no_shuffle: bool = _option(False, _SWITCH, "output", "pack",
-        "Order rows by class and name.", PLACES)
-    compression: str = _option("gzip", _one_of("gzip", "none"), "output", "pack", "Of the shards.")
-    list_prefix: str | None = _option(None, Kind(str, _text, "P"), "output", "pack",
-        "The folder written in train_files.txt.  [default: OUT]", NOTHING)
-    cache: int | None = _option(None, _COUNT, "output", "pack",
-        "With --layout text: also write Point-BERT's cache of this many points.", NOTHING)
-    plot: str | None = _option(None, _FILE, "output", "inspect",
-        "Draw the shapes: .png, .jpg, .pdf, .svg, or .html to turn them with the mouse.", NOTHING)
-    twins: str | None = _option(None, _FILE, "output", "inspect",
-        "Write the shapes that have a twin to keep, as a table for --exclude.", NOTHING)
-
-    skip_bad: bool = _option(False, _SWITCH, "job", _JOBS,
-        "Finish without the files that can't be used.", NOTHING)
-    overwrite: bool = _option(False, _SWITCH, "job", _JOBS,
-        "Replace earlier, different output.", NOTHING)
-    workers: int | None = _option(None, _COUNT, "job", _ALL,
-        "Processes to use.  [default: the usable cores]", NOTHING)
-    scheduler: str | None = _option(None, Kind(str, _text, "ADDRESS"), "job", _JOBS,
-        "Run on this Dask cluster.", NOTHING)
-    # fmt: on
-
-    command: str = "pack"
-    given: frozenset[str] = field(default=frozenset(), compare=False)
-
-    @classmethod
-    def of(cls, command: str, /, **options: Any) -> Settings:
-        """Check the options of a command. One that is None counts as not given."""
-        known = options_of(command)
-        for name in options.keys() - known.keys():
-            raise UsageError(f"{command} has no option {name!r}; it takes {', '.join(known)}")
-        given = {
-            name: known[name].kind.check(flag(name), value)
-            for name, value in options.items()
-            if value is not None
-        }
-        given = {name: value for name, value in given.items() if value is not False}
-        return cls(**given, command=command, given=frozenset(given))
-
-    def pick(self, *names: str) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in names}
-
-    def changing(self, *effects: str) -> dict[str, Any]:
-        """The values of the command's options that change one of these things."""
-        values = self.pick(
-            *(n for n, o in options_of(self.command).items() if o.changes in effects)
-        )
-        return {name: [*v] if isinstance(v, tuple) else v for name, v in values.items()}
+    pattern: str | None = _option(
+        default=None,
+        kind=kinds.text("P"),
+        topic="source",
+        commands=COMMANDS,
+        help="How the files lie, as in '{split}/complete/{class}/{name}.ply'. With {part}, several "
+        "files make one shape.  [default: a built-in pattern that fits]",
+    )
+    labels: str | None = _option(
+        default=None,
+        kind=kinds.text("FILE"),
+        topic="source",
+        commands=COMMANDS,
+        help="A table with a name column, and any of class, split and columns of your own; JSON "
+        "from class to names; or a folder of split lists.",
+    )
+    exclude: str | None = _option(
+        default=None,
+        kind=kinds.text("FILE"),
+        topic="source",
+        commands=COMMANDS,
+        help="Leave out the shapes named in this file's first column.",
+    )
+    columns: str | tuple[str, ...] | None = _option(
+        default=None,
+        kind=kinds.text_or_names("A,B,..."),
+        topic="source",
+        commands=COMMANDS,
+        help="What a cloud's columns are, as in x,y,z,-,r,g,b,label; - skips one.",
+    )
+    row: int | None = _option(
+        default=None,
+        kind=number_from(0),
+        topic="source",
+        commands=("inspect", "sample"),
+        help="Take one shape of a shard, counting from 0. inspect takes one of any set.",
+    )
+    parts: str | None = _option(
+        default=None,
+        kind=kinds.PARTS,
+        topic="points",
+        commands=("inspect", *_SAMPLERS),
+        help="Where parts come from: label, group, material, color, the name of a field, or a "
+        "file of labels such as 'labels/{name}.txt'.  [default: labels if any, else groups]",
+    )
+    keep: tuple[str, ...] = _option(
+        default=(),
+        kind=kinds.FIELD_NAMES,
+        topic="points",
+        commands=("inspect", *_SAMPLERS),
+        help="Further fields of clouds to carry along, such as intensity.",
+    )
+    axes: str | None = _option(
+        default=None,
+        kind=kinds.AXES,
+        topic="frame",
+        commands=COMMANDS,
+        help="How to stand shapes on y: x,z,-y for those that stand on z. May be given once more "
+        "for each suffix.  [default: by format]",
+    )
+    overwrite: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="job",
+        commands=COMMANDS,
+        help="Replace earlier, different output.",
+    )
+    workers: int | None = _option(
+        default=None,
+        kind=number_from(1),
+        topic="job",
+        commands=COMMANDS,
+        help="Processes to use.  [default: the usable cores]",
+    )
 
     def tables(self) -> list[str]:
-        """The files that options name as input."""
-        return [path for path in (self.labels, self.exclude, self.classes) if isinstance(path, str)]
-
-    def with_defaults(self, defaults: dict[str, Any]) -> Settings:
-        """Take these values, except where one is None or the user asked for another."""
-        changes = {n: v for n, v in defaults.items() if n not in self.given and v is not None}
-        return replace(self, **changes)
-
-    def refuse(self, names: tuple[str, ...], reason: str) -> None:
-        """Raise if the user gave one of these options, which can't apply."""
-        for name in names:
-            if name in self.given:
-                raise UsageError(f"{flag(name)} can't apply {reason}; leave it out")
-
-    def check_size(self) -> None:
-        candidates = self.points * (self.oversample if self.method == "fps" else 1)
-        if candidates > MAX_CANDIDATES:
-            raise UsageError(
-                f"{candidates:,} candidate points for one shape are over the limit of "
-                f"{MAX_CANDIDATES:,}; lower --points or --oversample"
-            )
-
-    def check_combination(self) -> None:
-        """Refuse options that ask too much, or that another one leaves with nothing to do."""
-        self.check_size()
-        if self.method != "fps":
-            self.refuse(("oversample",), f"to --method {self.method}")
-        if self.no_normalize:
-            self.refuse(("center",), "with --no-normalize")
-        if self.cache and self.cache > self.points:
-            raise UsageError(
-                f"--cache {self.cache} is more than the {self.points:,} points of a shape"
-            )
-        if not self.augment:
-            self.refuse(("jitter", "jitter_clip", "no_rotate"), "without --augment")
+        """The files and folders that options name as input."""
+        return [path for path in (self.labels, self.exclude) if path]
 
 
-OPTIONS: dict[str, Option] = {f.name: f.metadata["option"] for f in fields(Settings) if f.metadata}
-SAMPLING_OPTIONS = tuple(name for name, option in OPTIONS.items() if option.topic == "sampling")
-SELECTING_OPTIONS = ("pattern", "labels", "exclude")
+@dataclass(frozen=True, kw_only=True)
+class InspectSettings(SourceSettings):
+    """The options of `inspect`."""
+
+    plot: str | None = _option(
+        default=None,
+        kind=kinds.text("FILE"),
+        topic="output",
+        commands=("inspect",),
+        help="Draw the shapes: .png, .jpg, .pdf, .svg, or .html to turn them with the mouse.",
+    )
+    twins: str | None = _option(
+        default=None,
+        kind=kinds.text("FILE"),
+        topic="output",
+        commands=("inspect",),
+        help="Write a table of the duplicate shapes to drop, for pack --exclude.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(SourceSettings):
+    """The options of `sample`, `normalize` and `pack`."""
+
+    classes: str | tuple[str, ...] | None = _option(
+        default=None,
+        kind=kinds.text_or_names("FILE|A,B,C"),
+        topic="source",
+        commands=_PACK,
+        help="Which classes, in label order.  [default: all]",
+    )
+    test_fraction: float = _option(
+        default=0.0,
+        kind=kinds.FRACTION,
+        topic="source",
+        commands=_PACK,
+        help="For a source with no test shapes: the share of each class to test on.",
+    )
+    val_fraction: float = _option(
+        default=0.0,
+        kind=kinds.FRACTION,
+        topic="source",
+        commands=_PACK,
+        help="Move this share of each class's training shapes to val.",
+    )
+
+    points: int = _option(
+        default=2048,
+        kind=number_from(1),
+        topic="points",
+        commands=_SAMPLERS,
+        help="Points per shape.",
+    )
+    method: str = _option(
+        default="fps",
+        kind=one_of("fps", "area", "face-centroid", "vertex", "vertex-fps"),
+        topic="points",
+        commands=_SAMPLERS,
+        help="How points are chosen.",
+    )
+    oversample: int = _option(
+        default=5,
+        kind=number_from(1),
+        topic="points",
+        commands=_SAMPLERS,
+        help="fps chooses among this many times as many surface points.",
+    )
+    normals: str = _option(
+        default="outward",
+        kind=one_of("outward", "winding"),
+        topic="points",
+        commands=_SAMPLERS,
+        help="Turn normals to the side that can be seen, or follow the vertex order.",
+    )
+    surface: str = _option(
+        default="all",
+        kind=one_of("all", "visible"),
+        topic="points",
+        commands=_SAMPLERS,
+        help="visible leaves out surface that can't be seen from outside.",
+    )
+    seed: int = _option(
+        default=0,
+        kind=number_from(0),
+        topic="points",
+        commands=_SAMPLERS,
+        help="Seeds the points, the order of rows and augmentation.",
+    )
+    colors: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="points",
+        commands=_SAMPLERS,
+        help="Give each point its colour, from textures, materials or vertices.",
+    )
+    part_map: str | None = _option(
+        default=None,
+        kind=kinds.text("FILE"),
+        topic="points",
+        commands=_SAMPLERS,
+        help="A table from,to that renames and merges parts. The part - is removed.",
+    )
+
+    center: str = _option(
+        default="centroid",
+        kind=one_of("centroid", "box", "sphere"),
+        topic="frame",
+        commands=("normalize", "pack"),
+        help="Centre on the mean, the bounding box or the smallest enclosing sphere.",
+    )
+    scale: str | float = _option(
+        default="radius",
+        kind=kinds.SCALE,
+        topic="frame",
+        commands=("normalize", "pack"),
+        help="Divide each shape by its radius, by its box's diagonal, or all by one number, which "
+        "keeps their sizes apart.",
+    )
+    no_normalize: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="frame",
+        commands=_PACK,
+        help="Keep position and size.",
+    )
+    augment: int = _option(
+        default=0,
+        kind=number_from(0, MAX_COPIES),
+        topic="frame",
+        commands=_PACK,
+        help="Extra rotated and jittered copies of each training shape.",
+    )
+    jitter: float = _option(
+        default=0.01,
+        kind=kinds.AMOUNT,
+        topic="frame",
+        commands=_PACK,
+        help="The standard deviation of the copies' noise.",
+    )
+    jitter_clip: float = _option(
+        default=0.05,
+        kind=kinds.AMOUNT,
+        topic="frame",
+        commands=_PACK,
+        help="Where that noise is clipped.",
+    )
+    no_rotate: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="frame",
+        commands=_PACK,
+        help="Only jitter the copies.",
+    )
+
+    views: int = _option(
+        default=8,
+        kind=number_from(1, MAX_VIEWS),
+        topic="scans and scenes",
+        commands=_PACK,
+        help="pcn: partial scans of each training shape.",
+    )
+    camera: str = _option(
+        default="level",
+        kind=one_of("level", "any"),
+        topic="scans and scenes",
+        commands=_PACK,
+        help="pcn: scan from a random side, or from any direction.",
+    )
+    voxel: float | None = _option(
+        default=None,
+        kind=kinds.LENGTH,
+        topic="scans and scenes",
+        commands=_PACK,
+        help="Scenes: keep one point in each cube of this side.",
+    )
+    block: float | None = _option(
+        default=None,
+        kind=kinds.LENGTH,
+        topic="scans and scenes",
+        commands=_PACK,
+        help="Scenes: cut them into square columns of this side.",
+    )
+
+    format: str = _option(
+        default="npz",
+        kind=one_of("npz", "npy", "ply", "txt"),
+        topic="output",
+        commands=("sample", "normalize"),
+        help="The format of a tree of clouds.",
+    )
+    layout: str = _option(
+        default="pointnet",
+        kind=kinds.WORD,
+        topic="output",
+        commands=_PACK,
+        help="The files to write; see Layouts below.",
+    )
+    shard_size: int = _option(
+        default=2048,
+        kind=number_from(1),
+        topic="output",
+        commands=_PACK,
+        help="Rows per shard.",
+    )
+    no_shuffle: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="output",
+        commands=_PACK,
+        help="Order rows by class and name.",
+    )
+    compression: str = _option(
+        default="gzip",
+        kind=one_of("gzip", "none"),
+        topic="output",
+        commands=_PACK,
+        help="Of the shards.",
+    )
+    list_prefix: str | None = _option(
+        default=None,
+        kind=kinds.text("P"),
+        topic="output",
+        commands=_PACK,
+        help="The folder written in the lists of shards.  [default: OUT]",
+    )
+    cache: int | None = _option(
+        default=None,
+        kind=number_from(1),
+        topic="output",
+        commands=_PACK,
+        help="With --layout text: also write Point-BERT's cache of this many points.",
+    )
+
+    skip_bad: bool = _option(
+        default=False,
+        kind=kinds.SWITCH,
+        topic="job",
+        commands=_WRITERS,
+        help="Finish without the files that can't be used.",
+    )
+    scheduler: str | None = _option(
+        default=None,
+        kind=kinds.text("ADDRESS"),
+        topic="job",
+        commands=_WRITERS,
+        help="Run on this Dask cluster.",
+    )
+
+    def tables(self) -> list[str]:
+        own = [path for path in (self.classes, self.part_map) if isinstance(path, str)]
+        return super().tables() + own
+
+
+OPTIONS: dict[str, Option] = {
+    each.name: each.metadata["option"] for each in (*fields(Settings), *fields(InspectSettings))
+}
+# Those that are recorded with each cloud, in this order.
+SAMPLING_OPTIONS = (
+    "points",
+    "method",
+    "oversample",
+    "normals",
+    "surface",
+    "seed",
+    "colors",
+    "parts",
+)
 # Those that mean nothing to a cloud.
 MESH_OPTIONS = ("oversample", "normals", "surface")
+# Those that choose among the shapes of a source.
+SELECTING_OPTIONS = ("pattern", "labels", "exclude")
 
 
 def options_of(command: str) -> dict[str, Option]:
+    """The rows of the table that a command takes."""
     return {name: option for name, option in OPTIONS.items() if command in option.commands}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED
-from modelnet_tool.settings import MESH_OPTIONS, OPTIONS, SAMPLING_OPTIONS, Settings
+from modelnet_tool.request import checked_value
+from modelnet_tool.settings import MESH_OPTIONS, OPTIONS, SAMPLING_OPTIONS
 
 # Format version 1 stored no axes, which followed from the format of the mesh.
 _AXES_OF_ORIGIN = {"off": Z_UP_MIRRORED, "glb": UNTURNED, "gltf": UNTURNED, "3mf": Z_UP}
@@ -36,8 +37,11 @@ class History(NamedTuple):
     stripped: tuple[str, ...] = ()
 
     def options(self) -> dict[str, Any]:
-        """The settings that a later command inherits."""
-        return {**(self.sample or {}), "center": self.center}
+        """The options of the steps that it has been through; None for one that did not apply."""
+        options = dict(self.sample or {})
+        if self.center:
+            options |= {"center": self.center, "scale": self.scale}
+        return options
 
     def without_steps(self) -> History:
         """The history of a shape that was edited since: only its axes still hold."""
@@ -53,7 +57,7 @@ class History(NamedTuple):
 
     @classmethod
     def from_dict(cls, record: dict[str, Any]) -> History:
-        """Read a stored record. A damaged one raises ValueError or TypeError."""
+        """Read a stored record. A damaged one raises ValueError, TypeError or KeyError."""
         history = cls(**record)
         sample = history.sample
         if sample:
@@ -63,5 +67,7 @@ class History(NamedTuple):
             if sample and not history.origin:
                 # Format version 1 claimed the options of meshes for scans too.
                 sample |= dict.fromkeys(MESH_OPTIONS)
-        Settings.of("pack", **history.options(), axes=history.axes)
+        for name, value in {**history.options(), "axes": history.axes}.items():
+            if value is not None:
+                checked_value(name, value)
         return history._replace(sample=sample, stripped=tuple(history.stripped))

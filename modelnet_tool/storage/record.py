@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import json
-import operator
-import pickle
-import zlib
-from collections import deque
-from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from modelnet_tool.model.history import History
-from modelnet_tool.model.notes import Notes, merged
+from modelnet_tool.model.notes import Note, Notes, merged
 from modelnet_tool.storage.system import is_file_name
-
-_BLOCK = 512
-_recent: deque[Facts] = deque(maxlen=8)
 
 
 class Facts(NamedTuple):
-    """Of one shape, or of many together.
+    """What is known of one stored shape, or of many together.
 
-    attributes: those stored for each point; None for a mesh.
-    axes: the turns that `pack` gave; none if it didn't know which way is up.
+    attributes: the names of what is stored for each point; None for a mesh.
+    axes: the turns that stood the shapes upright; empty if it is not known which way is up.
+    history: the shape's as it is stored. In a pack that has no table of shapes, its `axes` are
+    those from before the turn.
     """
 
     attributes: tuple[str, ...] | None
@@ -31,49 +24,50 @@ class Facts(NamedTuple):
     history: History
     notes: Notes
 
-    def shared(self) -> Facts:
-        """One object for the many shapes that have these facts, which is then held or sent once."""
-        for earlier in tuple(_recent):
-            if earlier == self:
-                return earlier
-        _recent.appendleft(self)
-        return self
-
     @classmethod
-    def together(cls, each: list[Facts]) -> Facts:
-        """A sampling option in which the shapes differ becomes None."""
+    def together(cls, each: Sequence[Facts]) -> Facts:
+        """The facts of many shapes as one. A sampling option in which they differ becomes None."""
         if len(each) == 1:
-            return each[0].shared()
-        distinct = {id(facts): facts for facts in each}.values()
-        samples = [facts.history.sample for facts in distinct if facts.history.sample] or [{}]
-        common = {k: v if all(s[k] == v for s in samples) else None for k, v in samples[0].items()}
-        axes = tuple(sorted({turn for facts in distinct for turn in facts.axes}))
-        steps = each[0].history._replace(sample=common or None)
-        return cls(each[0].attributes, axes, steps, merged(facts.notes for facts in each))
+            return each[0]
+        samples = [facts.history.sample for facts in each if facts.history.sample]
+        common = dict(samples[0]) if samples else None
+        for sample in samples:
+            if common and sample != common:
+                common |= {name: None for name in common if sample[name] != common[name]}
+        axes = sorted({turn for facts in each for turn in facts.axes})
+        history = each[0].history._replace(sample=common)
+        return cls(each[0].attributes, tuple(axes), history, merged(facts.notes for facts in each))
 
     def as_dict(self) -> dict[str, Any]:
-        axes = " and ".join(self.axes) or None
-        steps = self.history.as_dict()
-        return {"attributes": self.attributes, "axes": axes, "steps": steps, "remarks": self.notes}
+        """The facts as they are stored."""
+        return {
+            "attributes": self.attributes,
+            "axes": " and ".join(self.axes) or None,
+            "steps": self.history.as_dict(),
+            "remarks": self.notes,
+        }
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Facts:
-        return cls._parsed(json.dumps(item))
+        """Read stored facts, of any format version."""
+        # Format version 1 has only a flag for normals.
+        attributes = ["normals"] if item.get("normals") else []
+        attributes = item.get("attributes", attributes)
+        axes = item["axes"].split(" and ") if item.get("axes") else []
+        notes = {Note(kind): value for kind, value in item.get("remarks", {}).items()}
+        return cls(
+            attributes=None if attributes is None else tuple(attributes),
+            axes=tuple(axes),
+            history=History.from_dict(item.get("steps", {})),
+            notes=merged([notes]),
+        )
 
-    @classmethod
-    @lru_cache(maxsize=64)
-    def _parsed(cls, text: str) -> Facts:
-        """Most records of a manifest have the same facts, which are checked only once."""
-        item = json.loads(text)
-        # Format version 1 has a flag for normals, and no remarks.
-        attributes = item.get("attributes", ["normals"] * item.get("normals", False))
-        axes = tuple(item["axes"].split(" and ")) if item.get("axes") else ()
-        steps, remarks = History.from_dict(item.get("steps", {})), merged([item.get("remarks", {})])
-        return cls(None if attributes is None else tuple(attributes), axes, steps, remarks)
 
+class Companion(NamedTuple):
+    """A file, such as a texture, that a shape in `folder` referred to as `name`.
 
-class Opened(NamedTuple):
-    """The file that a shape in `folder` called `name`: its path and stamp, or "" if none."""
+    path, stamp: those of the file that was found, or "" if there was none.
+    """
 
     folder: str
     name: str
@@ -82,9 +76,11 @@ class Opened(NamedTuple):
 
 
 class Record(NamedTuple):
-    """One finished shard or shape file.
+    """One finished file.
 
-    key: a hash of all that decides its bytes, but for the files in `opened`.
+    rows: its lines in the table of shapes. 0 for a further file of the shape before it.
+    key: a hash of all that decides its bytes, but for the files in `opened`. Files that are made
+    together share it.
     source: the id of its first shape's entry.
     """
 
@@ -95,47 +91,29 @@ class Record(NamedTuple):
     key: str
     source: str
     facts: Facts
-    opened: tuple[Opened, ...] = ()
+    opened: tuple[Companion, ...] = ()
 
-    def as_json(self) -> str:
-        padded = self.facts.notes.get("padded", 0)
-        return json.dumps(self._asdict() | {"facts": self.facts.as_dict(), "padded": padded})
+    def as_dict(self) -> dict[str, Any]:
+        """The record as it is stored."""
+        padded = self.facts.notes.get(Note.PADDED, 0)
+        return self._asdict() | {"facts": self.facts.as_dict(), "padded": padded}
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Record:
-        plain = (item[name] for name in ("rows", "bytes", "sha256", "key", "source"))
-        opened = tuple(Opened(*each) for each in item.get("opened", ()))
-        return cls(inside(item["file"]), *plain, Facts.from_dict(item["facts"]), opened)  # type: ignore[call-arg]
+        """Read a stored record. A damaged one raises ValueError, TypeError or KeyError."""
+        return cls(
+            file=require_inside(item["file"]),
+            rows=item["rows"],
+            bytes=item["bytes"],
+            sha256=item["sha256"],
+            key=item["key"],
+            source=item["source"],
+            facts=Facts.from_dict(item["facts"]),
+            opened=tuple(Companion(*each) for each in item.get("opened", ())),
+        )
 
 
-class Records:
-    """Records in order, most of them kept compressed: a tree may have millions."""
-
-    def __init__(self, records: Iterable[Record] = ()) -> None:
-        self._blocks: list[bytes] = []
-        self._latest: list[Record] = []
-        for record in records:
-            self.append(record)
-
-    def append(self, record: Record) -> None:
-        self._latest.append(record)
-        if len(self._latest) == _BLOCK:
-            self._blocks.append(zlib.compress(pickle.dumps([*map(tuple, self._latest)]), 1))
-            self._latest = []
-
-    def __iter__(self) -> Iterator[Record]:
-        for block in self._blocks:
-            yield from map(Record._make, pickle.loads(zlib.decompress(block)))
-        yield from self._latest
-
-    def __len__(self) -> int:
-        return _BLOCK * len(self._blocks) + len(self._latest)
-
-    def __eq__(self, other: Any) -> bool:
-        return len(self) == len(other) and all(map(operator.eq, self, other))
-
-
-def inside(name: str) -> str:
+def require_inside(name: str) -> str:
     """The files that a manifest names get replaced, so none may lie outside its folder."""
     if not is_file_name(name):
         raise ValueError(f"{name!r} is not a file of this folder")
