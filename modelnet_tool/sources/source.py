@@ -25,6 +25,7 @@ class Source:
     entries: sorted by class, name and split. classes: in label order.
     synsets: ShapeNet's number for each class that has one.
     manifest: its own, if this tool wrote it.
+    predates_table: whether it is an augmented pack from before there was a table of shapes.
     has_part_ids: whether its part labels are the ids of a data set already.
     part_names: the class and name of each of those ids, if this tool gave them.
     lists: the paths of the files, other than shapes, that were read to list it.
@@ -39,6 +40,7 @@ class Source:
     has_splits: bool
     synsets: dict[str, str] = field(default_factory=dict)
     manifest: Manifest | None = None
+    predates_table: bool = False
     has_part_ids: bool = False
     part_names: list[list[str] | None] = field(default_factory=list)
     lists: list[str] = field(default_factory=list)
