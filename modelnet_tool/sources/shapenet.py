@@ -1,12 +1,8 @@
-"""What is particular to ShapeNet-part: its categories, and its files of part labels."""
+"""What is particular to ShapeNet-part: its categories, and the ids of their parts."""
 
 import itertools
 
-import numpy as np
-
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.text.scanner import scan, text_start
-from modelnet_tool.model.arrays import Array
 from modelnet_tool.sources.store import File, Store
 
 CATEGORIES = "synsetoffset2category.txt"
@@ -31,9 +27,9 @@ SHAPENET_PARTS = {
     "04379243": ("Table", 3),
 }
 PART_COUNTS = {synset: count for synset, (_, count) in SHAPENET_PARTS.items()}
-FIRST_PART = dict(
-    zip(PART_COUNTS, itertools.accumulate(PART_COUNTS.values(), initial=0), strict=False)
-)
+# The official id of each category's first part.
+_FIRST_IDS = itertools.accumulate(PART_COUNTS.values(), initial=0)
+FIRST_PART = dict(zip(PART_COUNTS, _FIRST_IDS, strict=False))
 
 
 def read_categories(store: Store, file: File) -> dict[str, str]:
@@ -46,24 +42,3 @@ def read_categories(store: Store, file: File) -> dict[str, str]:
             raise DataError(message, number, store.show(file.path))
         synsets[words[0]] = words[1]
     return synsets
-
-
-def read_part_labels(store: Store, file: File, count: int) -> Array:
-    """(count,) int32 labels of `<synset>/points_label/<name>.seg`, as official ids if known."""
-    data = store.read(file)
-    try:
-        table = scan(data, text_start(data))
-        table.require_numbers()
-        if len(table.values) != count:
-            message = f"there are {len(table.values):,} labels for {count:,} points; get both again"
-            raise table.error(len(table), message)
-        synset = file.path.split("/")[-3]
-        least, most = (1, PART_COUNTS[synset]) if synset in PART_COUNTS else (0, 2**31 - 1)
-        labels = table.values
-        if (bad := (labels < least) | (labels > most) | (labels % 1 != 0)).any():
-            at = int(bad.argmax())
-            message = f"the label {labels[at]:g} is not a whole number from {least} to {most}"
-            raise table.error(table.row_of(at), message)
-    except DataError as error:
-        raise error.at(store.show(file.path)) from None
-    return labels.astype(np.int32) + (FIRST_PART.get(synset, 0) - least)
