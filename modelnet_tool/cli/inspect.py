@@ -10,7 +10,6 @@ from modelnet_tool.cli.options import Command, examples, with_options
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
 from modelnet_tool.messages import as_flag
-from modelnet_tool.settings import Settings, options_of
 
 
 @click.command(
@@ -28,17 +27,14 @@ def inspect(path: Path, **options: Any) -> None:
     PATH is a mesh, a cloud, a source, a shard or a packed folder. The exit status is 1 if
     anything makes the data unusable or wrong.
     """
-    with running("inspect", options):
-        from modelnet_tool.cli.printing import report_lines
-        from modelnet_tool.cli.progress import reporting
+    with running("inspect", options) as run:
+        from modelnet_tool.cli.report_text import report_lines
         from modelnet_tool.inspection.dispatch import inspect_path
 
-        settings = Settings.of("inspect", **{name: options[name] for name in options_of("inspect")})
-        with reporting("inspect", options["quiet"]) as progress:
-            report = inspect_path(path, settings, progress)
-        if options["json"]:
+        report = inspect_path(path, run.request, run.progress)
+        if run.json:
             print_json(report)
-        elif not options["quiet"]:
+        elif not run.quiet:
             click.echo("\n".join(report_lines(report)))
         for problem in grouped(report.problems, as_flag):
             click.echo(problem, err=True)

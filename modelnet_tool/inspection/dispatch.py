@@ -1,75 +1,143 @@
-"""Tell what a path is, and inspect it as that."""
+"""Tell what a path is, inspect it as that, and write the picture and the table of twins."""
 
 import contextlib
+from dataclasses import asdict, replace
 from pathlib import Path
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers, local_workers
-from modelnet_tool.inspection import pictures
-from modelnet_tool.inspection.pack import check_manifest, has_shards, inspect_pack, inspect_shard
+from modelnet_tool.inspection import packs
+from modelnet_tool.inspection.inputs import refuse_input
+from modelnet_tool.inspection.output_file import OutputFile
+from modelnet_tool.inspection.pictures.plotting import picture_format, plot_shape, plot_sheet
 from modelnet_tool.inspection.report import Report, SetFacts
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
-from modelnet_tool.inspection.shard import ShardFacts
 from modelnet_tool.inspection.source import inspect_source
-from modelnet_tool.inspection.twins import require_own_table
-from modelnet_tool.settings import SELECTING_OPTIONS, Settings
-from modelnet_tool.sources.selection import columns_of
-from modelnet_tool.sources.shard_files import is_shard
-from modelnet_tool.sources.store import is_shape_file
+from modelnet_tool.inspection.twins_table import twins_table
+from modelnet_tool.messages import Flag
+from modelnet_tool.request import Request
+from modelnet_tool.settings import SELECTING_OPTIONS, InspectSettings
+from modelnet_tool.sources.python_shapes import ShapeList
+from modelnet_tool.sources.selection import open_source
+from modelnet_tool.sources.store import SHARD_SUFFIXES, is_shape_file
 from modelnet_tool.storage.manifest import read_manifest
 
+# With any of these, shards are read as `pack` would read them, and not checked as they stand.
+_READING_OPTIONS = (*SELECTING_OPTIONS, "columns", "parts", "keep")
+# What a report calls a list of shapes from Python.
+_SHAPE_LIST = "<shapes>"
 
-def inspect_path(path: Path, settings: Settings, progress: Progress | None) -> Report:
-    """The report that `inspect` prints. Also writes the picture and the table of twins."""
-    plot, row = settings.plot and Path(settings.plot), settings.row
-    if plot:
-        pictures.require_plotting(plot)
-    if settings.twins:
-        require_own_table(Path(settings.twins))
-    if one_shape := is_shape_file(path):
-        settings.refuse(("row", "twins", *SELECTING_OPTIONS), "to a file of one shape")
-        report = inspect_shape(path, columns_of(settings))
+
+def inspect_path(source: Path | ShapeList, request: Request, progress: Progress | None) -> Report:
+    """The report that `inspect` prints. Also writes the files of --plot and --twins."""
+    settings = InspectSettings(**request.values)
+    if settings.parts is None and "{part}" in (settings.pattern or ""):
+        settings = replace(settings, parts="auto")
+    kind = _kind_of(source, settings)
+    if kind == "shape":
+        request.refuse(("row", "twins", *SELECTING_OPTIONS), "to a file of one shape")
+    if kind == "shard":
+        request.refuse(("twins",), "to one shard")
+    picture, table = _planned_outputs(source, settings)
+
+    if kind == "shape" and isinstance(source, Path):
+        report = inspect_shape(source, settings)
     else:
         with contextlib.closing(local_workers(settings.workers)) as workers:
-            report = _inspect_set(path, settings, workers, progress)
-    if not report.row_classes and report.problems:
+            report = _inspect_set(source, kind, settings, workers, progress)
+    if report.problems and not report.row_classes:
         return report
 
+    # Only now is it known which files the shapes refer to.
+    for output in filter(None, (picture, table)):
+        output.refuse_among(report.inputs)
     try:
-        if row is not None:
-            item = report.item(row)
-            where = {"index": row, "class": item.class_name, "name": item.name}
-            report.row = where | vars(shape_facts(item.load()))
-        if plot and (one_shape or row is not None):
-            pictures.plot_shape(report.item(row or 0), plot)
-        elif plot and report.row_classes:
-            pictures.plot_sheet(report, plot)
+        if settings.row is not None:
+            report.row = _row_facts(report, settings.row, settings)
+        if picture and report.row_classes:
+            picture.write(_draw(report, kind, picture.file_format, settings))
     except DataError as error:
-        if str(error.at(path)) not in map(str, report.problems):
-            report.problems.append(error.at(path))
+        problem = error.at(report.path)
+        if str(problem) not in map(str, report.problems):
+            report.problems.append(problem)
+    if table and report.entries:
+        table.write(twins_table(report.entries, report.twin_groups))
     return report
 
 
+def _kind_of(source: Path | ShapeList, settings: InspectSettings) -> str:
+    """How it is inspected: as one "shape", as one "shard", or as a "set" of either."""
+    if not isinstance(source, Path) or source.is_dir():
+        return "set"
+    if is_shape_file(source):
+        return "shape"
+    if source.name.lower().endswith(SHARD_SUFFIXES) and _is_taken_whole(settings):
+        return "shard"
+    return "set"
+
+
+def _is_taken_whole(settings: InspectSettings) -> bool:
+    return not any(getattr(settings, option) for option in _READING_OPTIONS)
+
+
+def _planned_outputs(
+    source: Path | ShapeList, settings: InspectSettings
+) -> tuple[OutputFile | None, OutputFile | None]:
+    """The files of --plot and --twins. Any that may not be written is refused before the work."""
+    picture = None
+    table = None
+    if settings.plot:
+        path = Path(settings.plot)
+        picture = OutputFile(path, "plot", picture_format(path), settings.overwrite)
+    if settings.twins:
+        table = OutputFile(Path(settings.twins), "twins", "csv", settings.overwrite)
+    if picture and table and picture.behind_links() == table.behind_links():
+        both = Flag("plot") + " and " + Flag("twins")
+        raise UsageError(f"{table.path}: " + both + " both name it; give each a file of its own")
+    for output in filter(None, (picture, table)):
+        refuse_input(output, source, settings)
+        output.require_replaceable()
+    return picture, table
+
+
 def _inspect_set(
-    path: Path, settings: Settings, workers: Workers, progress: Progress | None
+    source: Path | ShapeList,
+    kind: str,
+    settings: InspectSettings,
+    workers: Workers,
+    progress: Progress | None,
 ) -> Report:
-    """A pack's shards are checked as they are, unless options ask for some of their rows."""
-    whole = not settings.given & {*SELECTING_OPTIONS, "columns"}
-    kind = "shard" if whole and is_shard(path.name) and not path.is_dir() else "source"
+    """The report on many shapes. If they can't even be listed, that is its one problem."""
+    path = str(source) if isinstance(source, Path) else _SHAPE_LIST
+    reported_kind = "source"
     try:
-        manifest = read_manifest(path.parent if kind == "shard" else path)
+        if not isinstance(source, Path):
+            return inspect_source(open_source(source, settings), path, settings, workers, progress)
         if kind == "shard":
-            settings.refuse(("twins",), "to one shard")
-            return inspect_shard(path, manifest, workers, progress)
-        if whole and path.is_dir() and has_shards(path):
-            kind = "pack"
-            return inspect_pack(path, manifest, settings, workers, progress)
-        report = inspect_source(path, settings, workers, progress)
+            reported_kind = "shard"
+            report = packs.inspect_shard(source, workers, progress)
+            return report
+        manifest = read_manifest(source)
+        if source.is_dir() and _is_taken_whole(settings) and packs.is_pack(source):
+            reported_kind = "pack"
+            report = packs.inspect_pack(source, settings, workers, progress)
+            return report
+        report = inspect_source(open_source(source, settings), path, settings, workers, progress)
         if manifest:
-            report.kind = "pack" if manifest.settings["command"] == "pack" else "source"
-            check_manifest(report, path, manifest, workers)
+            report.kind = "pack" if manifest.is_pack else "source"
+            packs.check_manifest(report, source, manifest, workers)
         return report
     except DataError as error:
-        return Report(
-            kind, str(path), ShardFacts() if kind == "shard" else SetFacts(), [error.at(path)]
-        )
+        return Report(reported_kind, path, SetFacts(), problems=[error.at(path)])
+
+
+def _row_facts(report: Report, row: int, settings: InspectSettings) -> dict[str, object]:
+    item = report.item(row)
+    facts = shape_facts(item.load(), settings.parts)
+    return {"index": row, "class": item.class_name, "name": item.name, **asdict(facts)}
+
+
+def _draw(report: Report, kind: str, file_format: str, settings: InspectSettings) -> bytes:
+    if kind == "shape" or settings.row is not None:
+        return plot_shape(report, settings.row or 0, file_format, settings)
+    return plot_sheet(report, file_format, settings)

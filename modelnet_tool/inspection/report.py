@@ -2,27 +2,36 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.messages import Flag, Text
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.source import Counts
 
 
 @dataclass
 class Item:
-    """One shape of a source or pack, to be loaded if it is looked at."""
+    """One shape of a source or pack, to be loaded if it is looked at.
+
+    suffix: that of the file it came from, by which --axes may choose its turn.
+    """
 
     class_name: str
     name: str
     load: Callable[[], Mesh | Cloud]
+    suffix: str = ""
 
 
 @dataclass
 class SetFacts:
-    """Of a source or a pack. `classes` and `splits` go from name to count.
+    """The facts of a source or a pack.
 
-    twins: groups of paths. leaked: the test shapes that have a twin outside test.
+    twins: the ids of the shapes in each group of twins.
+    leaked: how many test shapes have a twin outside test.
+    twins_sought: which kinds of copy the search could have found.
+    classes, splits: the number of shapes in each.
     """
 
     twins: list[list[str]] = field(default_factory=list)
@@ -33,12 +42,12 @@ class SetFacts:
     splits: dict[str, int] = field(default_factory=dict)
     classes_by_split: dict[str, dict[str, int]] = field(default_factory=dict)
 
-    def count(self, counts: dict[str, dict[str, int]], classes: list[str]) -> None:
-        """`counts` has, for each split, the number of shapes of each class."""
-        self.classes_by_split = {
-            c: {split: row[c] for split, row in counts.items()} for c in classes
-        }
-        self.classes = {name: sum(row.values()) for name, row in self.classes_by_split.items()}
+    def count(self, counts: Counts, classes: list[str]) -> None:
+        """Fill in the totals, given each split's number of shapes of each class."""
+        for name in classes:
+            by_split = {split: row[name] for split, row in counts.items()}
+            self.classes_by_split[name] = by_split
+            self.classes[name] = sum(by_split.values())
         self.splits = {split: sum(row.values()) for split, row in counts.items()}
         self.shapes = sum(self.splits.values())
 
@@ -47,31 +56,46 @@ class SetFacts:
 class Report:
     """A problem makes the data unusable or wrong; a note is only worth knowing.
 
-    facts: a dataclass for its kind. row: the shape that `--row` asks for, and its facts.
+    kind: "mesh", "cloud", "source", "shard" or "pack".
+    facts: a dataclass for its kind, whose fields become keys of the JSON report.
+    row: the index, class, name and facts of the shape that --row asks for.
+
+    The other fields are not printed. They are for drawing the picture and writing the table:
+    row_classes: the class of each shape, in the order in which --row counts them.
+    entries: every shape of the set. twin_groups: those that are copies of each other.
+    part_names: the name of each part id, in a set that numbers its parts.
+    inputs: the paths of the files that shapes were read from or referred to.
     """
 
     kind: str
     path: str
-    facts: Any = None
+    facts: object = None
     problems: list[DataError] = field(default_factory=list)
     notes: list[DataError] = field(default_factory=list)
-    row: dict[str, Any] | None = None
+    row: dict[str, object] | None = None
     row_classes: list[str] = field(default_factory=list, repr=False)
+    entries: list[Entry] = field(default_factory=list, repr=False)
+    twin_groups: list[list[Entry]] = field(default_factory=list, repr=False)
+    part_names: dict[int, str] = field(default_factory=dict, repr=False)
+    inputs: set[str] = field(default_factory=set, repr=False)
     _item: Callable[[int], Item] | None = field(default=None, repr=False)
 
-    def problem(self, message: str, path: object = None, line: int | None = None) -> None:
+    def problem(self, message: Text, path: object = None, line: int | None = None) -> None:
+        """Add a problem. It is in the inspected path itself, unless another is given."""
         self.problems.append(DataError(message, line, path or self.path))
 
-    def note(self, message: str, path: object = None, line: int | None = None) -> None:
+    def note(self, message: Text, path: object = None, line: int | None = None) -> None:
+        """Add a note. It is about the inspected path itself, unless another is given."""
         self.notes.append(DataError(message, line, path or self.path))
 
     def offer(self, classes: list[str], item: Callable[[int], Item]) -> None:
-        """The class of each shape, in the order that `--row` counts, and a way to get one."""
-        self.row_classes, self._item = classes, item
+        """Make shapes available to --row and --plot: each one's class, and a way to get it."""
+        self.row_classes = classes
+        self._item = item
 
     def item(self, row: int) -> Item:
-        if self._item is None or not 0 <= row < len(self.row_classes):
-            raise UsageError(
-                f"--row {row}: there are {len(self.row_classes):,} rows, counted from 0"
-            )
+        """The shape of this number, among those offered."""
+        count = len(self.row_classes)
+        if self._item is None or not 0 <= row < count:
+            raise UsageError(Flag("row", row) + f": there are {count:,} rows, counted from 0")
         return self._item(row)

@@ -1,105 +1,231 @@
 """Inspect one mesh or cloud."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import FORMATS, read_shape
-from modelnet_tool.geometry.distinct import first_equal, is_first
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.files import format_of
+from modelnet_tool.geometry.back_to_back import repeated_faces
+from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.report import Item, Report
+from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Image, Paint
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import sentences
-from modelnet_tool.model.point_data import ATTRIBUTES
-from modelnet_tool.recipe.painting import describe_details
+from modelnet_tool.recipe.label import parts_of
+from modelnet_tool.recipe.painting import has_color
+from modelnet_tool.recipe.transparency import without_clear_faces
+from modelnet_tool.settings import InspectSettings
+from modelnet_tool.sources.file_reader import read_lone_file
 
-_WORTH_A_NOTE = {
-    "zero_area_faces": "faces with zero area, which are never drawn",
-    "repeated_faces": "repeated faces, which are drawn from twice as often",
-    "back_to_back_faces": "back-to-back faces, which repeat another with the opposite winding",
-    "unused_vertices": "unused vertices",
-    "repeated_points": "repeated points",
-}
+# A shape's parts: their names, or their numbers if its file gives no names.
+PartList = list[str] | list[int]
 
 
-def inspect_shape(path: Path, columns: tuple[str, ...] | None) -> Report:
-    known = FORMATS.get(path.suffix.lower())
-    report = Report("mesh" if known and known.holds == "mesh" else "cloud", str(path))
+@dataclass(frozen=True)
+class MeshFacts:
+    """What `inspect` says of a mesh.
+
+    faces: as its file has them. triangles: after polygons are cut. edges: as an OFF header says.
+    area: that of the faces that are not transparent all over.
+    bounds: the least and the greatest corner of its box.
+    textures: whether each is found. lost_materials: the libraries that are not.
+    parts: those that --parts gives it.
+    fields: the further properties of its faces or vertices, any of which --parts may name.
+    """
+
+    vertices: int
+    faces: int
+    triangles: int
+    edges: int | None
+    area: float
+    bounds: list[list[float]]
+    zero_area_faces: int
+    repeated_faces: int
+    back_to_back_faces: int
+    has_color: bool
+    materials: list[str]
+    textures: dict[str, bool]
+    lost_materials: list[str]
+    groups: list[str]
+    unused_vertices: int
+    parts: PartList | None
+    fields: list[str]
+
+
+@dataclass(frozen=True)
+class CloudFacts:
+    """What `inspect` says of a cloud.
+
+    bounds: the least and the greatest corner of its box.
+    radius: the distance of its farthest point from its centre.
+    normals, face_ids, colors: whether it has them.
+    fields: its further values for each point, any of which --keep or --parts may name.
+    steps: the options with which this tool sampled and normalised it.
+    """
+
+    points: int
+    dimensions: int
+    bounds: list[list[float]]
+    radius: float
+    normals: bool
+    face_ids: bool
+    parts: PartList | None
+    colors: bool
+    fields: list[str]
+    fps_order: bool
+    repeated_points: int
+    steps: dict[str, str | int | float]
+
+
+def inspect_shape(path: Path, settings: InspectSettings) -> Report:
+    """The report on a file that holds one shape."""
+    suffix = path.suffix.lower()
+    likely_kind = "mesh" if format_of(suffix).holds == "mesh" else "cloud"
+    report = Report(likely_kind, str(path))
     try:
-        shape = read_shape(path, columns)
-        report.facts = shape_facts(shape)
+        shape = read_lone_file(path, settings)
+        facts = shape_facts(shape, settings.parts)
+        notes = as_seen(shape).notes
     except DataError as error:
         report.problems.append(error.at(path))
         return report
-    report.kind = type(shape).__name__.lower()
-    report.offer([""], lambda _: Item("", path.name, lambda: shape))
-    for name, text in _WORTH_A_NOTE.items():
-        if count := getattr(report.facts, name, 0):
-            report.note(f"{text}: {count:,}")
-    for text in sentences(shape.notes):
-        report.note(text)
+
+    if isinstance(shape, Mesh):
+        refuse_cloud_options(settings)
+    report.kind = "mesh" if isinstance(shape, Mesh) else "cloud"
+    report.facts = facts
+    item = Item("", path.name, lambda: shape, suffix)
+    report.offer([""], lambda _: item)
+    for what, count in _oddities(facts).items():
+        if count:
+            report.note(f"{what}: {count:,}")
+    for sentence in sentences(notes):
+        report.note(sentence)
     return report
 
 
-def shape_facts(shape: Mesh | Cloud) -> MeshFacts | CloudFacts:
-    return MeshFacts(shape) if isinstance(shape, Mesh) else CloudFacts(shape)
+def refuse_cloud_options(settings: InspectSettings) -> None:
+    """Raise if an option is set that only clouds have a use for. Call it if there are none."""
+    for option in ("columns", "keep"):
+        if getattr(settings, option):
+            raise UsageError(
+                Flag(option) + " is for clouds, and can't apply to meshes; leave it out"
+            )
 
 
-@dataclass(init=False)
-class MeshFacts:
-    def __init__(self, mesh: Mesh) -> None:
-        surface = Surface(mesh)
-        solid = np.bincount(mesh.face_ids, surface.areas, mesh.face_count) > 0
-        corners = mesh.polygons.corners if mesh.polygons else mesh.triangles.ravel()
-        self.vertices, self.faces = len(mesh.vertices), mesh.face_count
-        self.triangles, self.edges = len(mesh.triangles), mesh.edges
-        self.area, self.bounds = surface.area, _box(mesh.vertices)
-        self.zero_area_faces = int((~solid).sum())
-        self.repeated_faces, self.back_to_back_faces = _repeats(mesh, corners, solid)
-        vars(self).update(describe_details(mesh))
-        self.unused_vertices = int((np.bincount(corners, minlength=self.vertices) == 0).sum())
+def as_seen(shape: Mesh | Cloud) -> Mesh | Cloud:
+    """The shape less any faces that are transparent, and with notes that count them."""
+    if isinstance(shape, Cloud):
+        return shape
+    mesh, _ = without_clear_faces(shape)
+    return mesh
 
 
-def _repeats(mesh: Mesh, corners: Array, solid: Array) -> tuple[int, int]:
-    sizes = mesh.polygons.sizes if mesh.polygons else np.full(mesh.face_count, 3)
-    # Faces are compared by position, since ModelNet lists most vertices more than once.
-    places, starts = first_equal(mesh.vertices)[corners], np.cumsum(sizes) - sizes
-    repeated = opposed = 0
-    for size in np.unique(sizes[solid]):
-        faces = places[starts[solid & (sizes == size), None] + np.arange(size)]
-        firsts = first_equal(np.vstack([_from_least(faces), _from_least(faces[:, ::-1])]))
-        own, reverse = firsts[: len(faces)], firsts[len(faces) :]
-        is_new = own == np.arange(len(faces))
-        repeated += int((~is_new).sum())
-        opposed += int((is_new & (reverse < own)).sum())
-    return repeated, opposed
+def shape_facts(shape: Mesh | Cloud, parts: str | None) -> MeshFacts | CloudFacts:
+    """The facts of a shape. `parts` is the value of --parts."""
+    if isinstance(shape, Mesh):
+        return _mesh_facts(shape, parts)
+    return _cloud_facts(shape, parts)
 
 
-def _from_least(faces: Array) -> Array:
-    """Each face's corners in the same cycle, from its least."""
-    columns = (faces.argmin(axis=1)[:, None] + np.arange(faces.shape[1])) % faces.shape[1]
-    return np.take_along_axis(faces, columns, axis=1)
+def listed_parts(shape: Mesh | Cloud, kind: str | None) -> PartList | None:
+    """The parts that a shape has by this value of --parts. A cloud's own labels need none."""
+    if kind is None and isinstance(shape, Mesh):
+        return None
+    parts = parts_of(shape, kind or "auto")
+    if parts is None:
+        return None
+    labels: list[int] = np.unique(parts.labels).tolist()
+    if parts.names is None:
+        return labels
+    return sorted(parts.names[label] for label in labels)
 
 
-@dataclass(init=False)
-class CloudFacts:
-    def __init__(self, cloud: Cloud) -> None:
-        self.points, self.dimensions = cloud.points.shape
-        self.bounds = _box(cloud.points)
-        self.radius = float(np.hypot.reduce(cloud.points, axis=1).max())
-        vars(self).update({a.name: a.name in cloud.point_data for a in ATTRIBUTES[:4]})
-        self.parts = None if cloud.parts is None else np.unique(cloud.parts).tolist()
-        self.fps_order = is_in_fps_order(cloud.points)
-        self.repeated_points = int((~is_first(cloud.points)).sum())
-        steps = cloud.history.options() | {"from": cloud.history.origin}
-        self.steps = {name: value for name, value in steps.items() if value is not None}
+def _oddities(facts: MeshFacts | CloudFacts) -> dict[str, int]:
+    """The counts that are worth a note unless they are 0."""
+    if isinstance(facts, CloudFacts):
+        return {"repeated points": facts.repeated_points}
+    back_to_back = "back-to-back faces, which repeat another with the opposite winding"
+    return {
+        "faces with zero area, which are never drawn": facts.zero_area_faces,
+        "repeated faces, which are drawn from twice as often": facts.repeated_faces,
+        back_to_back: facts.back_to_back_faces,
+        "unused vertices": facts.unused_vertices,
+    }
+
+
+def _mesh_facts(mesh: Mesh, parts: str | None) -> MeshFacts:
+    surface = Surface(mesh)
+    face_areas = np.bincount(mesh.face_ids, surface.areas, mesh.face_count)
+    repeated, back_to_back = repeated_faces(mesh, surface)
+    corners = mesh.polygons.corners if mesh.polygons else mesh.triangles.ravel()
+    vertex_uses = np.bincount(corners, minlength=len(mesh.vertices))
+    opaque, _ = without_clear_faces(mesh)
+
+    paint = mesh.details.paint() or Paint()
+    images = {each.texture.name: each.texture for each in paint.materials if each.texture}
+    groups = mesh.details.parts("group")
+    return MeshFacts(
+        vertices=len(mesh.vertices),
+        faces=mesh.face_count,
+        triangles=len(mesh.triangles),
+        edges=mesh.edges,
+        area=Surface(opaque).area,
+        bounds=_box(mesh.vertices),
+        zero_area_faces=int(np.count_nonzero(face_areas == 0)),
+        repeated_faces=repeated,
+        back_to_back_faces=back_to_back,
+        has_color=has_color(mesh),
+        materials=sorted({each.name for each in paint.materials if each.name}),
+        textures={name: _is_found(images[name]) for name in sorted(images)},
+        lost_materials=sorted(paint.lost),
+        groups=sorted(groups.names or ()) if groups else [],
+        unused_vertices=int(np.count_nonzero(vertex_uses == 0)),
+        parts=listed_parts(mesh, parts),
+        fields=list(mesh.details.field_names()),
+    )
+
+
+def _is_found(image: Image) -> bool:
+    try:
+        image.read()
+    except DataError:
+        return False
+    return True
+
+
+def _cloud_facts(cloud: Cloud, parts: str | None) -> CloudFacts:
+    steps = cloud.history.options() | {"from": cloud.history.origin}
+    return CloudFacts(
+        points=len(cloud),
+        dimensions=cloud.points.shape[1],
+        bounds=_box(cloud.points),
+        radius=_radius(cloud),
+        normals=cloud.normals is not None,
+        face_ids=cloud.face_ids is not None,
+        parts=listed_parts(cloud, parts),
+        colors=cloud.colors is not None,
+        fields=[*cloud.fields, *cloud.spare_fields],
+        fps_order=is_in_fps_order(cloud.points),
+        repeated_points=int(np.count_nonzero(~is_first(cloud.points))),
+        steps={name: value for name, value in steps.items() if value is not None},
+    )
+
+
+def _radius(cloud: Cloud) -> float:
+    """A cloud that we normalised has its centre at the origin. Any other's is its mean."""
+    offsets = cloud.points
+    if not cloud.history.center:
+        # Dividing before adding keeps the sum of huge coordinates finite.
+        offsets = cloud.points - (cloud.points / len(cloud)).sum(axis=0)
+    return float(np.hypot.reduce(offsets, axis=1).max())
 
 
 def _box(points: Array) -> list[list[float]]:

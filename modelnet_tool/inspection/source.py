@@ -2,6 +2,7 @@
 
 import hashlib
 import tempfile
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,144 +11,246 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, parse_axes
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.report import Item, Report, SetFacts
-from modelnet_tool.inspection.twins import find_twins, report_twins, write_twins
+from modelnet_tool.inspection.shape import PartList, as_seen, listed_parts, refuse_cloud_options
+from modelnet_tool.inspection.twins import find_twins, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Notes, merged, sentences
+from modelnet_tool.recipe.agreement import Agreement, foreseen_facts
 from modelnet_tool.recipe.painting import has_color
-from modelnet_tool.settings import Settings
-from modelnet_tool.sources.entry import (
-    Companions,
-    Entry,
-    Reader,
-    Source,
-    count_by_class,
-    missing_classes,
-)
-from modelnet_tool.sources.selection import open_source
+from modelnet_tool.recipe.turn import upright_turn
+from modelnet_tool.settings import InspectSettings
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.reader import Opened, Reader
+from modelnet_tool.sources.source import Source, count_by_class, missing_classes
+from modelnet_tool.storage.record import Facts
 
-_SIZES = ("bytes", "points", "faces", "longest side")
-
-
-class _Seen(NamedTuple):
-    """sizes: as _SIZES names them. normals: None for a mesh. extents: as it would be packed."""
-
-    digest: bytes
-    sizes: tuple[float, ...]
-    normals: bool | None
-    notes: Notes
-    extents: tuple[float, ...]
-    signature: Array | None
-    opened: list[str]
-    colored: bool
+# What a shape costs besides its bytes, when work is shared out.
+_WEIGHT_OF_A_SHAPE = 20_000
+_QUANTILES = {"min": 0, "10%": 0.1, "median": 0.5, "90%": 0.9, "max": 1}
 
 
 @dataclass
 class SourceFacts(SetFacts):
+    """The facts of a source.
+
+    colored: how many shapes have colours. not_taken: how many files have no part in it.
+    sizes: the quantiles of the shapes' bytes, points, faces and longest sides.
+    parts: those of each class, if they were asked for.
+    """
+
     pattern: str = ""
     colored: int = 0
     not_taken: int = 0
     sizes: dict[str, dict[str, float]] = field(default_factory=dict)
+    parts: dict[str, list[str]] = field(default_factory=dict)
+
+
+class _Measures(NamedTuple):
+    """What a worker found of one shape.
+
+    digest: a hash of its numbers. faces, signature: None for a cloud.
+    extents: the sides of its box, once it is stood upright.
+    as_packed: what a pack would record of it. opened: the files that it referred to.
+    """
+
+    digest: bytes
+    signature: Array | None
+    points: int
+    faces: int | None
+    extents: tuple[float, ...]
+    colored: bool
+    parts: PartList | None
+    notes: Notes
+    as_packed: Facts
+    opened: list[str]
 
 
 def inspect_source(
-    path: Path, settings: Settings, workers: Workers, progress: Progress | None
+    source: Source,
+    path: str,
+    settings: InspectSettings,
+    workers: Workers,
+    progress: Progress | None,
 ) -> Report:
-    source = open_source(path, settings)
-    entries, facts, reader = source.entries, SourceFacts(pattern=source.pattern), source.reader
-    counts = count_by_class(source.classes, entries)
+    """Read every shape of a source, which the report calls `path`."""
+    entries = [member for entry in source.entries for member in entry.members()]
+    counts = count_by_class(source.classes, ((each.split, each.class_name) for each in entries))
+    facts = SourceFacts(pattern=source.pattern)
     facts.count(counts, source.classes)
-    report = Report("source", str(path), facts, [*source.unlisted.values()])
-    report.offer(
-        [entry.class_name for entry in entries],
-        lambda row: Item(
-            entries[row].class_name, entries[row].name, partial(reader.read, entries[row])
-        ),
-    )
+    report = Report("source", path, facts, problems=list(source.unlisted.values()))
+    report.entries = source.entries
+    report.part_names = part_id_names(source.part_names)
+    report.offer([entry.class_name for entry in entries], partial(_item, source.reader, entries))
 
+    # By their positions in `entries`, the shapes that can be read.
+    good: dict[int, _Measures] = {}
     with tempfile.TemporaryDirectory() as folder:
-        quick = reader.prepared(entries, Path(folder), workers.map)
-        weights = [entry.size + 20_000 for entry in entries]
-        results = list(workers.map(partial(_look, quick), entries, weights, progress))
-    report.problems += [seen for seen in results if isinstance(seen, DataError)]
-    good = {row: seen for row, seen in enumerate(results) if isinstance(seen, _Seen)}
+        reader = source.reader.prepared(entries, Path(folder), workers)
+        weights = [entry.size + _WEIGHT_OF_A_SHAPE for entry in entries]
+        results = workers.map(partial(_measure, reader, settings), entries, weights, progress)
+        for row, result in enumerate(results):
+            if isinstance(result, DataError):
+                report.problems.append(result)
+            else:
+                good[row] = result
 
-    signatures = {row: seen.signature for row, seen in good.items() if seen.signature is not None}
-    twins = find_twins(
-        source.entries,
-        {row: seen.digest for row, seen in good.items()},
-        signatures,
-        reader,
-        workers,
-    )
-    report_twins(report, twins)
-    if signatures:
-        facts.twins_sought = "at any size, place and quarter turn"
-        facts.twins_sought += "; among clouds, only equal rows" * (len(signatures) < len(good))
-    if settings.twins:
-        write_twins(Path(settings.twins), source.entries, twins)
-    if good:
-        _add_facts(report, source, good)
+    good_entries = [entries[row] for row in good]
+    measures = list(good.values())
+    if measures and all(each.faces is not None for each in measures):
+        refuse_cloud_options(settings)
+    _seek_twins(report, facts, source.reader, good_entries, measures, workers)
+    _check_agreement(report, source, good_entries, measures)
+    _record_inputs(report, source, entries, measures)
     facts.not_taken = len(source.not_taken)
-    for text in (*source.all_notes(), *missing_classes(counts)):
+    if measures:
+        facts.colored = sum(each.colored for each in measures)
+        facts.sizes = _sizes(good_entries, measures)
+        if settings.parts:
+            facts.parts = _parts_by_class(source, good_entries, measures)
+        for text in sideways_notes(good_entries, np.array([each.extents for each in measures])):
+            report.note(text)
+    shape_notes = sentences(merged(each.notes for each in measures))
+    for text in (*shape_notes, *source.all_notes(), *missing_classes(counts)):
         report.note(text)
     return report
 
 
-def _add_facts(report: Report, source: Source, good: dict[int, _Seen]) -> None:
-    entries, seen = [source.entries[row] for row in good], list(good.values())
-    source.mark_taken(path for each in seen for path in each.opened)
-    report.facts.colored = sum(each.colored for each in seen)
-    report.facts.sizes = {
-        name: _spread(known, name != _SIZES[-1])
-        for name, column in zip(_SIZES, np.array([each.sizes for each in seen]).T, strict=True)
-        if len(known := column[~np.isnan(column)])
-    }
-    example = {
-        each.normals: entry.id for entry, each in zip(entries[::-1], seen[::-1], strict=True)
-    }
-    if False in example and (other := example.get(True) or example.get(None)):
-        message = f"it has no normals, but {source.store.show(other)} has; give them to all or none"
-        report.problem(message, source.store.show(example[False]))
-    extents = np.array([each.extents for each in seen])
-    for text in (
-        *sideways_notes(entries, extents),
-        *sentences(merged(each.notes for each in seen)),
-    ):
-        report.note(text)
+def part_id_names(part_names: list[list[str] | None]) -> dict[int, str]:
+    """A name for each part id, from the pairs of class and part in part_names.json."""
+    pairs = {part: pair for part, pair in enumerate(part_names) if pair}
+    has_several_classes = len({class_name for class_name, _ in pairs.values()}) > 1
+    names = {}
+    for part, (class_name, name) in pairs.items():
+        names[part] = f"{class_name}: {name}" if has_several_classes and class_name else name
+    return names
 
 
-def _look(reader: Reader, entry: Entry) -> _Seen | DataError:
-    companions = Companions(reader.store, entry)
+def _item(reader: Reader, entries: list[Entry], row: int) -> Item:
+    entry = entries[row]
+    return Item(entry.class_name, entry.name, partial(reader.read, entry), entry.suffix)
+
+
+def _measure(reader: Reader, settings: InspectSettings, entry: Entry) -> _Measures | DataError:
+    """Read one shape, in a worker."""
+    opened: Opened = {}
     try:
-        shape = reader.read(entry, companions)
-        outline = signature(shape) if isinstance(shape, Mesh) else None
-        colored = has_color(shape) if isinstance(shape, Mesh) else shape.colors is not None
+        shape = reader.read(entry, opened)
+        points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
+        turn = upright_turn(shape.history, entry.suffix, settings.axes)
+        return _Measures(
+            digest=_digest(shape, points),
+            signature=signature(shape) if isinstance(shape, Mesh) else None,
+            points=len(points),
+            faces=shape.face_count if isinstance(shape, Mesh) else None,
+            extents=_extents(points, turn),
+            colored=has_color(shape) if isinstance(shape, Mesh) else shape.colors is not None,
+            parts=listed_parts(shape, settings.parts) if settings.parts else None,
+            notes=as_seen(shape).notes,
+            as_packed=foreseen_facts(shape, entry, settings),
+            opened=[file.path for file in opened.values() if file],
+        )
     except DataError as error:
         return error.at(reader.store.show(entry.id))
-    points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
-    digest, (low, high) = hashlib.sha256((points + 0.0).data), bounds(points).tolist()
-    extents = tuple(high[k] - low[k] for k in parse_axes(shape.history.axes or UNTURNED)[0])
-    faces, normals = np.nan, None
+
+
+def _digest(shape: Mesh | Cloud, points: Array) -> bytes:
+    # Adding 0 turns -0 into 0.
+    digest = hashlib.sha256((points + 0.0).data)
     if isinstance(shape, Mesh):
         digest.update(shape.triangles.data)
-        faces = shape.face_count
-    else:
-        normals = shape.normals is not None
-    sizes = (entry.size, len(points), faces, max(extents))
-    opened = [file.path for file in companions.found.values() if file]
-    return _Seen(
-        digest.digest()[:16], sizes, normals, shape.notes, extents, outline, opened, colored
-    )
+    return digest.digest()[:16]
 
 
-def _spread(values: np.ndarray, whole: bool) -> dict[str, float]:
-    marks = np.quantile(values, [0, 0.1, 0.5, 0.9, 1], method="nearest")
-    numbers = (marks.astype(int) if whole else marks).tolist()
-    return dict(zip(("min", "10%", "median", "90%", "max"), numbers, strict=True))
+def _extents(points: Array, turn: str | None) -> tuple[float, ...]:
+    low, high = bounds(points).tolist()
+    columns, _ = parse_axes(turn or UNTURNED)
+    return tuple(high[column] - low[column] for column in columns)
+
+
+def _seek_twins(
+    report: Report,
+    facts: SourceFacts,
+    reader: Reader,
+    entries: list[Entry],
+    measures: list[_Measures],
+    workers: Workers,
+) -> None:
+    digests = {row: each.digest for row, each in enumerate(measures)}
+    signatures = {}
+    for row, each in enumerate(measures):
+        if each.signature is not None:
+            signatures[row] = each.signature
+    twins = find_twins(entries, digests, signatures, reader, workers)
+    report_twins(report, twins.groups, twins.cut_short)
+    if signatures:
+        facts.twins_sought = "near-exact copies, at any size, place and quarter turn"
+        if len(signatures) < len(measures):
+            facts.twins_sought += "; among clouds, only equal rows"
+
+
+def _check_agreement(
+    report: Report, source: Source, entries: list[Entry], measures: list[_Measures]
+) -> None:
+    """Add the problem for which `pack` would refuse to put these shapes together, if any."""
+    agreement = Agreement(("normals",))
+    try:
+        for entry, each in zip(entries, measures, strict=True):
+            agreement.check(each.as_packed, entry, source.store.show(entry.id))
+    except DataError as error:
+        report.problems.append(error)
+    except UsageError as error:
+        report.problem(error.reason)
+
+
+def _record_inputs(
+    report: Report, source: Source, entries: list[Entry], measures: list[_Measures]
+) -> None:
+    """Tell the source and the report which files turned out to belong to the shapes."""
+    opened = {path for each in measures for path in each.opened}
+    source.mark_taken(opened)
+    paths = opened | set(source.lists)
+    for entry in entries:
+        paths.update(file.path for file in entry.files)
+        if entry.label_file:
+            paths.add(entry.label_file.path)
+    report.inputs = {source.store.show(path) for path in paths}
+
+
+def _sizes(entries: list[Entry], measures: list[_Measures]) -> dict[str, dict[str, float]]:
+    values: dict[str, list[float]] = {
+        "bytes": [entry.size for entry in entries if entry.files],
+        "points": [each.points for each in measures],
+        "faces": [each.faces for each in measures if each.faces is not None],
+        "longest side": [max(each.extents) for each in measures],
+    }
+    return {name: _quantiles(numbers) for name, numbers in values.items() if numbers}
+
+
+def _quantiles(numbers: list[float]) -> dict[str, float]:
+    marks = np.quantile(numbers, list(_QUANTILES.values()), method="nearest")
+    return dict(zip(_QUANTILES, marks.tolist(), strict=True))
+
+
+def _parts_by_class(
+    source: Source, entries: list[Entry], measures: list[_Measures]
+) -> dict[str, list[str]]:
+    """The parts that occur in each class: numbered ones in their order, and then named ones."""
+    found: dict[str, set[int | str]] = defaultdict(set)
+    for entry, each in zip(entries, measures, strict=True):
+        found[entry.class_name].update(each.parts or ())
+    id_names = {part: pair[1] for part, pair in enumerate(source.part_names) if pair}
+
+    parts_by_class = {}
+    for class_name in source.classes:
+        numbers = sorted(part for part in found[class_name] if isinstance(part, int))
+        names = sorted(part for part in found[class_name] if isinstance(part, str))
+        parts_by_class[class_name] = [id_names.get(part, str(part)) for part in numbers] + names
+    return parts_by_class

@@ -1,25 +1,29 @@
 """Find the shapes of a data set that are copies of each other, and tell what they leak."""
 
-import csv
-import io
-from collections import Counter, defaultdict
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from modelnet_tool.errors import UsageError
 from modelnet_tool.execution.workers import Workers
-from modelnet_tool.geometry.twins import are_twins, likely_pairs, turns_between
-from modelnet_tool.inspection.report import Report
-from modelnet_tool.messages import some
+from modelnet_tool.geometry import twins
+from modelnet_tool.inspection.report import Report, SetFacts
+from modelnet_tool.messages import Flag, some
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
-from modelnet_tool.sources.entry import Entry, Reader
-from modelnet_tool.storage.disk import writing_to
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.reader import Reader
 
-_HEADER = "name,twin"
-_KEPT_FIRST = ("test", "val", "train")
+_MOST_GROUPS_NOTED = 10
+
+
+class Twins(NamedTuple):
+    """cut_short: how many meshes had more look-alikes than they were compared with."""
+
+    groups: list[list[Entry]]
+    cut_short: int
 
 
 def find_twins(
@@ -28,92 +32,112 @@ def find_twins(
     signatures: dict[int, Array],
     reader: Reader,
     workers: Workers,
-) -> list[list[Entry]]:
-    """By an entry's place: a digest of its numbers if it can be read, and a mesh's signature."""
-    groups = {members[0]: members for members in equal_rows(digests)}
-    left = [index for index in groups if index in signatures]
-    # Those that are near a leader but not its twin may yet be twins of each other.
-    while len(left) > 1:
-        pairs = [
-            (left[a], left[b]) for a, b in likely_pairs(np.array([signatures[n] for n in left]))
-        ]
-        tries = [
-            (a, b, turns)
-            for a, b in pairs
-            if (turns := turns_between(signatures[a], signatures[b]))
-        ]
-        items = ((entries[a], entries[b], turns) for a, b, turns in tries)
-        weights = [4 * (entries[a].size + entries[b].size) + 100_000 for a, b, _ in tries]
-        verdicts = workers.map(partial(_confirm, reader), items, weights)
-        for (leader, other, _), verdict in zip(tries, verdicts, strict=True):
-            if verdict and other in groups:
-                groups[leader] += groups.pop(other)
-        left = sorted({other for _, other in pairs if other in groups})
-    return [
-        [entries[index] for index in members]
-        for members in sorted(map(sorted, groups.values()))
-        if members[1:]
-    ]
+) -> Twins:
+    """The groups of twins among these entries.
+
+    digests: by position in `entries`, a hash of the numbers of each shape that can be read.
+    signatures: likewise, the signature of each mesh.
+    """
+    # Equal shapes are twins without a comparison, and the first of them stands for the rest.
+    groups = {rows[0]: rows for rows in equal_rows(digests)}
+    mesh_rows = [row for row in groups if row in signatures]
+
+    confirm = partial(_confirm, [entries[row] for row in mesh_rows], reader, workers)
+    found = twins.find_groups(np.array([signatures[row] for row in mesh_rows]), confirm)
+    for leader, *followers in found.groups:
+        for follower in followers:
+            groups[mesh_rows[leader]] += groups.pop(mesh_rows[follower])
+
+    twin_rows = sorted(sorted(rows) for rows in groups.values() if len(rows) > 1)
+    twin_entries = [[entries[row] for row in rows] for rows in twin_rows]
+    return Twins(twin_entries, found.cut_short)
 
 
 def equal_rows(digests: dict[int, bytes]) -> list[list[int]]:
-    equal = defaultdict(list)
-    for index, digest in digests.items():
-        equal[digest].append(index)
-    return list(equal.values())
+    """The rows, grouped by their digests. A row that equals no other is a group of one."""
+    rows_by_digest = defaultdict(list)
+    for row, digest in digests.items():
+        rows_by_digest[digest].append(row)
+    return list(rows_by_digest.values())
 
 
-def _confirm(reader: Reader, item: tuple[Entry, Entry, list[int]]) -> bool:
-    one, other = reader.read(item[0]), reader.read(item[1])
-    return isinstance(one, Mesh) and isinstance(other, Mesh) and are_twins(one, other, item[2])
+def _confirm(
+    meshes: list[Entry], reader: Reader, workers: Workers, pairs: list[twins.Pair]
+) -> Iterable[bool]:
+    """For each pair of positions in `meshes`, whether they are twins."""
+    tasks = [(meshes[pair.first], meshes[pair.second], pair.turns) for pair in pairs]
+    weights = [4 * (first.size + second.size) + 100_000 for first, second, _ in tasks]
+    return workers.map(partial(_read_and_compare, reader), tasks, weights)
 
 
-def report_twins(report: Report, groups: list[list[Entry]]) -> None:
-    """Those that leak across splits come first, then those whose labels disagree."""
+def _read_and_compare(reader: Reader, task: tuple[Entry, Entry, list[int]]) -> bool:
+    first, second, turns = task
+    one = reader.read(first)
+    other = reader.read(second)
+    return isinstance(one, Mesh) and isinstance(other, Mesh) and twins.are_twins(one, other, turns)
 
-    def crosses(group: list[Entry]) -> tuple[bool, bool]:
-        return len({e.split for e in group}) > 1, len({e.class_name for e in group}) > 1
 
-    groups = sorted(groups, key=crosses, reverse=True)
-    report.facts.twins = [[entry.id for entry in group] for group in groups]
-    report.facts.leaked = sum(
-        e.split == "test" for group in groups if crosses(group)[0] for e in group
-    )
-    for group in [group for group in groups if any(crosses(group))][:10]:
-        kinds = [word for word, on in zip(("splits", "classes"), crosses(group), strict=True) if on]
-        names = [entry.id for entry in group]
-        report.note(f"twins across {' and '.join(kinds)}: {some(names, 6)}")
-    if report.facts.leaked:
+def report_twins(report: Report, groups: list[list[Entry]], cut_short: int = 0) -> None:
+    """Put groups of twins into the report of a set: its facts, its notes and its `twin_groups`.
+
+    Those that leak across splits come first, and then those whose classes disagree.
+    """
+    groups = [group for group in map(_without_own_copies, groups) if len(group) > 1]
+    groups.sort(key=lambda group: (_spans_splits(group), _spans_classes(group)), reverse=True)
+    report.twin_groups = groups
+
+    facts = report.facts
+    assert isinstance(facts, SetFacts)
+    facts.twins = [[entry.id for entry in group] for group in groups]
+    for group in filter(_spans_splits, groups):
+        facts.leaked += sum(entry.split == "test" for entry in group)
+
+    for group in groups[:_MOST_GROUPS_NOTED]:
+        _note_group(report, group)
+    if facts.leaked:
         report.note(
-            "for a training set with no twin in test, add --twins FILE, then pack --exclude FILE"
+            "to keep these twins of test shapes out of training, add "
+            + Flag("twins", "twins.csv")
+            + ", then pack with "
+            + Flag("exclude", "twins.csv")
+        )
+    if cut_short:
+        report.note(
+            f"meshes with more look-alikes than the {twins.MOST_LOOK_ALIKES} nearest that each "
+            f"is compared with: {cut_short:,}; some of their twins may have been missed"
         )
 
 
-def require_own_table(path: Path) -> None:
-    if (
-        path.is_file()
-        and path.stat().st_size
-        and not path.read_bytes().startswith(_HEADER.encode())
-    ):
-        raise UsageError(f"{path}: it exists, and is not a table of twins; choose another name")
+def _note_group(report: Report, group: list[Entry]) -> None:
+    """Name a group, unless it lies within one class and split."""
+    spanned = []
+    if _spans_splits(group):
+        spanned.append("splits")
+    if _spans_classes(group):
+        spanned.append("classes")
+    if spanned:
+        ids = [entry.id for entry in group]
+        report.note(f"twins across {' and '.join(spanned)}: {some(ids, 6)}")
 
 
-def write_twins(path: Path, entries: list[Entry], groups: list[list[Entry]]) -> None:
-    """A row for each shape outside `test` that has a twin to keep."""
-    uses = Counter((entry.class_name, entry.name) for entry in entries)
+def _without_own_copies(group: list[Entry]) -> list[Entry]:
+    """The group less each augmented copy of a shape that is in it already."""
+    shapes = {_shape_of(entry) for entry in group if not entry.copy}
+    kept = []
+    for entry in group:
+        if not entry.copy or _shape_of(entry) not in shapes:
+            shapes.add(_shape_of(entry))
+            kept.append(entry)
+    return kept
 
-    def name(entry: Entry) -> str:
-        return (
-            f"{entry.class_name}/{entry.name}"
-            if uses[entry.class_name, entry.name] == 1
-            else entry.id
-        )
 
-    text = io.StringIO()
-    for group in groups:
-        kept, *others = sorted(group, key=lambda entry: _KEPT_FIRST.index(entry.split))
-        rows = [(name(entry), name(kept)) for entry in others if entry.split != "test"]
-        csv.writer(text, lineterminator="\n").writerows(row for row in rows if row[0] != row[1])
-    with writing_to(path):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(f"{_HEADER}\n{text.getvalue()}".encode("utf-8", "surrogateescape"))
+def _shape_of(entry: Entry) -> tuple[str, str, str]:
+    return entry.class_name, entry.name, entry.split
+
+
+def _spans_splits(group: list[Entry]) -> bool:
+    return len({entry.split for entry in group}) > 1
+
+
+def _spans_classes(group: list[Entry]) -> bool:
+    return len({entry.class_name for entry in group}) > 1

@@ -8,15 +8,27 @@ import pytest
 import trimesh
 from helpers import lump, off_text, random_cloud, report, rows_text, run, write
 
-from modelnet_tool import Mesh, pack
+from modelnet_tool import Mesh, load_split, pack
 from modelnet_tool.geometry.proximity import distances_to_surface
-from modelnet_tool.geometry.twins import are_twins, likely_pairs, signature, turns_between
+from modelnet_tool.geometry.twins import (
+    MOST_LOOK_ALIKES,
+    are_twins,
+    likely_pairs,
+    signature,
+    turns_between,
+)
 
 
 def twins(one, other):
     one, other = Mesh(*one), Mesh(*other)
     signatures = np.array([signature(one), signature(other)])
     return bool([*likely_pairs(signatures)]) and are_twins(one, other, turns_between(*signatures))
+
+
+def table_rows(path):
+    header, *rows = Path(path).read_text().splitlines()
+    assert header.split(",")[:2] == ["name", "twin"]
+    return rows
 
 
 def diagonal(vertices):
@@ -109,14 +121,14 @@ def test_twins_with_exclude_leave_a_training_set_that_leaks_nothing(source):
         ["c/test/c_0005.off", "c/train/c_0005.off"],
         ["c/train/c_0000.off", "c/train/same.off"],
     ]
-    assert Path("twins.csv").read_text().splitlines() == [
-        *("name,twin", "a/leak,b/also", "c/same,c/c_0000", "c/train/c_0005.off,c/test/c_0005.off")
+    assert table_rows("twins.csv") == [
+        *("a/leak,b/also", "c/same,c/c_0000", "c/train/c_0005.off,c/test/c_0005.off")
     ]
     lines = run("inspect", source, "--twins", "twins.csv").stdout.splitlines()
     assert "3 groups" in lines[1] and "3 test shapes" in lines[2]
     assert report("inspect", source, "--exclude", "twins.csv")["leaked"] == 0
     assert pack(source, "out", exclude="twins.csv", points=8)["splits"] == {"train": 12, "test": 7}
-    run("inspect", source, "--twins", write("mine.csv", "name,class\n"), status=2)
+    run("inspect", source, "--twins", write("mine.csv", "name,class\n"), status=1)
 
 
 def test_twins_behind_a_look_alike_are_found():
@@ -134,4 +146,49 @@ def test_among_clouds_and_rows_only_equal_ones_are_sought():
     for path in ("set", "out"):
         assert "only equal rows" in run("inspect", path, "--twins", "t.csv").stdout
         assert report("inspect", path)["leaked"] == 1
-        assert Path("t.csv").read_text() == "name,twin\na/x,a/y\n"
+        assert table_rows("t.csv") == ["a/x,a/y"]
+
+
+def test_a_twin_in_val_is_kept_in_place_of_one_in_train():
+    # Whichever way names or splits are sorted, a shape of train comes first.
+    for path in ("train/a", "val/m", "train/z"):
+        write(f"set/c/{path}.txt", rows_text(random_cloud()[:, :3]))
+    run("inspect", "set", "--twins", "t.csv")
+    assert table_rows("t.csv") == ["c/a,c/m", "c/z,c/m"]
+    assert report("inspect", "set", "--exclude", "t.csv")["splits"] == {"val": 1}
+
+
+def test_the_table_holds_no_formula_and_excludes_under_other_labels_too():
+    for path in ("=a/train/-x", "=a/train/@y", "+b/test/z"):
+        write(f"set/{path}.txt", rows_text(random_cloud()[:, :3]))
+    run("inspect", "set", "--twins", "t.csv")
+    cells = [cell for row in table_rows("t.csv") for cell in row.split(",")]
+    assert len(cells) == 4 and not any(cell.lstrip('"')[0] in "=+-@" for cell in cells)
+    write("labels.csv", "name,class\n-x,c\n@y,c\nz,c\n")
+    for labels in ([], ["--labels", "labels.csv"]):
+        assert report("inspect", "set", *labels, "--exclude", "t.csv")["splits"] == {"test": 1}
+
+
+@pytest.mark.parametrize("layout", ["pointnet", "npy"])
+def test_an_augmented_copy_is_a_shape_but_no_twin_of_its_original(layout):
+    for seed, path in enumerate(("train/x", "train/y", "test/z")):
+        write(f"set/a/{path}.txt", rows_text(random_cloud(seed=seed)[:, :3]))
+    pack("set", "out", layout=layout, points=8, augment=2, no_rotate=True, jitter=1e-30)
+    assert len(np.unique(load_split("out")["data"], axis=0)) < 6
+    found = report("inspect", "out", "--twins", "t.csv")
+    assert (found["shapes"], found["twins"], table_rows("t.csv")) == (7, [], [])
+
+
+def test_the_report_says_when_a_mesh_had_too_many_look_alikes():
+    def notes_on_plates(count):
+        plate = trimesh.creation.box([1, 2, 3])
+        for number in range(count):
+            stud = trimesh.creation.box([0.01] * 3).apply_translation(
+                [0.47, 0.97, number / 20 + 0.3]
+            )
+            marked = plate + stud
+            write(f"set/a/{number}.off", off_text(marked.vertices, marked.faces))
+        return " ".join(note["message"] for note in report("inspect", "set")["notes"])
+
+    assert "look-alikes" not in notes_on_plates(MOST_LOOK_ALIKES + 1)
+    assert "compared with: 2;" in notes_on_plates(MOST_LOOK_ALIKES + 3)
