@@ -1,7 +1,9 @@
 """Read one split of a data set into arrays."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,113 +11,219 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.model.point_data import attribute_of
-from modelnet_tool.shards.reading import Rows, locate_rows, open_shard
-from modelnet_tool.sources.entry import Entry, Source
+from modelnet_tool.model.point_data import ATTRIBUTES, attribute_of
+from modelnet_tool.settings import SourceSettings
+from modelnet_tool.shards.contents import as_text
+from modelnet_tool.shards.reading import read_whole
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.packs import rows_in_order
+from modelnet_tool.sources.packs.folder import Pack, find_pack
+from modelnet_tool.sources.packs.shard import Shard, class_order, read_shard
 from modelnet_tool.sources.selection import open_source
-from modelnet_tool.sources.shard_files import find_shards
-from modelnet_tool.sources.shards import stem_of
+from modelnet_tool.sources.source import Source
+from modelnet_tool.sources.store import Store
+from modelnet_tool.storage.table import Columns
 
-_ROWS_AT_ONCE = 256
+Arrays = dict[str, Array]
+
+_OUR_ARRAYS = {"data", "label", "center", "scale", "name", "class_name"}
+_OUR_ARRAYS |= {attribute.dataset for attribute in ATTRIBUTES}
 
 
-def load_any(folder: Path, split: str, names: bool) -> dict[str, Array]:
-    """From shards, or from a file for each shape. `names` adds `name` and `class_name`."""
-    if shards := find_shards(folder):
-        own = [name for name, own_split in shards.items() if (own_split or "train") == split]
-        arrays = _load_shards(folder, split, own)
-        listed = open_source(folder).entries if names else []
-        order = sorted(
-            (own.index(e.file.path), e.known.row, e)
-            for e in listed
-            if e.known and e.file.path in own
-        )
-        entries = [entry for _, _, entry in order]
+class _Split(NamedTuple):
+    """A split's arrays, and the name, class and further columns of each of their rows."""
+
+    arrays: Arrays
+    names: list[str]
+    classes: list[str]
+    columns: list[Columns]
+
+
+def load_split(folder: Path, split: str, names: bool) -> Arrays:
+    """The arrays of one split, in stored order. `names` adds `name`, `class_name` and columns."""
+    pack = find_pack(Store.at(folder))
+    if pack:
+        loaded = _load_shards(pack, split, names)
     else:
-        source = open_source(folder)
-        entries = [entry for entry in source.entries if entry.split == split]
-        arrays = _load_files(source, split, entries)
+        loaded = _load_files(open_source(folder, SourceSettings()), split)
+    arrays = loaded.arrays
     if names:
-        arrays["name"] = np.array([stem_of(e.file_name) if shards else e.name for e in entries])
-        arrays["class_name"] = np.array([entry.class_name for entry in entries])
+        arrays["name"] = np.array(loaded.names)
+        arrays["class_name"] = np.array(loaded.classes)
+        _add_columns(arrays, loaded.columns)
     return arrays
 
 
-def _load_files(source: Source, split: str, entries: list[Entry]) -> dict[str, Array]:
-    if not entries:
+def _add_columns(arrays: Arrays, rows: list[Columns]) -> None:
+    titles = dict.fromkeys(title for row in rows for title in row)
+    ours = _OUR_ARRAYS | arrays.keys()
+    for title in titles:
+        key = title
+        while key in ours or key in arrays or (key != title and key in titles):
+            key = f"column_{key}"
+        arrays[key] = _column_array([row.get(title) for row in rows])
+
+
+def _column_array(cells: Sequence[str | int | float | None]) -> Array:
+    """Numbers stay numbers, with NaN for an empty cell. In text, an empty cell is ""."""
+    if any(isinstance(cell, str) for cell in cells):
+        return np.array(["" if cell is None else str(cell) for cell in cells])
+    return np.array([np.nan if cell is None else cell for cell in cells])
+
+
+def _label_array(classes: list[str], row_classes: list[str]) -> Array:
+    """(n, 1) labels, of the least type that holds them all."""
+    label_of = {name: label for label, name in enumerate(classes)}
+    labels = [label_of[name] for name in row_classes]
+    return np.array(labels, np.min_scalar_type(len(classes) - 1)).reshape(-1, 1)
+
+
+def _load_files(source: Source, split: str) -> _Split:
+    """A split of a set that has files for each shape."""
+    rows = [row for row in rows_in_order(source) if row.split == split]
+    if not rows:
         raise DataError(f"it has no shapes in {split}", path=source.store.shown)
+    first = _arrays_of_shape(source, rows[0])
+    arrays = {key: np.empty((len(rows), *one.shape), one.dtype) for key, one in first.items()}
+    first_shapes = {key: values.shape for key, values in first.items()}
 
-    def read(row: int) -> dict[str, Array]:
-        cloud = source.reader.read(entries[row])
-        if not isinstance(cloud, Cloud):
-            raise DataError(
-                "it is a mesh; pack the set first", path=source.store.show(entries[row].id)
-            )
-        return {
-            "data": cloud.points,
-            **{attribute_of(n).dataset: v for n, v in cloud.point_data.items()},
-        }
-
-    def fill(row: int) -> None:
-        own = read(row)
-        if {key: v.shape for key, v in own.items()} != {
-            key: v.shape[1:] for key, v in arrays.items()
-        }:
-            message = (
-                f"its points or columns don't match those of {entries[0].id}; pack the set first"
-            )
-            raise DataError(message, path=source.store.show(entries[row].id))
+    def fill(index: int) -> None:
+        own = _arrays_of_shape(source, rows[index])
+        if {key: values.shape for key, values in own.items()} != first_shapes:
+            message = f"its points or columns don't match those of {rows[0].id}; pack the set first"
+            raise DataError(message, path=source.store.show(rows[index].id))
         for key, values in own.items():
-            arrays[key][row] = values
+            arrays[key][index] = values
 
-    types = {"data": np.float32}
-    arrays = {
-        k: np.empty((len(entries), *v.shape), types.get(k, v.dtype)) for k, v in read(0).items()
-    }
     with ThreadPoolExecutor(usable_cores()) as threads:
-        list(threads.map(fill, range(len(entries))))
-    labels = {name: label for label, name in enumerate(source.classes)}
-    label_type = np.min_scalar_type(len(labels) - 1)
-    return arrays | {"label": np.array([[labels[e.class_name]] for e in entries], label_type)}
+        list(threads.map(fill, range(len(rows))))
+    classes = [row.class_name for row in rows]
+    arrays["label"] = _label_array(source.classes, classes)
+    return _Split(arrays, [row.name for row in rows], classes, [row.columns for row in rows])
 
 
-def _load_shards(folder: Path, split: str, names: list[str]) -> dict[str, Array]:
-    """Every dataset of a split's shards, joined in their listed order."""
-    if not names:
-        raise DataError(f"there is no shard ply_data_{split}*.h5 here", path=folder)
-    forms, counts = [], []
-    for name in names:
-        with open_shard(folder / name) as datasets:
-            forms.append({key: (d.shape[1:], d.dtype) for key, d in datasets.items() if d.shape})
-            lengths = {len(datasets[key]) for key in forms[-1]}
-        if len(lengths) != 1 or forms[-1] != forms[0]:
-            message = f"its datasets don't match each other or those of {names[0]}; inspect the set"
-            raise DataError(message, path=folder / name)
-        counts.append(lengths.pop())
+def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:
+    """What one shape's files give: its row of each of the split's arrays."""
+    cloud = source.reader.read(entry)
+    if not isinstance(cloud, Cloud):
+        raise DataError("it is a mesh; pack the set first", path=source.store.show(entry.id))
+    arrays = {"data": cloud.points.astype(np.float32)}
+    for name, values in cloud.point_data.items():
+        arrays[attribute_of(name).dataset] = values
+    arrays["center"] = np.zeros(cloud.points.shape[1]) if cloud.center is None else cloud.center
+    arrays["scale"] = np.array(1.0 if cloud.scale is None else cloud.scale)
+    return arrays
 
-    joined = {
-        key: np.empty((sum(counts), *shape), dtype) for key, (shape, dtype) in forms[0].items()
-    }
+
+def _load_shards(pack: Pack, split: str, names: bool) -> _Split:
+    """A split of a pack of shards. A shard of ours may hold rows of other splits too."""
+    candidates = [name for name, own in pack.shards.items() if own in (split, None)]
+    shards = [read_shard(pack, name) for name in candidates]
+    shards = [shard for shard in shards if split in shard.splits]
+    if not shards:
+        raise DataError(f"it has no shard with shapes in {split}", path=pack.store.shown)
+    for shard in shards:
+        # Labels and names that are not interpreted can be given as they are.
+        if shard.faults and (names or shard.has_text_labels):
+            raise shard.faults[0]
+
+    arrays = _in_our_terms(_join_datasets(shards), pack, shards)
+    wanted = np.array([own == split for shard in shards for own in shard.splits])
+    if not wanted.all():
+        arrays = {key: values[wanted] for key, values in arrays.items()}
+    loaded = _Split(arrays, [], [], [])
+    if names:
+        for shard in shards:
+            _describe_rows(loaded, shard, split)
+    return loaded
+
+
+def _describe_rows(loaded: _Split, shard: Shard, split: str) -> None:
+    for row, own in enumerate(shard.splits):
+        if own == split:
+            loaded.names.append(shard.names[row])
+            loaded.classes.append(shard.classes[row])
+            loaded.columns.append(shard.table[row].columns if shard.table else {})
+
+
+def _row_forms(shard: Shard) -> dict[str, tuple[tuple[int, ...], np.dtype]]:
+    """The shape and type of one row, for each dataset that has a row for each shape."""
+    contents = shard.contents
+    known = {contents.labels(), *(attribute.dataset for attribute in ATTRIBUTES)}
+    forms = {}
+    for name, form in contents.forms.items():
+        if form.shape[:1] == (contents.rows,):
+            # Each shard may have its own length of string.
+            forms[name] = form.shape[1:], np.dtype(object) if form.is_text else form.dtype
+        elif name in known:
+            raise DataError("its datasets don't match each other; inspect the set", path=shard.path)
+    return forms
+
+
+def _join_datasets(shards: list[Shard]) -> Arrays:
+    """The rows of all the shards, for each dataset."""
+    forms = _row_forms(shards[0])
+    for shard in shards[1:]:
+        if _row_forms(shard) != forms:
+            message = f"its datasets don't match those of {shards[0].file.path}; inspect the set"
+            raise DataError(message, path=shard.path)
+    count = sum(shard.contents.rows for shard in shards)
+    joined = {name: np.empty((count, *shape), dtype) for name, (shape, dtype) in forms.items()}
+
+    filling = []
+    start = 0
     with ThreadPoolExecutor(usable_cores()) as threads:
-        start, filling = 0, []
-        for name, count in zip(names, counts, strict=True):
-            with open_shard(folder / name) as datasets:
-                for key, array in joined.items() if count else ():
-                    own = array[start : start + count]
-                    if datasets[key].compression and (rows := locate_rows(datasets[key])):
-                        firsts = range(0, count, _ROWS_AT_ONCE)
-                        filling += [
-                            threads.submit(_fill, own, folder / name, rows, n) for n in firsts
-                        ]
-                    else:
-                        datasets[key].read_direct(own)
-            start += count
+        for shard in shards:
+            stop = start + shard.contents.rows
+            own = {name: values[start:stop] for name, values in joined.items()}
+            filling += read_whole(shard.path, own, threads)
+            start = stop
         for future in filling:
             future.result()
     return joined
 
 
-def _fill(array: Array, path: Path, rows: Rows, first: int) -> None:
-    with open(path, "rb", 0) as stream:
-        for row in range(first, min(first + _ROWS_AT_ONCE, len(array))):
-            array[row] = rows.read(stream, row)
+def _in_our_terms(datasets: Arrays, pack: Pack, shards: list[Shard]) -> Arrays:
+    """Anyone's datasets under the names and in the forms of ours. The others stay as they are."""
+    contents = shards[0].contents
+    arrays = dict(datasets)
+    arrays["data"] = np.ascontiguousarray(contents.point_rows(arrays.pop(contents.points)))
+    for attribute, name in contents.attributes().items():
+        try:
+            values = contents.attribute_rows(arrays.pop(name), attribute)
+        except DataError as error:
+            raise error.at(pack.store.shown) from None
+        if contents.forms[name].is_text:
+            values = as_text(values)
+        # The loaders of scenes look for a label for each point under this name.
+        key = name if name == "label" else attribute_of(attribute).dataset
+        arrays[key] = np.ascontiguousarray(values)
+
+    if name_of_labels := contents.labels():
+        arrays["label"] = _shard_labels(arrays.pop(name_of_labels), pack, shards)
+    if not contents.has_placement():
+        arrays["center"] = np.concatenate([_centers(shard) for shard in shards])
+        arrays["scale"] = np.concatenate([_scales(shard) for shard in shards])
+    return arrays
+
+
+def _shard_labels(stored: Array, pack: Pack, shards: list[Shard]) -> Array:
+    """Numbers as they are stored, but text and one-hot labels as (n, 1) numbers."""
+    if shards[0].has_text_labels:
+        # A class must have the same number in every split.
+        classes = pack.classes or class_order(pack, (read_shard(pack, n) for n in pack.shards))
+        return _label_array(classes, [name for shard in shards for name in shard.classes])
+    labels = [shard.labels for shard in shards if shard.labels is not None]
+    is_one_hot = stored.size > len(stored) and len(labels) == len(shards)
+    if is_one_hot:
+        label_type = np.min_scalar_type(stored.shape[1] - 1)
+        return np.concatenate(labels).astype(label_type).reshape(-1, 1)
+    return stored
+
+
+def _centers(shard: Shard) -> Array:
+    return np.zeros((shard.contents.rows, 3)) if shard.centers is None else shard.centers
+
+
+def _scales(shard: Shard) -> Array:
+    return np.ones(shard.contents.rows) if shard.scales is None else shard.scales

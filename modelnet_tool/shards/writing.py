@@ -1,121 +1,148 @@
-"""Write an HDF5 shard from chunks that were compressed elsewhere."""
+"""Write a shard from rows that were compressed elsewhere, so that workers can share that work."""
 
 import io
 import itertools
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import deflate
 import numpy as np
 
 from modelnet_tool.model.arrays import Array
 
+if TYPE_CHECKING:
+    import h5py
+
 # Level 1 is several times faster than h5py's gzip 4, for files within 3% of the size.
 _LEVEL = 1
+_BUFFER_BYTES = 1 << 20
+
+# A dataset's name, its type, and the shape of one of its rows.
+RowForm = tuple[str, np.dtype, tuple[int, ...]]
 
 
 class ShardRow(NamedTuple):
-    """One shape: a chunk for each per-point dataset, and its part of each small one.
+    """One shape: a chunk for each per-point dataset, and its bytes of each small one.
 
-    forms: each dataset's name, type and shape of one row; the per-point ones come first.
+    forms: those of the per-point datasets, and then those of the small ones.
     """
 
-    forms: tuple[tuple[str, np.dtype[Any], tuple[int, ...]], ...]
+    forms: tuple[RowForm, ...]
     chunks: list[bytes]
     small: list[bytes]
 
 
 def encode_row(per_point: dict[str, Array], small: dict[str, Array], compress: bool) -> ShardRow:
-    forms = _shared(tuple((name, a.dtype, a.shape) for name, a in (per_point | small).items()))
-    chunks = [
-        bytes(deflate.zlib_compress(array, _LEVEL)) if compress else array.tobytes()
-        for array in per_point.values()
-    ]
+    """A shape's row of each dataset, by name, as the bytes that a shard stores."""
+    arrays = per_point | small
+    forms = _shared(tuple((name, array.dtype, array.shape) for name, array in arrays.items()))
+    if compress:
+        chunks = [bytes(deflate.zlib_compress(array, _LEVEL)) for array in per_point.values()]
+    else:
+        chunks = [array.tobytes() for array in per_point.values()]
     return ShardRow(forms, chunks, [array.tobytes() for array in small.values()])
-
-
-@lru_cache(maxsize=16)
-def _shared(forms: Any) -> Any:
-    """One object for all rows, which a batch of them then pickles once."""
-    return forms
 
 
 def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) -> int:
     """Stream at most `most` rows into a file, and count them. Equal rows give equal bytes."""
     # Asking for a row sets the workers going, so that they don't wait for this import.
     rows = iter(rows)
-    rows = itertools.chain(list(itertools.islice(rows, 1)), rows)
+    first = next(rows, None)
     import h5py
 
-    with _GuardedFile(io.FileIO(path, "w+"), 1 << 20) as stream:
+    count = 0
+    with _GuardedFile(path) as stream:
         with h5py.File(stream, "w", libver=("earliest", "v108")) as file:
-            datasets: list[Any] = []
-            small: list[list[bytes]] = []
-            forms: tuple[Any, ...] = ()
-            for index, row in enumerate(rows):
-                if not datasets:
-                    forms = row.forms[len(row.chunks) :]
-                    datasets = [
-                        _create(file, *form, most, compress)
-                        for form in row.forms[: len(row.chunks)]
-                    ]
-                    writers = [(d.id.write_direct_chunk, (0,) * (d.ndim - 1)) for d in datasets]
-                for (write, corner), chunk in zip(writers, row.chunks, strict=True):
-                    write((index, *corner), chunk)
-                small.append(row.small)
-                stream.check()
-            for dataset in datasets:
-                dataset.resize(len(small), axis=0)
-            for (name, dtype, shape), column in zip(forms, zip(*small, strict=True), strict=True):
-                values = np.frombuffer(b"".join(column), dtype).reshape(-1, *shape)
-                file.create_dataset(name, data=values, track_times=False)
+            if first:
+                per_point = first.forms[: len(first.chunks)]
+                datasets = [_create(file, form, most, compress) for form in per_point]
+                small = _append_rows(datasets, itertools.chain([first], rows), stream)
+                _write_small(file, first.forms[len(per_point) :], small)
+                count = len(small)
         stream.flush()
-        stream.check()
-    return len(small)
+        stream.raise_failure()
+    return count
 
 
-def _create(file: Any, name: str, dtype: Any, shape: tuple, most: int, compress: bool) -> Any:
-    # With no fixed limit on its rows, a dataset keeps no trace of those that were skipped.
-    options = {"compression": "gzip", "compression_opts": _LEVEL} if compress else {}
+@lru_cache(maxsize=16)
+def _shared(forms: tuple[RowForm, ...]) -> tuple[RowForm, ...]:
+    """One object for all equal forms, which a batch of rows then pickles only once."""
+    return forms
+
+
+def _create(file: "h5py.File", form: RowForm, most: int, compress: bool) -> "h5py.Dataset":
+    """A per-point dataset, with a chunk for each row."""
+    name, dtype, shape = form
     return file.create_dataset(
         name,
         (most, *shape),
         dtype,
         chunks=(1, *shape),
+        # With no fixed limit on its rows, a dataset keeps no trace of those that were skipped.
         maxshape=(None, *shape),
         track_times=False,
-        **options,
+        compression="gzip" if compress else None,
+        compression_opts=_LEVEL if compress else None,
     )
 
 
+def _append_rows(
+    datasets: list["h5py.Dataset"], rows: Iterable[ShardRow], stream: "_GuardedFile"
+) -> list[list[bytes]]:
+    """Write each row's chunks, and give what the rows have for the small datasets."""
+    writers = [dataset.id.write_direct_chunk for dataset in datasets]
+    corners = [(0,) * (dataset.ndim - 1) for dataset in datasets]
+    small = []
+    for index, row in enumerate(rows):
+        for write, corner, chunk in zip(writers, corners, row.chunks, strict=True):
+            write((index, *corner), chunk)
+        small.append(row.small)
+        stream.raise_failure()
+    for dataset in datasets:
+        dataset.resize(len(small), axis=0)
+    return small
+
+
+def _write_small(file: "h5py.File", forms: tuple[RowForm, ...], rows: list[list[bytes]]) -> None:
+    for index, (name, dtype, shape) in enumerate(forms):
+        data = b"".join(row[index] for row in rows)
+        values = np.frombuffer(data, dtype).reshape(-1, *shape)
+        file.create_dataset(name, data=values, track_times=False)
+
+
 class _GuardedFile(io.BufferedRandom):
-    """Keeps a failed write from HDF5, which can crash on one, until `check` raises it."""
+    """A file that hides a failed write from HDF5, which can crash on one, until it is asked."""
 
-    _failure: OSError | None = None
+    def __init__(self, path: str) -> None:
+        super().__init__(io.FileIO(path, "w+"), _BUFFER_BYTES)
+        self._failure: OSError | None = None
 
-    def _guard(self, method: Any, *args: Any) -> Any:
+    def raise_failure(self) -> None:
+        """Raise the error of the first write that failed, if any did."""
+        if self._failure:
+            raise self._failure
+
+    def write(self, data: Any) -> int:
+        return self._guarded(io.BufferedRandom.write, data)
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        # HDF5 seeks before each write, and even a seek that goes nowhere would empty the buffer.
+        if whence == io.SEEK_SET and offset == self.tell():
+            return offset
+        return self._guarded(io.BufferedRandom.seek, offset, whence)
+
+    def truncate(self, size: int | None = None) -> int:
+        return self._guarded(io.BufferedRandom.truncate, size)
+
+    def flush(self) -> None:
+        self._guarded(io.BufferedRandom.flush)
+
+    def _guarded(self, method: Callable[..., Any], *arguments: object) -> int:
+        if self._failure:
+            return 0
         try:
-            return 0 if self._failure else method(self, *args)
+            return method(self, *arguments)
         except OSError as error:
             self._failure = error
             return 0
-
-    def write(self, data: Any) -> int:
-        return self._guard(io.BufferedRandom.write, data)
-
-    def seek(self, offset: int, whence: int = 0) -> int:
-        # HDF5 seeks before each write, and even a seek that goes nowhere would empty the buffer.
-        if not whence and offset == self.tell():
-            return offset
-        return self._guard(io.BufferedRandom.seek, offset, whence)
-
-    def truncate(self, size: int | None = None) -> int:
-        return self._guard(io.BufferedRandom.truncate, size)
-
-    def flush(self) -> None:
-        self._guard(io.BufferedRandom.flush)
-
-    def check(self) -> None:
-        if self._failure:
-            raise self._failure

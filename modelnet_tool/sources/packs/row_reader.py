@@ -1,0 +1,219 @@
+"""Read one row of a shard as a cloud."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.execution.workers import Workers
+from modelnet_tool.formats.clouds.columns import cloud_from_columns
+from modelnet_tool.formats.reading import Reading, no_companion
+from modelnet_tool.messages import Flag, Text, some
+from modelnet_tool.model.arrays import Array, labels_and_names, shaped
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.notes import Note
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
+from modelnet_tool.shards.contents import Contents, as_text
+from modelnet_tool.shards.reading import ShardIndex, Unpacked, index_of
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.reader import Opened, Reader, as_stored, label_field
+from modelnet_tool.sources.store import File
+
+
+class Wanted(NamedTuple):
+    """The options that say what to read of a row. `keep` includes a pack's own further fields."""
+
+    columns: tuple[str, ...] | None
+    label: str | None
+    keep: tuple[str, ...]
+
+
+class RowPlan(NamedTuple):
+    """How the rows of one shard become clouds.
+
+    attributes, fields: the dataset of each. unused: the datasets that nothing reads.
+    columns: how to read the columns of the points' dataset, if the user named them.
+    """
+
+    attributes: dict[str, str]
+    fields: dict[str, str]
+    unused: tuple[str, ...]
+    columns: Reading | None
+
+    def datasets(self, contents: Contents) -> list[str]:
+        """The names of all the datasets to read."""
+        names = [contents.points, *self.attributes.values(), *self.fields.values()]
+        return list(dict.fromkeys(names))
+
+
+@dataclass(frozen=True)
+class RowReader(Reader):
+    """unpacked: the scratch copy of each shard whose own chunks are slow to read by the row."""
+
+    unpacked: Mapping[str, Unpacked] = field(default_factory=dict, repr=False)
+
+    def read(self, entry: Entry, opened: Opened | None = None) -> Cloud:
+        assert entry.stored and entry.row is not None
+        file = entry.files[0]
+        self.store.require_unchanged(file)
+        try:
+            index, plan, names = self._planned(file, entry.stored.attributes)
+            row = index.read_row(entry.row, names, self.unpacked.get(file.path))
+            cloud = _cloud_of_row(row, index.contents, plan)
+        except DataError as error:
+            raise DataError(error.reason, path=self.store.show(entry.id)) from None
+        cloud.name = entry.name
+        placed = as_stored(cloud, entry.stored)
+        assert isinstance(placed, Cloud)
+        return placed
+
+    def prepared(self, entries: list[Entry], folder: Path, workers: Workers) -> RowReader:
+        first_rows = {row.files[0].path: row for entry in entries for row in entry.members()}
+        tasks = [(row, str(folder / f"{n}.rows")) for n, row in enumerate(first_rows.values())]
+        weights = [row.files[0].size for row in first_rows.values()]
+        copies = zip(first_rows, workers.map(self._unpack, tasks, weights), strict=True)
+        return replace(self, unpacked={path: copy for path, copy in copies if copy})
+
+    def wanted(self, attributes: tuple[str, ...]) -> Wanted:
+        """What to read of a shard for which our manifest lists these attributes."""
+        own_fields = [name for name in attributes if name not in ATTRIBUTE_NAMES]
+        return Wanted(self.columns, label_field(self.parts), (*self.keep, *own_fields))
+
+    def _planned(
+        self, file: File, attributes: tuple[str, ...]
+    ) -> tuple[ShardIndex, RowPlan, list[str]]:
+        return _planned(f"{self.store.root}/{file.path}", file.stamp, self.wanted(attributes))
+
+    def _unpack(self, task: tuple[Entry, str]) -> Unpacked | None:
+        entry, scratch = task
+        assert entry.stored
+        file = entry.files[0]
+        try:
+            index, _, names = self._planned(file, entry.stored.attributes)
+            unpacked = index.unpack(names, scratch)
+        except DataError as error:
+            raise DataError(error.reason, path=self.store.show(file.path)) from None
+        self.store.require_unchanged(file)
+        return unpacked
+
+
+def plan_rows(contents: Contents, wanted: Wanted) -> RowPlan:
+    """Choose the datasets to read. Refuses a name that the user gave and the shard lacks."""
+    columns = wanted.columns or ()
+    attributes = contents.attributes()
+    label_column = wanted.label if wanted.label in columns else None
+    if label_column:
+        attributes.pop("parts", None)
+    elif wanted.label:
+        attributes["parts"] = _dataset_called(wanted.label, "parts", contents)
+    in_datasets = [name for name in wanted.keep if name not in columns]
+    fields = {name: _dataset_called(name, "keep", contents) for name in in_datasets}
+
+    used = {contents.points, contents.labels(), *attributes.values(), *fields.values()}
+    if contents.has_placement():
+        used |= {"center", "scale"}
+    with_rows = [
+        name for name, form in contents.forms.items() if form.shape[:1] == (contents.rows,)
+    ]
+    unused = tuple(name for name in with_rows if name not in used)
+
+    reading = None
+    if columns:
+        in_columns = tuple(name for name in wanted.keep if name in columns)
+        reading = Reading(_no_companion, columns, label_column, in_columns)
+    return RowPlan(attributes, fields, unused, reading)
+
+
+@lru_cache(maxsize=4096)
+def _planned(path: str, stamp: str, wanted: Wanted) -> tuple[ShardIndex, RowPlan, list[str]]:
+    """A shard's index, its plan and the datasets to read, worked out once for all its rows."""
+    index = index_of(path, stamp)
+    plan = plan_rows(index.contents, wanted)
+    return index, plan, plan.datasets(index.contents)
+
+
+def _dataset_called(name: str, option: str, contents: Contents) -> str:
+    """The dataset that the option `parts` or `keep` names."""
+    attribute = "parts" if option == "parts" else "a further field"
+    usable = [each for each in contents.forms if contents.fits(each, attribute)]
+    usable = [each for each in usable if each not in (contents.points, "center")]
+    for candidate in contents.named([name]):
+        if candidate in usable:
+            return candidate
+    problem: Text = Flag(option, name) + " names no dataset with one value for each point; "
+    if usable:
+        raise DataError(problem + f"it has {some(usable, 20)}, so try " + Flag(option, usable[0]))
+    advice = f"if it is a column of {contents.points}, name those with " + Flag("columns")
+    raise DataError(problem + advice)
+
+
+def _no_companion(name: str) -> bytes:
+    raise no_companion(name)
+
+
+def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:
+    """`row` has one row of each dataset of the plan, with a first axis of length 1."""
+    table = contents.point_rows(row[contents.points][0])
+    if plan.columns:
+        base = cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
+        cloud = _cloud_of_datasets(base.points, row, contents, plan)
+        part_names = base.part_names if cloud.parts is None else cloud.part_names
+        cloud = base.with_data(cloud.point_data).updated(part_names=part_names)
+    else:
+        cloud = _cloud_of_datasets(table[:, :3], row, contents, plan)
+        if table.shape[1] > 3:
+            cloud.spare_columns = tuple(range(4, table.shape[1] + 1))
+            titles = [f"column {number} of {contents.points}" for number in cloud.spare_columns]
+            cloud = cloud.noting({Note.COLUMNS_UNUSED: titles})
+    if plan.unused:
+        cloud.spare_fields = plan.unused
+        cloud = cloud.noting({Note.COLUMNS_UNUSED: plan.unused})
+    return cloud
+
+
+def _cloud_of_datasets(
+    points: Array, row: dict[str, Array], contents: Contents, plan: RowPlan
+) -> Cloud:
+    """These (n, 3) points, with the attributes and fields that have datasets of their own."""
+    values = {}
+    for name, dataset in (plan.attributes | plan.fields).items():
+        values[name] = contents.attribute_rows(row[dataset], name)[0]
+    parts = values.get("parts")
+    if parts is not None and contents.forms[plan.attributes["parts"]].is_text:
+        parts = as_text(parts)
+    cloud = Cloud(
+        points,
+        normals=values.get("normals"),
+        face_ids=_whole_numbers(values, "face_ids"),
+        parts=parts,
+        colors=_byte_colors(values.get("colors")),
+        fields={name: values[name] for name in plan.fields},
+    )
+    point_ids = _whole_numbers(values, "point_ids")
+    if point_ids is None:
+        return cloud
+    return cloud.with_data({"point_ids": shaped("pointId", point_ids, (len(cloud),), np.int32)})
+
+
+def _whole_numbers(values: dict[str, Array], name: str) -> Array | None:
+    """Ids may be stored as floats."""
+    ids = values.get(name)
+    if ids is None or ids.dtype.kind in "iu":
+        return ids
+    return labels_and_names(name, ids)[0]
+
+
+def _byte_colors(colors: Array | None) -> Array | None:
+    """Colours may be stored as floats, up to 1 or up to 255."""
+    if colors is None or colors.dtype.kind in "iu":
+        return colors
+    if not np.isfinite(colors).all():
+        raise DataError("its colours are not all finite; mend them")
+    white = 1 if colors.max() <= 1 else 255
+    return np.rint(colors * (255 // white)).clip(-1, 256).astype(np.int32)
