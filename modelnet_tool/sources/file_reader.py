@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import os
 import posixpath
 import re
 from dataclasses import dataclass
@@ -11,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import FORMATS, parse
-from modelnet_tool.formats.reading import Reading, no_companion, open_beside, read_file
+from modelnet_tool.formats.files import parse, read_shape
+from modelnet_tool.formats.reading import Reading, no_companion, read_file
 from modelnet_tool.messages import Flag, some
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
@@ -108,17 +107,8 @@ class FileReader(Reader):
 
 def read_lone_file(path: Path, settings: SourceSettings) -> Mesh | Cloud:
     """The shape in a file outside any source. A path in --parts starts from the file's folder."""
-    suffix = path.suffix.lower()
-    open_companion = partial(open_beside, os.path.abspath(path))
-    label = label_field(settings.parts)
-    reading = Reading(open_companion, columns_of(settings), label, settings.keep)
+    shape = read_shape(path, columns_of(settings), label_field(settings.parts), settings.keep)
     try:
-        if suffix not in FORMATS and not reading.columns:
-            raise DataError(
-                f"the suffix is none of {', '.join(FORMATS)}; rename or convert it. If it is a "
-                "table of points, name its columns, as with " + Flag("columns", "x,y,z")
-            )
-        shape = parse(read_file(path), suffix, path.stem, reading)
         label_path = _lone_label_path(path, shape, settings.parts)
     except DataError as error:
         raise error.at(path) from None

@@ -5,6 +5,7 @@ Such a file has one label for each face, vertex or point of a shape. Its length 
 
 import io
 import json
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -12,12 +13,12 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.clouds.arrays import _read_array as read_array
+from modelnet_tool.formats.clouds.arrays.npy import read_header
 from modelnet_tool.formats.text.scanner import Table, decoded, scan, text_start
 from modelnet_tool.messages import counted, some
 from modelnet_tool.model.arrays import labels_and_names
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.model.details import Details, Paint, Parts
+from modelnet_tool.model.details import Details, Paint, Parts, Transparency
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.sources.shapenet import FIRST_PART, PART_COUNTS
 
@@ -68,6 +69,9 @@ class LabelledDetails(Details):
 
     def paint(self) -> Paint | None:
         return self._own.paint()
+
+    def transparency(self) -> Transparency | None:
+        return self._own.transparency()
 
     def parts(self, kind: str) -> Parts | None:
         if kind == "label":
@@ -187,13 +191,15 @@ def _of_words(words: Sequence[str]) -> Parts:
 
 
 def _parse_npy(data: bytes) -> Parts:
-    array = read_array(io.BytesIO(data), len(data))
-    if array.size not in array.shape:
-        message = f"the array has the shape {array.shape}; save one label for each, as in (n,)"
-        raise DataError(message)
+    stream = io.BytesIO(data)
+    header = read_header(stream, len(data))
+    count = math.prod(header.shape)
+    if count not in header.shape:
+        raise DataError(f"the array has the shape {header.shape}; save the labels as (n,)")
+    array = np.frombuffer(data, header.dtype, count, stream.tell())
     if array.dtype.kind == "S":
-        return _of_words([decoded(word) for word in array.ravel().tolist()])
-    return Parts(*labels_and_names("labels", array.ravel()))
+        return _of_words([decoded(word) for word in array.tolist()])
+    return Parts(*labels_and_names("labels", array))
 
 
 def _parse_json(data: bytes) -> Parts:

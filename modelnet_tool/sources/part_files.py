@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.formats.srgb import GREY
 from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
@@ -18,7 +19,7 @@ from modelnet_tool.model.point_data import attribute_of
 from modelnet_tool.sources.label_files import with_parts
 
 # What a point gets if only other files of its shape have the attribute.
-_FILLERS = {"normals": 0, "colors": 128}
+_FILLERS = {"normals": 0, "colors": GREY}
 # These count within one file, and mean nothing in the whole.
 _OF_ONE_FILE = ("face_ids", "point_ids")
 
@@ -44,16 +45,21 @@ def join_files(files: Sequence[PartFile], own_labels: bool) -> Mesh | Cloud:
                 f"{_kind(first.shape)}; save all its parts alike, or move one away"
             )
             raise DataError(message, path=file.path)
+    # Which way is up is known only if all the files agree.
+    history = first.shape.history.without_steps()
+    if any(file.shape.history.axes != history.axes for file in files):
+        history = History(history.origin)
     meshes = [file.shape for file in files if isinstance(file.shape, Mesh)]
     if meshes:
-        return join_meshes(meshes, [file.part for file in files])
+        mesh = join_meshes(meshes, [file.part for file in files])
+        return mesh.updated(history=history)
     clouds = {}
     for path, part, cloud in files:
         assert isinstance(cloud, Cloud)
         if not own_labels:
             cloud = with_parts(cloud, Parts(np.zeros(len(cloud), np.int32), (part,)))
         clouds[path] = cloud
-    return _join_clouds(clouds)
+    return _join_clouds(clouds).updated(history=history)
 
 
 def _kind(shape: Mesh | Cloud) -> str:
@@ -78,10 +84,8 @@ def _join_clouds(by_path: dict[str, Cloud]) -> Cloud:
     if "parts" in names:
         joined = with_parts(joined, _joined_parts(clouds))
 
-    histories = {cloud.history.without_steps() for cloud in clouds}
     spare_fields = dict.fromkeys(name for cloud in clouds for name in cloud.spare_fields)
     return joined.updated(
-        history=histories.pop() if len(histories) == 1 else History(),
         notes=merged(_notes(cloud, names) for cloud in clouds) | _color_note(clouds, names),
         unusable=unusable,
         spare_fields=tuple(spare_fields),

@@ -113,12 +113,12 @@ class PartMapTable:
 
 def read_part_map(path: str | os.PathLike[str]) -> PartMapTable:
     """The table in a file of two columns, under an optional header `from,to`."""
-    lines = [(line, _trimmed(cells)) for line, cells in read_rows(read_file(Path(path)), path)]
+    lines = read_rows(read_file(Path(path)), path)
     header_line = next((line for line, cells in lines if _is_header(cells)), 0)
     rows = []
     for line, cells in lines:
         is_title = line < header_line and len(cells) == 1
-        if not cells or is_title or _is_header(cells):
+        if is_title or _is_header(cells):
             continue
         if _is_header(cells[::-1]):
             raise DataError("the columns must be in the order from,to; swap them", line, path)
@@ -129,14 +129,6 @@ def read_part_map(path: str | os.PathLike[str]) -> PartMapTable:
     if not rows:
         raise DataError("the part map has no rows; add some, such as `arm,frame`", path=path)
     return PartMapTable(rows)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    """The cells without space around them, and without the empty ones at the end."""
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _is_header(cells: list[str]) -> bool:
