@@ -101,7 +101,9 @@ class PartMapTable:
 
     def for_shape(self, name: str) -> PartMap:
         """The general rows, and those for the shapes of this name."""
-        names = [name] if name in self._own_rows else []
+        names = []
+        if name in self._own_rows:
+            names.append(name)
         for length in range(len(name) + 1):
             candidates = self._starred_names.get(name[:length], [])
             names += [starred for starred in candidates if _fits(starred, name)]
