@@ -107,7 +107,7 @@ def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:
     cloud = source.reader.read(entry)
     if not isinstance(cloud, Cloud):
         raise DataError("it is a mesh; pack the set first", path=source.store.show(entry.id))
-    arrays = {"data": cloud.points.astype(np.float32)}
+    arrays: Arrays = {"data": cloud.points.astype(np.float32)}
     for name, values in cloud.point_data.items():
         arrays[attribute_of(name).dataset] = values
     arrays["center"] = np.zeros(cloud.points.shape[1]) if cloud.center is None else cloud.center
@@ -190,9 +190,11 @@ def _in_our_terms(datasets: Arrays, pack: Pack, shards: list[Shard]) -> Arrays:
     arrays["data"] = np.ascontiguousarray(contents.point_rows(arrays.pop(contents.points)))
     for attribute, name in contents.attributes().items():
         try:
-            values = contents.attribute_rows(arrays.pop(name), attribute)
-        except DataError as error:
-            raise error.at(pack.store.shown) from None
+            values = contents.attribute_rows(arrays[name], attribute)
+        except DataError:
+            # Several numbers for each point that are not one-hot are given as they are.
+            continue
+        del arrays[name]
         if contents.forms[name].is_text:
             values = as_text(values)
         # The loaders of scenes look for a label for each point under this name.

@@ -111,12 +111,15 @@ class Contents(NamedTuple):
         row = form.shape[1:]
         count = self.point_count
         if attribute_of(attribute).shape:
-            has_alpha = attribute == "colors" and row == (count, 4)
-            return has_alpha or row in ((count, 3), (3, count), (3 * count,))
+            if attribute == "colors" and row == (count, 4):
+                return True
+            return row in ((count, 3), (3, count), (3 * count,))
         if name.lower() in LABEL_NAMES and math.prod(row) == 1:
             return False
-        is_one_hot = is_parts and form.is_numeric and len(row) == 2 and row[0] == count
-        return is_one_hot or row in ((count,), (count, 1), (1, count))
+        if row in ((count,), (count, 1), (1, count)):
+            return True
+        # Parts may be one-hot.
+        return is_parts and form.is_numeric and len(row) == 2 and row[0] == count
 
     def point_rows(self, values: Array) -> Array:
         """Rows of the dataset of points, or one row, as (..., point_count, 3 or more)."""
@@ -137,7 +140,7 @@ class Contents(NamedTuple):
 
 
 def contents_of(datasets: Datasets, path: Path) -> Contents:
-    """Find a shard's points. Refuses a shard that claims more than it stores, before any is read."""
+    """Find a shard's points. Refuses a shard that claims more than it stores."""
     forms = {name: _form_of(dataset) for name, dataset in datasets.items()}
     contents = Contents(forms, points="", rows=0, point_count=0, channels_first=False)
     candidates = contents.named(_POINTS)

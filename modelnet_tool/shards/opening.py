@@ -33,7 +33,6 @@ def open_shard(path: Path) -> Iterator[Datasets]:
     """A shard's datasets. Damage that is met while they are read is a DataError for the file."""
     import h5py
 
-    datasets: Datasets = {}
     chunk_bytes = 0
     # Through a Python file HDF5 takes no lock, and doesn't mind who else has the shard open.
     with _open_file(path) as stream:
@@ -61,9 +60,13 @@ def flush_if_open(path: Path) -> None:
     import h5py
 
     for file_id in h5py.h5f.get_obj_ids(types=h5py.h5f.OBJ_FILE):
-        is_writable = file_id.get_intent() & h5py.h5f.ACC_RDWR
-        both_exist = os.path.exists(file_id.name) and path.exists()
-        if is_writable and both_exist and os.path.samefile(file_id.name, path):
+        try:
+            is_writable = file_id.get_intent() & h5py.h5f.ACC_RDWR
+            name = file_id.name
+        except (ValueError, RuntimeError):
+            # Another thread has just closed it.
+            continue
+        if is_writable and os.path.exists(name) and path.exists() and os.path.samefile(name, path):
             h5py.h5f.flush(file_id)
 
 

@@ -80,7 +80,7 @@ class ShardIndex(NamedTuple):
         file = unpacked or self
         arrays = {}
         through_hdf5 = []
-        with open(file.path, "rb", buffering=0) as stream:
+        with open(file.path, "rb") as stream:
             for name in names:
                 if name in file.places:
                     arrays[name] = file.places[name].read(stream, row)
@@ -138,7 +138,7 @@ def read_whole(path: Path, arrays: dict[str, Array], threads: Executor) -> list[
 
 
 def _fill(array: Array, path: Path, places: RowPlaces, first: int) -> None:
-    with open(path, "rb", buffering=0) as stream:
+    with open(path, "rb") as stream:
         for row in range(first, min(first + _ROWS_FOR_A_THREAD, len(array))):
             array[row : row + 1] = places.read(stream, row)
 

@@ -4,7 +4,7 @@ import io
 import itertools
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
 import deflate
 import numpy as np
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 # Level 1 is several times faster than h5py's gzip 4, for files within 3% of the size.
 _LEVEL = 1
 _BUFFER_BYTES = 1 << 20
+
+Result = TypeVar("Result")
 
 # A dataset's name, its type, and the shape of one of its rows.
 RowForm = tuple[str, np.dtype, tuple[int, ...]]
@@ -52,7 +54,8 @@ def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) 
     import h5py
 
     count = 0
-    with _GuardedFile(path) as stream:
+    with open(path, "w+b", _BUFFER_BYTES) as buffered:
+        stream = _GuardedFile(buffered)
         with h5py.File(stream, "w", libver=("earliest", "v108")) as file:
             if first:
                 per_point = first.forms[: len(first.chunks)]
@@ -60,7 +63,6 @@ def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) 
                 small = _append_rows(datasets, itertools.chain([first], rows), stream)
                 _write_small(file, first.forms[len(per_point) :], small)
                 count = len(small)
-        stream.flush()
         stream.raise_failure()
     return count
 
@@ -111,38 +113,48 @@ def _write_small(file: "h5py.File", forms: tuple[RowForm, ...], rows: list[list[
         file.create_dataset(name, data=values, track_times=False)
 
 
-class _GuardedFile(io.BufferedRandom):
-    """A file that hides a failed write from HDF5, which can crash on one, until it is asked."""
+class _GuardedFile:
+    """The file as h5py sees it. HDF5 can crash on a failed write, so that is hidden until asked."""
 
-    def __init__(self, path: str) -> None:
-        super().__init__(io.FileIO(path, "w+"), _BUFFER_BYTES)
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
         self._failure: OSError | None = None
+        # Kept here, since asking the stream would cost a call to the system for each chunk.
+        self._position = 0
 
     def raise_failure(self) -> None:
-        """Raise the error of the first write that failed, if any did."""
+        """Raise the error of the first operation that failed, if any did."""
         if self._failure:
             raise self._failure
 
-    def write(self, data: Any) -> int:
-        return self._guarded(io.BufferedRandom.write, data)
+    def tell(self) -> int:
+        return self._position
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         # HDF5 seeks before each write, and even a seek that goes nowhere would empty the buffer.
-        if whence == io.SEEK_SET and offset == self.tell():
-            return offset
-        return self._guarded(io.BufferedRandom.seek, offset, whence)
+        if offset != self._position or whence != io.SEEK_SET:
+            self._position = self._guarded(self._stream.seek, offset, whence) or 0
+        return self._position
 
-    def truncate(self, size: int | None = None) -> int:
-        return self._guarded(io.BufferedRandom.truncate, size)
+    def write(self, data: memoryview) -> None:
+        self._position += self._guarded(self._stream.write, data) or 0
+
+    def read(self, size: int) -> bytes:
+        data = self._guarded(self._stream.read, size) or b""
+        self._position += len(data)
+        return data.ljust(size, b"\0")
+
+    def truncate(self, size: int) -> None:
+        self._guarded(self._stream.truncate, size)
 
     def flush(self) -> None:
-        self._guarded(io.BufferedRandom.flush)
+        self._guarded(self._stream.flush)
 
-    def _guarded(self, method: Callable[..., Any], *arguments: object) -> int:
+    def _guarded(self, method: Callable[..., Result], *arguments: object) -> Result | None:
         if self._failure:
-            return 0
+            return None
         try:
-            return method(self, *arguments)
+            return method(*arguments)
         except OSError as error:
             self._failure = error
-            return 0
+            return None

@@ -12,7 +12,7 @@ from helpers import contents, names_in, random_cloud, report, run, textbook_fps,
 
 from modelnet_tool import load_split, pack
 from modelnet_tool.formats.files import read_shape
-from modelnet_tool.shards import reading as hdf5
+from modelnet_tool.shards import reading
 
 
 def foreign(path, rows=6, points=40, **options):
@@ -52,7 +52,7 @@ def test_our_pack_gives_itself_again_and_thins_to_its_first_points(source):
     "options", [{}, {"compression": "gzip", "shuffle": True}, {"compression": "lzf"}]
 )
 def test_anyones_shards_are_thinned_with_everything_in_step(options, monkeypatch):
-    monkeypatch.setattr(hdf5, "_SLAB_BYTES", 100)
+    monkeypatch.setattr(reading, "_SLAB_BYTES", 100)
     given = foreign("set/training_objectdataset.h5", **options)
     foreign("set/test_objectdataset.h5", 3, **options)
     summary = pack("set", "out", points=10, augment=0)

@@ -12,6 +12,7 @@ from modelnet_tool.inspection.packs import file_checks, shard_checks
 from modelnet_tool.inspection.packs.measuring import CloudMeasures, Tally, measure_shards
 from modelnet_tool.inspection.packs.shard_checks import Measured
 from modelnet_tool.inspection.report import Item, Report, SetFacts
+from modelnet_tool.inspection.source import part_id_names
 from modelnet_tool.inspection.twins import equal_rows, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.settings import InspectSettings
@@ -149,8 +150,8 @@ def _offer_rows(report: Report, source: Source) -> list[Entry]:
 
     report.offer([row.class_name for row in rows], item)
     report.entries = source.entries
-    report.part_names = {part: pair[1] for part, pair in enumerate(source.part_names) if pair}
-    report.inputs = {f"{source.store.root}/{path}" for path in source.lists}
+    report.part_names = part_id_names(source.part_names)
+    report.inputs = {source.store.show(path) for path in source.lists}
     return rows
 
 

@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,6 +56,11 @@ class Pack:
     synsets: dict[str, str] = field(default_factory=dict)
     not_taken: list[str] = field(default_factory=list)
 
+    @cached_property
+    def name_counts(self) -> Counter[str]:
+        """How many of its shards, in whatever folders, have each file name."""
+        return Counter(path.rpartition("/")[2] for path in self.shards)
+
 
 def is_shard(path: str) -> bool:
     """Whether a path has the suffix of a shard."""
@@ -69,11 +76,9 @@ def find_pack(store: Store, pattern: str | None = None) -> Pack | None:
     if not os.path.isdir(store.root) or (pattern and not is_shard(pattern)):
         return None
 
-    manifest = read_manifest(Path(store.shown))
-    if pattern:
-        shards = _matching(store, pattern)
-    else:
-        shards = find_shards(Path(store.shown), manifest)
+    path = Path(store.shown)
+    manifest = read_manifest(path)
+    shards = _matching(store, pattern) if pattern else find_shards(path, manifest)
     if not shards:
         return None
     pack = _pack_of(store, shards, manifest)
@@ -126,8 +131,8 @@ def read_classes(folder: Path) -> dict[str, str]:
     path = folder / lists.CLASS_LIST
     if path.is_file():
         data = path.read_bytes()
-        # Only numbers are stored, so any line but a comment may be a class.
-        possible = {line for _, line in text_lines(data, path) if not line.startswith("#")}
+        # Shards store only numbers, and their loaders take every line for a class.
+        possible = {line for _, line in text_lines(data, path)}
         return {name: name for name in read_class_list(data, path, possible)}
     path = folder / lists.CATEGORY_LIST
     synsets = {}

@@ -29,7 +29,8 @@ def list_our_files(store: Store, home: str, manifest: Manifest, settings: Source
     """
     if any(is_shard(record.file) for record in manifest.files):
         raise _shards_out_of_reach(store, home)
-    files = _files_besides_inputs(store, home, settings)
+    recorded = [home + record.file for record in manifest.files]
+    files = _files_of_output(store, home, set(recorded), settings)
     pattern = manifest.file_pattern or (_FIRST_TEXT_PATTERN if manifest.is_pack else TREE)
     source = Source(
         reader=FileReader.of(store, settings),
@@ -42,7 +43,6 @@ def list_our_files(store: Store, home: str, manifest: Manifest, settings: Source
         predates_table=earlier_formats.has_copies(manifest),
         part_names=read_part_names(store, home, manifest),
     )
-    recorded = [home + record.file for record in manifest.files]
     if manifest.has_table:
         rows = _rows_of_table(store, home, manifest, files)
         note_edited_lists(source, home, manifest)
@@ -80,7 +80,9 @@ def _shards_out_of_reach(store: Store, home: str) -> DataError:
     return DataError("its shards are missing" + advice, path=store.shown)
 
 
-def _files_besides_inputs(store: Store, home: str, settings: SourceSettings) -> dict[str, File]:
+def _files_of_output(
+    store: Store, home: str, recorded: set[str], settings: SourceSettings
+) -> dict[str, File]:
     """The store's files by path, less the tables that options name and other outputs of ours."""
     files = store.files()
     nested = []
@@ -95,7 +97,7 @@ def _files_besides_inputs(store: Store, home: str, settings: SourceSettings) -> 
         if path.is_relative_to(store.root):
             left_out.add(path.relative_to(store.root).as_posix())
     outputs = tuple(nested)
-    kept = (file for file in files if not file.path.startswith(outputs))
+    kept = (file for file in files if file.path in recorded or not file.path.startswith(outputs))
     return {file.path: file for file in kept if file.path not in left_out}
 
 

@@ -15,10 +15,10 @@ from modelnet_tool.execution.workers import Workers
 from modelnet_tool.formats.clouds.columns import cloud_from_columns
 from modelnet_tool.formats.reading import Reading, no_companion
 from modelnet_tool.messages import Flag, Text, some
-from modelnet_tool.model.arrays import Array, labels_and_names, shaped
+from modelnet_tool.model.arrays import Array, labels_and_names
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.notes import Note
-from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, attribute_of
 from modelnet_tool.shards.contents import Contents, as_text
 from modelnet_tool.shards.reading import ShardIndex, Unpacked, index_of
 from modelnet_tool.sources.entry import Entry
@@ -143,10 +143,14 @@ def _dataset_called(name: str, option: str, contents: Contents) -> str:
     attribute = "parts" if option == "parts" else "a further field"
     usable = [each for each in contents.forms if contents.fits(each, attribute)]
     usable = [each for each in usable if each not in (contents.points, "center")]
+    if option == "keep":
+        # These are read anyway, and a further field can't have their names.
+        taken = {*contents.attributes().values(), *ATTRIBUTE_NAMES}
+        usable = [each for each in usable if each not in taken]
     for candidate in contents.named([name]):
         if candidate in usable:
             return candidate
-    problem: Text = Flag(option, name) + " names no dataset with one value for each point; "
+    problem: Text = Flag(option, name) + " names no further dataset with one value for each point; "
     if usable:
         raise DataError(problem + f"it has {some(usable, 20)}, so try " + Flag(option, usable[0]))
     advice = f"if it is a column of {contents.points}, name those with " + Flag("columns")
@@ -159,61 +163,58 @@ def _no_companion(name: str) -> bytes:
 
 def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:
     """`row` has one row of each dataset of the plan, with a first axis of length 1."""
-    table = contents.point_rows(row[contents.points][0])
-    if plan.columns:
-        base = cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
-        cloud = _cloud_of_datasets(base.points, row, contents, plan)
-        part_names = base.part_names if cloud.parts is None else cloud.part_names
-        cloud = base.with_data(cloud.point_data).updated(part_names=part_names)
-    else:
-        cloud = _cloud_of_datasets(table[:, :3], row, contents, plan)
-        if table.shape[1] > 3:
-            cloud.spare_columns = tuple(range(4, table.shape[1] + 1))
-            titles = [f"column {number} of {contents.points}" for number in cloud.spare_columns]
-            cloud = cloud.noting({Note.COLUMNS_UNUSED: titles})
+    cloud = _cloud_of_points(contents.point_rows(row[contents.points][0]), contents, plan)
+    point_data = {}
+    for name, dataset in (plan.attributes | plan.fields).items():
+        if name != "parts":
+            values = contents.attribute_rows(row[dataset], name)[0]
+            point_data[name] = _in_own_units(values, name)
+    cloud = cloud.with_data(point_data).checked()
+    if "parts" in plan.attributes:
+        cloud = _with_parts(cloud, row, contents, plan)
     if plan.unused:
-        cloud.spare_fields = plan.unused
-        cloud = cloud.noting({Note.COLUMNS_UNUSED: plan.unused})
+        cloud = cloud.updated(spare_fields=plan.unused).noting({Note.COLUMNS_UNUSED: plan.unused})
     return cloud
 
 
-def _cloud_of_datasets(
-    points: Array, row: dict[str, Array], contents: Contents, plan: RowPlan
-) -> Cloud:
-    """These (n, 3) points, with the attributes and fields that have datasets of their own."""
-    values = {}
-    for name, dataset in (plan.attributes | plan.fields).items():
-        values[name] = contents.attribute_rows(row[dataset], name)[0]
-    parts = values.get("parts")
-    if parts is not None and contents.forms[plan.attributes["parts"]].is_text:
-        parts = as_text(parts)
-    cloud = Cloud(
-        points,
-        normals=values.get("normals"),
-        face_ids=_whole_numbers(values, "face_ids"),
-        parts=parts,
-        colors=_byte_colors(values.get("colors")),
-        fields={name: values[name] for name in plan.fields},
-    )
-    point_ids = _whole_numbers(values, "point_ids")
-    if point_ids is None:
+def _cloud_of_points(table: Array, contents: Contents, plan: RowPlan) -> Cloud:
+    """The cloud in an (n, 3 or more) row of the points' dataset. It is yet to be checked."""
+    if plan.columns:
+        return cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
+    cloud = Cloud.unchecked(table[:, :3], {})
+    if table.shape[1] == 3:
         return cloud
-    return cloud.with_data({"point_ids": shaped("pointId", point_ids, (len(cloud),), np.int32)})
+    spare = tuple(range(4, table.shape[1] + 1))
+    titles = [f"column {number} of {contents.points}" for number in spare]
+    return cloud.updated(spare_columns=spare).noting({Note.COLUMNS_UNUSED: titles})
 
 
-def _whole_numbers(values: dict[str, Array], name: str) -> Array | None:
-    """Ids may be stored as floats."""
-    ids = values.get(name)
-    if ids is None or ids.dtype.kind in "iu":
-        return ids
-    return labels_and_names(name, ids)[0]
+def _with_parts(cloud: Cloud, row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:
+    """Labels that can't be parts refuse the row only where parts are needed."""
+    dataset = plan.attributes["parts"]
+    try:
+        labels = contents.attribute_rows(row[dataset], "parts")[0]
+        if contents.forms[dataset].is_text:
+            labels = as_text(labels)
+        parts, part_names = labels_and_names(dataset, labels)
+    except DataError as error:
+        cloud = cloud.updated(unusable={**cloud.unusable, "parts": error.reason})
+        return cloud.noting({Note.COLUMNS_UNUSED: [dataset]})
+    return cloud.with_data({"parts": parts}).updated(part_names=part_names)
 
 
-def _byte_colors(colors: Array | None) -> Array | None:
-    """Colours may be stored as floats, up to 1 or up to 255."""
-    if colors is None or colors.dtype.kind in "iu":
-        return colors
+def _in_own_units(values: Array, name: str) -> Array:
+    """An attribute's values as a Cloud takes them. Ids and colours may be stored as floats."""
+    if values.dtype.kind in "iu" or attribute_of(name).dtype is np.float32:
+        return values
+    if name == "colors":
+        return _byte_colors(values)
+    return labels_and_names(name, values)[0]
+
+
+def _byte_colors(colors: Array) -> Array:
+    """Whole numbers, from floats up to 1 or up to 255. Any out of range stay so, to be refused."""
     if not np.isfinite(colors).all():
         raise DataError("its colours are not all finite; mend them")
-    white = 1 if colors.max() <= 1 else 255
-    return np.rint(colors * (255 // white)).clip(-1, 256).astype(np.int32)
+    factor = 255 if colors.max() <= 1 else 1
+    return np.rint(colors * factor).clip(-1, 256).astype(np.int32)

@@ -184,7 +184,6 @@ def _names_without_table(pack: Pack, shard: Shard) -> list[str]:
         return [_FILE_SUFFIX.sub("", name.rpartition("/")[2]) for name in shard.id2file]
     stem = shard.path.stem
     # Shards in different folders may share a name, but their rows are different shapes.
-    namesakes = [name for name in pack.shards if name.endswith(f"/{shard.path.name}")]
-    if "/" in shard.file.path and (len(namesakes) > 1 or shard.path.name in pack.shards):
+    if pack.name_counts[shard.path.name] > 1:
         stem = os.path.splitext(shard.file.path)[0].replace("/", "_")
     return [f"{stem}_{row:04d}" for row in range(shard.contents.rows)]
