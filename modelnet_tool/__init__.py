@@ -21,6 +21,7 @@ __all__ = [
     "JobError",
     "Mesh",
     "ModelNetError",
+    "Shape",
     "UsageError",
     "farthest_point_sample",
     "inspect",

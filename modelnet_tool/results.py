@@ -5,22 +5,29 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.messages import Message, as_flag, spell
+from modelnet_tool.messages import Flag, Message, Spelling, spell
 
 
-def plain_values(value: Any) -> Any:
-    """A dataclass becomes a dict, into which its field `facts` is spread. JSON has no NaN."""
+def plain_values(value: Any, spelling: Spelling) -> Any:
+    """The value as JSON can hold it, with the options in its messages spelt in this way."""
+    if isinstance(value, Message | Flag):
+        return spell(value, spelling)
     if isinstance(value, DataError):
-        return {"path": value.path, "line": value.line, "message": spell(value.reason, as_flag)}
-    if isinstance(value, Message):
-        return spell(value, as_flag)
+        return {"path": value.path, "line": value.line, "message": spell(value.reason, spelling)}
     if is_dataclass(value):
-        hidden = {field.name for field in fields(value) if not field.repr}
-        shown = {name: item for name, item in vars(value).items() if name not in hidden}
-        facts = plain_values(shown.pop("facts", None))
-        return plain_values(shown) | (facts or {})
+        return _plain_dataclass(value, spelling)
     if isinstance(value, dict):
-        return {name: plain_values(item) for name, item in value.items()}
+        return {name: plain_values(item, spelling) for name, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain_values(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        return [plain_values(item, spelling) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
+
+
+def _plain_dataclass(value: Any, spelling: Spelling) -> dict[str, Any]:
+    """A dict of the fields that its repr shows. Those of its field `facts` join the others."""
+    shown = {each.name: getattr(value, each.name) for each in fields(value) if each.repr}
+    result = plain_values(shown, spelling)
+    facts = result.pop("facts", None)
+    return result | (facts or {})

@@ -6,10 +6,10 @@ from typing import Any
 import click
 
 from modelnet_tool.cli.options import Command, examples, source_and_out, with_options
+from modelnet_tool.cli.printing import summary_lines
 from modelnet_tool.cli.running import print_json, running
 from modelnet_tool.errors import grouped
 from modelnet_tool.messages import as_flag
-from modelnet_tool.settings import Settings
 
 
 @click.command(
@@ -35,7 +35,7 @@ def sample(source: Path, out: Path, **options: Any) -> None:
 @source_and_out
 @with_options("normalize")
 def normalize(source: Path, out: Path, **options: Any) -> None:
-    """Centre shapes and scale them into the unit sphere.
+    """Centre shapes and scale them, by default into the unit sphere.
 
     One file gives one file, and a folder or a zip gives a tree. Clouds stay clouds, and meshes
     stay meshes.
@@ -64,19 +64,13 @@ def pack(source: Path, out: Path, **options: Any) -> None:
 
 def _convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> None:
     """Run `sample`, `normalize` or `pack`, and print its summary."""
-    with running(command, options):
-        from modelnet_tool.cli.printing import summary_lines
-        from modelnet_tool.cli.progress import reporting
+    with running(command, options) as run:
+        from modelnet_tool.jobs.run import run_job
 
-        flags = {name: value for name, value in options.items() if name not in ("json", "quiet")}
-        settings = Settings.of(command, **flags)
-        with reporting(command, options["quiet"]) as progress:
-            from modelnet_tool.jobs.run import run_job
-
-            summary = run_job(source, out, settings, progress)
-        for line in grouped(getattr(summary, "skipped", []), as_flag):
-            click.echo(f"{line} (skipped)", err=True)
-        if options["json"]:
-            print_json(summary)
-        elif not options["quiet"]:
-            click.echo("\n".join(summary_lines(summary)))
+        summary = run_job(command, source, out, run.request, run.progress)
+    for line in grouped(getattr(summary, "skipped", []), as_flag):
+        click.echo(f"{line} (skipped)", err=True)
+    if run.json:
+        print_json(summary)
+    elif not run.quiet:
+        click.echo("\n".join(summary_lines(summary)))

@@ -1,4 +1,4 @@
-"""The options, as the command line takes them from the table in `settings`."""
+"""The options and the help, as the command line takes them from the table in `settings`."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -6,43 +6,54 @@ from typing import Any
 
 import click
 
-from modelnet_tool.cli.config import presets
+from modelnet_tool import option_kinds
 from modelnet_tool.layouts.table import LAYOUTS
-from modelnet_tool.settings import OPTIONS, Option, flag, options_of
+from modelnet_tool.messages import Flag, as_flag
+from modelnet_tool.presets import presets_of
+from modelnet_tool.settings import OPTIONS, Option, options_of
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-PATH = click.Path(path_type=Path)
-_CONFIG = "Options from a TOML file, or from a preset: {}."
-_TOPICS = ("source", "sampling", "frame", "output", "job")
+_TOPICS = ("source", "points", "frame", "scans and scenes", "output", "job")
 
 
 class Command(click.Command):
-    """Its help lists the options by topic."""
+    """Its help lists the options by topic, and then the layouts and presets that it takes."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows: dict[str, list[tuple[str, str]]] = {topic: [] for topic in _TOPICS}
-        for param in self.get_params(ctx):
-            if isinstance(param, click.Option) and (row := param.get_help_record(ctx)):
-                rows[OPTIONS[param.name].topic if param.name in OPTIONS else "job"].append(row)
-        for topic in filter(rows.get, rows):
-            with formatter.section(topic.capitalize()):
-                formatter.write_dl(rows[topic], col_max=22)
+        for parameter in self.get_params(ctx):
+            row = parameter.get_help_record(ctx)
+            if isinstance(parameter, click.Option) and row:
+                topic = OPTIONS[parameter.name].topic if parameter.name in OPTIONS else "job"
+                rows[topic].append(row)
+        if "layout" in options_of(self.name or ""):
+            rows["layouts"] = [(name, info.help) for name, info in LAYOUTS.items()]
+        for topic, own in rows.items():
+            if own:
+                with formatter.section(topic.capitalize()):
+                    formatter.write_dl(own, col_max=22)
+        if presets := presets_of(self.name or ""):
+            with formatter.section("Presets, for --config"):
+                formatter.write_text(", ".join(presets))
 
 
 def examples(*lines: str) -> str:
+    """The end of a command's help."""
     return "\b\nExamples:" + "".join(f"\n  modelnet-tool {line}" for line in lines)
 
 
 def source_and_out(function: Callable[..., Any]) -> Callable[..., Any]:
-    function = click.argument("out", type=PATH)(function)
+    """Give a command the arguments SOURCE and OUT."""
+    function = click.argument("out", type=click.Path(path_type=Path))(function)
     return click.argument("source", type=click.Path(exists=True, path_type=Path))(function)
 
 
 def with_options(command: str) -> Decorator:
     """A command's options. One that is left out reaches it as None, so that it can be inherited."""
-    options = [_option(name, option, command) for name, option in options_of(command).items()] + [
-        click.option("--config", metavar="NAME|FILE", help=_CONFIG.format(", ".join(presets()))),
+    options = [_option(name, option, command) for name, option in options_of(command).items()]
+    options += [
+        click.option("--config", metavar="NAME|FILE", help="Options from a preset or a TOML file."),
         click.option("--json", is_flag=True, default=None, help="Print one JSON object."),
         click.option("--quiet", is_flag=True, default=None, help="Print no progress or summary."),
     ]
@@ -56,21 +67,28 @@ def with_options(command: str) -> Decorator:
 
 
 def _option(name: str, option: Option, command: str) -> Decorator:
-    kind, text = option.kind, option.help
+    flag = as_flag(Flag(name))
+    kind = option.kind
+    if name == "colors":
+        # A preset, a layout or a source may turn it on.
+        return click.option("--colors/--no-colors", default=None, help=option.help)
     if kind.type is bool:
-        return click.option(flag(name), is_flag=True, default=None, help=text)
-    if option.default is not None:
-        layouts = LAYOUTS.items() if command == "pack" else ()
-        own = [
-            f"{x.defaults[name]} for {n}" for n, x in layouts if x.defaults and name in x.defaults
-        ]
-        text += f"  [default: {'; '.join([str(option.default), *own])}]"
-    metavar = f"[{'|'.join(LAYOUTS)}]" if name == "layout" else kind.metavar
-    if "auto" in kind.choices:
-        return click.option(
-            flag(name), is_flag=False, flag_value="auto", metavar=metavar, help=text
-        )
-    many = kind.type is list
-    return click.option(
-        flag(name), type=str if many else kind.type, multiple=many, metavar=metavar, help=text
-    )
+        return click.option(flag, is_flag=True, default=None, help=option.help)
+    text = option.help + _defaults_text(name, option, command)
+    if kind is option_kinds.PARTS:
+        return click.option(flag, is_flag=False, flag_value="auto", metavar=kind.metavar, help=text)
+    if kind.type is list:
+        return click.option(flag, multiple=True, metavar=kind.metavar, help=text)
+    return click.option(flag, type=kind.type, metavar=kind.metavar, help=text)
+
+
+def _defaults_text(name: str, option: Option, command: str) -> str:
+    """What the help says of an option's default, and of those that layouts have for it."""
+    defaults = []
+    if option.default not in (None, ()):
+        defaults.append(str(option.default))
+    if "layout" in options_of(command):
+        for layout, info in LAYOUTS.items():
+            if name in info.defaults:
+                defaults.append(f"{info.defaults[name]} for {layout}")
+    return f"  [default: {'; '.join(defaults)}]" if defaults else ""

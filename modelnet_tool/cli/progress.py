@@ -18,7 +18,8 @@ _MOST_SECONDS_BETWEEN = 60.0
 def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] | None]:
     """Give a progress callback, and show the library's messages meanwhile."""
     # Libraries' own logs would bury the one message that says what went wrong.
-    silence, handler = logging.NullHandler(), logging.StreamHandler()
+    silence = logging.NullHandler()
+    handler = logging.StreamHandler()
     logger = logging.getLogger("modelnet_tool")
     logger.setLevel(logging.WARNING if quiet else logging.INFO)
     logger.addHandler(handler)
@@ -33,8 +34,11 @@ def reporting(command: str, quiet: bool) -> Iterator[Callable[[int, int], None] 
 
 
 class _Lines:
+    """Prints progress after a second, then at doubling intervals of up to a minute."""
+
     def __init__(self, command: str) -> None:
-        self._command, self._started = command, time.monotonic()
+        self._command = command
+        self._started = time.monotonic()
         self._next = _FIRST_LINE_SECONDS
 
     def __call__(self, done: int, total: int) -> None:

@@ -21,14 +21,12 @@ def augmented(
     cloud: Cloud, key: int, about: Array | None, jitter: float, jitter_clip: float
 ) -> Cloud:
     """A jittered copy, turned about the upright line through the (3,) point `about`, if given."""
-    changes = {"points": cloud.points}
+    points = cloud.points
     if about is not None:
-        changes = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
-        changes["points"] = rotated((cloud.points - about)[None], key)[0] + about
-    changes["points"] = changes["points"] + noise(
-        cloud.points.shape, key_of(key), jitter, jitter_clip
-    )
-    return cloud.updated(points=changes.pop("points")).with_data(changes)
+        points = rotated((points - about)[None], key)[0] + about
+        directions = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
+        cloud = cloud.with_data(directions)
+    return cloud.updated(points=points + noise(points.shape, key_of(key), jitter, jitter_clip))
 
 
 def rotated(batch: Array, key: int) -> Array:
@@ -51,11 +49,13 @@ def noise(shape: tuple[int, ...], key: int, sigma: float, clip: float) -> Array:
 
 @kernel
 def _fill_disc(key: int, out: Array) -> None:
+    """Write the x and y of uniform points in the unit disc to the two rows of `out`."""
     found = index = 0
     while found < out.shape[1]:
         u, v = uniform_pair(key, index)
         x, y = 2 * u - 1, 2 * v - 1
         out[0, found], out[1, found] = x, y
+        # A point outside the disc is overwritten by the next.
         found += x * x + y * y < 1
         index += 1
 
@@ -79,11 +79,12 @@ def _disc_to_gaussian(pairs: Array, sigma: float, clip: float) -> None:
         stretch = sigma * math.sqrt(-2 * _log(square) / square)
         for k in range(2):
             value = pairs[k, i] * stretch
-            pairs[k, i] = clip if value > clip else -clip if value < -clip else value
+            pairs[k, i] = max(-clip, min(value, clip))
 
 
 @kernel
 def _rotate(batch: Array, disc: Array, out: Array) -> None:
+    """Turn each cloud about y by the angle of its own point of the disc."""
     for b in range(len(batch)):
         length = math.sqrt(disc[0, b] * disc[0, b] + disc[1, b] * disc[1, b])
         cos, sin = disc[0, b] / length, disc[1, b] / length

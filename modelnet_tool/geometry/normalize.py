@@ -1,4 +1,9 @@
-"""Centre a shape, scale it into the unit sphere, and turn its axes."""
+"""Centre a shape, scale it, and turn its axes.
+
+center: "centroid" for the mean, or the centre of the "box" or of the smallest enclosing "sphere".
+scale: divide by the "radius" about that centre, by the box's "diagonal", or by a number in the
+units of the shape's first source.
+"""
 
 import math
 from typing import TypeVar
@@ -6,47 +11,40 @@ from typing import TypeVar
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, mirrors, parse_axes
-from modelnet_tool.geometry.frame import frame, in_space
+from modelnet_tool.errors import DataError
+from modelnet_tool.geometry.frame import bounds, frame, in_space
 from modelnet_tool.geometry.sphere import sphere_center
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.kernels.compiled import kernel
+from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 
-Shape = TypeVar("Shape", bound=Mesh | Cloud)
+AnyShape = TypeVar("AnyShape", Mesh, Cloud, Mesh | Cloud)
 
 
-def normalize_points(cloud: Cloud, center: str) -> Cloud:
-    """The cloud about a centre, with its farthest point at a distance of 1.
-
-    center: "centroid" for its mean, or the centre of its "box" or smallest enclosing "sphere".
-    """
+def normalize_points(cloud: Cloud, center: str, scale: str | float = "radius") -> Cloud:
+    """The cloud, centred and scaled. Its `center` and `scale` lead back to its first source."""
     width = cloud.points.shape[1]
     points = in_space(cloud.points)
     middle, factor = frame(points)
-    unit, shift = np.empty_like(points), np.zeros(3)
+    shift = np.zeros(3)
     if center == "centroid":
         _mean(points, middle, factor, shift)
     elif center == "sphere":
         shift = sphere_center((points - middle) * factor)
-    # Points that all coincide have no size to scale, and keep a scale of 1.
-    radius = _center(points, middle, factor, shift, unit.ravel()) or factor
-    unit /= radius
-    origin, scale = (middle + shift / factor)[:width], radius / factor
-    if cloud.center is not None and cloud.scale is not None:
-        origin, scale = origin * cloud.scale + cloud.center, scale * cloud.scale
-    steps = cloud.history._replace(center=center)
-    unit = np.ascontiguousarray(unit[:, :width])
-    return cloud.updated(points=unit, center=origin, scale=scale, history=steps)
+    centered = np.empty_like(points)
+    radius = _center(points, middle, factor, shift, centered.ravel())
+    divisor = _divisor(cloud, scale, centered, radius, factor)
+    centered /= divisor
+    cloud = cloud.updated(points=np.ascontiguousarray(centered[:, :width]))
+    origin = (middle + shift / factor)[:width]
+    return _recorded(cloud, origin, divisor / factor, center, scale)
 
 
-def is_normalized(cloud: Cloud, center: str) -> bool:
-    return bool(np.abs(normalize_points(cloud, center).points - cloud.points).max() < 1e-5)
-
-
-def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
-    """The mesh about a centre as above, the centroid being its surface's, reaching a distance of 1.
+def normalize_mesh(mesh: Mesh, center: str, scale: str | float = "radius") -> Mesh:
+    """The mesh, centred and scaled as a cloud is. Its centroid is that of its surface.
 
     Only faces with an area count, so a stray vertex neither moves nor shrinks it.
     """
@@ -58,28 +56,75 @@ def normalize_mesh(mesh: Mesh, center: str) -> Mesh:
         _surface_centroid(mesh.vertices, surface.triangles, surface.areas, middle, factor, shift)
     elif center == "sphere":
         shift = sphere_center((used - middle) * factor)
-    radius = _center(used, middle, factor, shift, np.empty(used.size))
+    centered = np.empty_like(used)
+    radius = _center(used, middle, factor, shift, centered.ravel())
+    divisor = _divisor(mesh, scale, centered, radius, factor)
     vertices = np.empty_like(mesh.vertices)
     _center(mesh.vertices, middle, factor, shift, vertices.ravel())
-    return mesh.updated(vertices=vertices / radius, history=mesh.history._replace(center=center))
+    mesh = mesh.updated(vertices=vertices / divisor)
+    return _recorded(mesh, middle + shift / factor, divisor / factor, center, scale)
 
 
-def turn_axes(shape: Shape, axes: str) -> Shape:
+def is_normalized(cloud: Cloud, center: str) -> bool:
+    """Whether a cloud lies about this centre, at the scale that its history gives."""
+    return hardly_moved(cloud, normalize_points(cloud, center, cloud.history.scale))
+
+
+def hardly_moved(before: Cloud, after: Cloud) -> bool:
+    """Whether normalising changed a cloud by no more than the rounding of a file would."""
+    moved = np.abs(after.points - before.points).max()
+    return bool(moved < 1e-5 or moved < 1e-5 * np.abs(after.points).max())
+
+
+def _divisor(
+    shape: Mesh | Cloud, scale: str | float, centered: Array, radius: float, factor: float
+) -> float:
+    """What to divide (n, 3) centred points by, which have been multiplied by `factor`."""
+    if not isinstance(scale, str):
+        divisor = scale / (shape.scale or 1.0) * factor
+        if radius and not 1e-30 < radius / (divisor or math.nan) < 1e30:
+            raise DataError(Flag("scale", scale) + " gives it a size that float32 can't hold")
+        return divisor
+    if not radius:
+        # Points that all coincide have no size to scale, and keep a scale of 1.
+        return factor
+    if scale == "radius":
+        return radius
+    low, high = bounds(centered)
+    x, y, z = (high - low).tolist()
+    return math.sqrt(x * x + y * y + z * z)
+
+
+def _recorded(
+    shape: AnyShape, origin: Array, size: float, center: str, scale: str | float
+) -> AnyShape:
+    """The shape with its record of having been moved from `origin` and divided by `size`."""
+    if shape.center is not None and shape.scale is not None:
+        origin = origin * shape.scale + shape.center
+        size *= shape.scale
+    if not isinstance(scale, str):
+        size = scale
+    history = shape.history._replace(center=center, scale=scale)
+    return shape.updated(center=origin, scale=size, history=history)
+
+
+def turn_axes(shape: AnyShape, axes: str) -> AnyShape:
     """The shape with the source axes `axes` as its x, y and z. Outward stays outward."""
     if axes == UNTURNED:
         return shape
-
-    def turn(vectors: Array) -> Array:
-        turned = np.empty_like(vectors)
-        _turn(vectors.reshape(-1, 3), *parse_axes(axes), turned.reshape(-1, 3))
-        return turned
-
+    center = None if shape.center is None else _turned(shape.center, axes)
     if isinstance(shape, Mesh):
-        mesh = shape.updated(vertices=turn(shape.vertices))
-        return mesh.rewound() if mirrors(axes) else mesh  # type: ignore[return-value]
-    center = None if shape.center is None else turn(shape.center)
-    cloud = shape.updated(points=turn(shape.points), center=center)
-    return cloud.with_data({name: turn(v) for name, v in shape.directions().items()})  # type: ignore[return-value]
+        mesh = shape.updated(vertices=_turned(shape.vertices, axes), center=center)
+        return mesh.rewound() if mirrors(axes) else mesh
+    directions = {name: _turned(values, axes) for name, values in shape.directions().items()}
+    points = _turned(shape.points, axes)
+    return shape.updated(points=points, point_data=shape.point_data | directions, center=center)
+
+
+def _turned(vectors: Array, axes: str) -> Array:
+    turned = np.empty_like(vectors)
+    _turn(vectors.reshape(-1, 3), *parse_axes(axes), turned.reshape(-1, 3))
+    return turned
 
 
 @kernel
@@ -97,6 +142,7 @@ def _turn(vectors: Array, columns: tuple[int, ...], signs: tuple[int, ...], out:
 
 @kernel
 def _mean(points: Array, middle: Array, factor: float, out: Array) -> None:
+    """Write the mean of the points to `out`."""
     x = y = z = 0.0
     for i in range(len(points)):
         x += (points[i, 0] - middle[0]) * factor
@@ -109,9 +155,12 @@ def _mean(points: Array, middle: Array, factor: float, out: Array) -> None:
 def _surface_centroid(
     vertices: Array, triangles: Array, areas: Array, middle: Array, factor: float, out: Array
 ) -> None:
+    """Write the mean of the surface, weighted by area, to `out`."""
     x = y = z = total = 0.0
     for t in range(len(triangles)):
-        for k in range(3 if areas[t] > 0 else 0):
+        if areas[t] <= 0:
+            continue
+        for k in range(3):
             x += (vertices[triangles[t, k], 0] - middle[0]) * factor * areas[t]
             y += (vertices[triangles[t, k], 1] - middle[1]) * factor * areas[t]
             z += (vertices[triangles[t, k], 2] - middle[2]) * factor * areas[t]

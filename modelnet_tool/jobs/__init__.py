@@ -1,1 +1,1 @@
-"""The recipe that a shape goes through, and the jobs behind the commands."""
+"""The jobs behind `pack`, `sample` and `normalize`: settle, survey, build, publish, summarise."""

@@ -1,155 +1,250 @@
-"""Make each file of a layout that is not finished already. One loop serves every command."""
+"""Make each unit of a layout that is not finished already. One loop serves every command."""
 
-import itertools
-from array import array
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, deque
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, field
 
-from modelnet_tool.errors import BadFilesError, DataError
+from modelnet_tool.errors import BadFilesError, DataError, JobError
 from modelnet_tool.execution.workers import Progress, Workers
-from modelnet_tool.jobs.agreement import Agreement
 from modelnet_tool.jobs.reuse import Reuse
-from modelnet_tool.jobs.task import Task
-from modelnet_tool.layouts.layout import Unit
-from modelnet_tool.sources.entry import Entry
+from modelnet_tool.jobs.task import Made, Task
+from modelnet_tool.layouts.layout import Assignment, Layout, Product, Slot, Unit
+from modelnet_tool.messages import Flag
+from modelnet_tool.recipe.agreement import Agreement
 from modelnet_tool.storage.output import Output
-from modelnet_tool.storage.record import Facts, Opened, Record, Records
+from modelnet_tool.storage.record import Companion, Finished, Record
 from modelnet_tool.storage.staging import Staging
 
-Units = Callable[[], Iterator[Unit]]
-# A point, and a shape whatever its size, cost about as much as reading this many bytes.
-_POINT_WEIGHT, _SHAPE_WEIGHT = 120, 100_000
+# A point, and a row whatever its size, cost about as much as reading this many bytes.
+_POINT_WEIGHT = 120
+_ROW_WEIGHT = 100_000
+
+# Refuses if units can't be published. It may be given records of them that are just made.
+Foresee = Callable[[list[Unit], list[Record]], None]
 
 
 @dataclass
 class Built:
-    """bad: the error of each unusable entry, by id. made: the shapes that this run made."""
+    """The outcome of a build.
+
+    bad: the error of each unusable shape, by id. finished: the files of each of `units`.
+    made: how many rows or clouds this run made, and did not reuse.
+    """
 
     bad: dict[str, DataError]
-    units: Iterable[Unit] = ()
-    records: Records = field(default_factory=Records)
+    units: list[Unit] = field(default_factory=list)
+    finished: list[Finished] = field(default_factory=list)
     made: int = 0
+
+    @property
+    def records(self) -> list[Record]:
+        """Those of all its files, in order."""
+        return [record for unit in self.finished for record in unit.records]
+
+
+class Supply:
+    """Hands out the workers' results as slots ask for them. Each shape is made only once.
+
+    Shapes are made in the order in which they are first needed. One that has rows in later units
+    waits here, while the rows themselves wait on the disk.
+    """
+
+    def __init__(self, units: list[Unit]) -> None:
+        self._claims: Counter[str] = Counter()
+        self.assignments = []
+        for unit in units:
+            for assignment, _ in unit.slots:
+                if assignment.entry.id not in self._claims:
+                    self.assignments.append(assignment)
+                self._claims[assignment.entry.id] += 1
+        self.results: Iterator[Made | DataError] = iter(())
+        self._waiting: dict[str, Made | DataError] = {}
+
+    def take(self, slot: Slot) -> Made | DataError:
+        """What the slot's shape gave. Slots must ask in the order of their units."""
+        entry_id = slot.assignment.entry.id
+        result = self._waiting.pop(entry_id, None) or next(self.results)
+        self._claims[entry_id] -= 1
+        if self._claims[entry_id]:
+            self._waiting[entry_id] = result
+        return result
 
 
 class Build:
+    """One run of a task over a layout's units."""
+
     def __init__(
         self,
         task: Task,
+        layout: Layout,
         workers: Workers,
         staging: Staging,
         output: Output,
         progress: Progress | None,
     ) -> None:
-        self._task, self._layout, self._workers = task, task.layout, workers
-        self._staging, self._output, self._progress = staging, output, progress
-        self._reuse = Reuse(task, output, staging)
-        self._agreement = Agreement(task.layout.must_agree, task.reader.store.show)
+        self._task = task
+        self._layout = layout
+        self._workers = workers
+        self._staging = staging
+        self._output = output
+        self._progress = progress
+        self._reuse = Reuse(task, output.earlier, staging)
+        self._agreement = Agreement(layout.must_agree)
+        self._show = task.reader.store.show
+        self._built = Built({})
 
     def run(
-        self, entries: list[Entry], bad: dict[str, DataError], foresee: Callable[..., Any]
+        self, assignments: list[Assignment], bad: dict[str, DataError], foresee: Foresee
     ) -> Built:
-        """`foresee(units, record)` refuses once it is plain that they can't be published."""
-        built = self._built = Built(bad)
-        self._retry_suspects(entries)
-        built.units = self._layout.plan(entries, bad)
-        foresee(built.units, None)
-        done: dict[str, Record] = {}
+        """Finish every unit in staging or find it in OUT. `bad` has what is known to be bad."""
+        built = self._built
+        built.bad = bad
+        self._retry_suspects(assignments)
+        built.units = self._layout.plan(assignments, bad)
+        foresee(built.units, [])
+        at_hand: dict[str, Finished] = {}
         while True:
             known_bad = len(bad)
-            found = [self._reuse.finished(unit, done) for unit in built.units]
-            for record in filter(None, found):
-                self._agreement.check(record.facts, record.source)
-            made = Records()
-            for record in self._make(partial(_unfinished, built.units, found)):
-                made.append(record)
-                if not bad and self._output.forbids(record):
-                    foresee(built.units, record)
-            if bad and not (self._layout.settings.skip_bad and (made or any(found))):
-                raise _bad_files(bad, sum(not entry.copy for entry in entries))
+            built.finished = self._finish(built.units, at_hand, foresee)
+            if bad and not (self._layout.settings.skip_bad and built.finished):
+                raise _bad_files(bad, len(assignments))
             if len(bad) == known_bad:
-                fresh = iter(made)
-                built.records = (
-                    Records(record or next(fresh) for record in found) if any(found) else made
-                )
                 return built
-            # Without the bad entries, a shard may be so short that it must share with another.
-            built.units = self._layout.plan(entries, bad)
-            done = {record.key: record for record in (*found, *made) if record}
+            # Without the bad shapes, a shard may be so short that it must share with another.
+            built.units = self._layout.plan(assignments, bad)
+            at_hand = {finished.key: finished for finished in built.finished}
 
-    def _retry_suspects(self, entries: list[Entry]) -> None:
-        """Those that were bad last time go first: shards made without them may still serve."""
-        skipped = self._output.earlier.skipped if self._output.earlier else []
-        ids = self._staging.suspects | {item["file"] for item in skipped}
-        units = [
-            Unit("", [entry]) for entry in entries if ids and not entry.copy and entry.id in ids
-        ]
-        results = self._map(replace(self._task, folder=None), units.__iter__, None)
-        for unit, result in zip(units, results, strict=True):
-            if isinstance(result, DataError):
-                self._built.bad[unit.entries[0].id] = result
+    def _retry_suspects(self, assignments: list[Assignment]) -> None:
+        """Try first the shapes that were bad last time: shards made without them may still serve."""
+        ids = set(self._staging.suspects)
+        if self._output.earlier.manifest:
+            ids.update(item["file"] for item in self._output.earlier.manifest.skipped)
+        suspects = [each for each in assignments if each.entry.id in ids]
+        failures = self._workers.map(self._task.failure, suspects, self._weights(suspects))
+        for suspect, error in zip(suspects, failures, strict=True):
+            if error:
+                self._built.bad[suspect.entry.id] = error
 
-    def _map(self, task: Task, units: Units, progress: Progress | None) -> Iterator[Any]:
-        fixed = _SHAPE_WEIGHT + _POINT_WEIGHT * self._layout.settings.points
-        weights = array("q", (entry.size + fixed for unit in units() for entry in unit.entries))
-        items = ((unit.name, entry) for unit in units() for entry in unit.entries)
-        return self._workers.map(task, items, weights, progress)
+    def _weights(self, assignments: list[Assignment]) -> list[int]:
+        row_weight = _ROW_WEIGHT + _POINT_WEIGHT * self._layout.settings.points
+        return [each.entry.size + each.rows * row_weight for each in assignments]
 
-    def _make(self, units: Units) -> Iterator[Record]:
-        results = self._map(self._task, units, self._progress)
+    def _finish(
+        self, units: list[Unit], at_hand: dict[str, Finished], foresee: Foresee
+    ) -> list[Finished]:
+        """The files of each unit, found or made. A unit whose shapes are all bad has none."""
+        finished = [self._reuse.finished(unit, at_hand) for unit in units]
+        missing = []
+        for index, found in enumerate(finished):
+            if found:
+                entry = units[index].first_entry
+                self._agreement.check(found.records[0].facts, entry, self._show(entry.id))
+            else:
+                missing.append(index)
+        made = self._make([units[index] for index in missing])
+        for index, fresh in zip(missing, made, strict=True):
+            finished[index] = fresh
+            # A bad shape changes its shard, but perhaps just as it did in the earlier output.
+            if fresh and not self._built.bad and any(map(self._output.forbids, fresh.records)):
+                foresee(units, fresh.records)
+        return [each for each in finished if each]
+
+    def _make(self, units: list[Unit]) -> Iterator[Finished | None]:
+        """Make each unit and enter it in the journal."""
+        supply = Supply(units)
+        weights = self._weights(supply.assignments)
+        supply.results = self._workers.map(self._task, supply.assignments, weights, self._progress)
+        if self._task.folders is None:
+            supply.results = map(self._set_down, supply.assignments, supply.results)
         # A shard is summed and synced while the next is being filled.
         with ThreadPoolExecutor(2) as sealers:
-            sealing: deque[Future[Record]] = deque()
-            for unit in units():
-                record = self._write(unit, itertools.islice(results, len(unit.entries)))
-                if record and record.sha256:
-                    yield self._staging.add(record)
-                elif record:
-                    sealing.append(sealers.submit(self._staging.seal, record))
-                while sealing and sealing[0].done():
-                    yield sealing.popleft().result()
-            yield from (future.result() for future in sealing)
+            pending: deque[Future[Finished] | Finished | None] = deque()
+            for unit in units:
+                draft = self._write(unit, supply)
+                if draft is None:
+                    pending.append(None)
+                elif draft.records[0].sha256:
+                    pending.append(self._staging.add(draft))
+                else:
+                    pending.append(sealers.submit(self._staging.seal, draft))
+                while pending and _is_ready(pending[0]):
+                    yield _outcome(pending.popleft())
+            yield from map(_outcome, pending)
 
-    def _write(self, unit: Unit, results: Iterator[Any]) -> Record | None:
-        good: list[Entry] = []
-        facts: list[Facts] = []
-        opened: dict[Opened, None] = {}
+    def _write(self, unit: Unit, supply: Supply) -> Finished | None:
+        """Write a unit's files from those of its shapes that are good; None if none is."""
+        good: list[Slot] = []
+        lines: list[str] = []
+        companions: dict[Companion, None] = {}
 
-        def encoded() -> Iterator[Any]:
-            for entry, made in zip(unit.entries, results, strict=True):
+        def products() -> Iterator[Product]:
+            for slot in unit.slots:
+                made = supply.take(slot)
                 if isinstance(made, DataError):
-                    self._built.bad[entry.id] = made
-                    self._staging.add_bad(entry.id)
+                    self._built.bad[slot.assignment.entry.id] = made
+                    self._staging.add_bad(slot.assignment.entry.id)
                     continue
-                self._agreement.check(made.facts, entry.id)
-                good.append(entry)
-                facts.append(made.facts)
-                if made.companions:
-                    opened.update(dict.fromkeys(self._reuse.opened(entry, made.companions)))
-                yield made.encoded
+                good.append(slot)
+                if made.opened:
+                    companions.update(dict.fromkeys(self._reuse.companions(made.opened)))
+                for product in self._products_for(slot, made):
+                    if product.line:
+                        lines.append(product.line)
+                    yield product
 
-        file = self._layout.write(
-            f"{self._staging.files}/{unit.name}", encoded(), len(unit.entries)
-        )
-        if not file:
+        written = self._layout.write(unit, products(), self._staging.folders)
+        if not written:
             return None
-        self._built.made += len(good)
-        key, together = self._reuse.key(Unit(unit.name, good)), Facts.together(facts)
-        name = unit.name + file.suffix
-        return Record(
-            name, len(good), file.size, file.sha256, key, good[0].id, together, (*opened,)
-        )
+        self._built.made += len(lines)
+        key = self._reuse.key(unit._replace(slots=good))
+        source = good[0].assignment.entry.id
+        records = [
+            Record(file.file, file.rows, file.size, file.sha256, key, source, file.facts)
+            for file in written
+        ]
+        records[0] = records[0]._replace(opened=tuple(companions))
+        return Finished(records, lines)
+
+    def _products_for(self, slot: Slot, made: Made) -> list[Product]:
+        """The products that a slot claims, once they are checked against the other shapes."""
+        assignment = slot.assignment
+        entry = assignment.entry
+        products = made.products
+        if slot.row is not None:
+            if len(products) != assignment.rows:
+                raise JobError(f"{self._show(entry.id)}: it changed during the run; run it again")
+            products = [products[slot.row]]
+        for product in products:
+            if product.line:
+                self._agreement.check(product.facts, entry, self._show(entry.id))
+        return products
+
+    def _set_down(self, assignment: Assignment, made: Made | DataError) -> Made | DataError:
+        """Do here what a cluster's worker could not, since it can't reach the staging folders."""
+        if isinstance(made, DataError):
+            return made
+        products = []
+        for product in made.products:
+            content = self._task.encoder.set_down(
+                product.content, assignment, self._staging.folders
+            )
+            products.append(product._replace(content=content))
+        return made._replace(products=products)
 
 
-def _unfinished(units: Iterable[Unit], found: list[Record | None]) -> Iterator[Unit]:
-    return (unit for unit, record in zip(units, found, strict=True) if not record)
+def _is_ready(unit: Future[Finished] | Finished | None) -> bool:
+    return not isinstance(unit, Future) or unit.done()
+
+
+def _outcome(unit: Future[Finished] | Finished | None) -> Finished | None:
+    return unit.result() if isinstance(unit, Future) else unit
 
 
 def _bad_files(bad: dict[str, DataError], shapes: int) -> BadFilesError:
     them = "it" if len(bad) == 1 else "them"
-    advice = f"Mend {them}, or add --skip-bad." if len(bad) < shapes else f"Mend {them}."
-    message = f"{len(bad):,} of {shapes:,} shapes can't be used; nothing was published."
-    return BadFilesError(f"{message} {advice}", [bad[entry_id] for entry_id in sorted(bad)])
+    problem = f"{len(bad):,} of {shapes:,} shapes can't be used; nothing was published. Mend {them}"
+    errors = [bad[entry_id] for entry_id in sorted(bad)]
+    if len(bad) >= shapes:
+        return BadFilesError(f"{problem}.", errors)
+    return BadFilesError(f"{problem}, or add " + Flag("skip_bad", True) + ".", errors)

@@ -1,65 +1,64 @@
-"""Find the files that an earlier run has finished, in OUT or in staging."""
+"""Find the units that an earlier run has finished, in OUT or in staging."""
 
 import hashlib
-import json
 from collections.abc import Iterator
 
 from modelnet_tool.jobs.task import Task
 from modelnet_tool.layouts.layout import Unit
-from modelnet_tool.settings import BYTES
-from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.reader import Opened
 from modelnet_tool.sources.store import File
-from modelnet_tool.storage.output import Output
-from modelnet_tool.storage.record import Opened, Record
+from modelnet_tool.storage.earlier import EarlierOutput
+from modelnet_tool.storage.record import Companion, Finished
 from modelnet_tool.storage.staging import Staging
 from modelnet_tool.version import RECIPE_VERSION
 
 
 class Reuse:
-    def __init__(self, task: Task, output: Output, staging: Staging) -> None:
-        self._layout, self._store = task.layout, task.reader.store
-        self._has_earlier = bool(output.earlier or staging.records)
-        self._finders = (output.reusable, staging.take)
-        settings = self._layout.settings
-        recipe = [
-            RECIPE_VERSION,
-            settings.command,
-            settings.changing(BYTES),
-            self._layout.describe(),
-            self._layout.parts.ids,
-            self._layout.parts.kind,
-        ]
-        self._recipe = hashlib.sha256(json.dumps(recipe).encode())
+    """A unit is reused if its key is the same, and the files that its shapes referred to are too."""
+
+    def __init__(self, task: Task, earlier: EarlierOutput, staging: Staging) -> None:
+        self._store = task.reader.store
+        self._earlier = earlier
+        self._staging = staging
+        self._task_digest = hashlib.sha256(ascii((RECIPE_VERSION, task)).encode())
 
     def key(self, unit: Unit) -> str:
-        """A hash of all that is known beforehand to decide the unit's bytes."""
-        digest = self._recipe.copy()
-        digest.update(ascii(unit.name).encode())
-        for entry in unit.entries:
-            class_name, split, name, file, known, copy = entry
-            text = f"{class_name}/{split}/{name}{entry.suffix}/{copy} {self._layout.label(entry)}"
-            digest.update(f"{text} {file.stamp} {known}\0".encode("utf-8", "surrogateescape"))
+        """A hash of all that a worker is told in making the unit, its source files' stamps too."""
+        digest = self._task_digest.copy()
+        digest.update(ascii(unit.files).encode())
+        for slot in unit.slots:
+            digest.update(ascii(slot).encode())
         return digest.hexdigest()[:32]
 
-    def finished(self, unit: Unit, done: dict[str, Record]) -> Record | None:
-        """`done` has the records that this run has come by already, under their keys."""
-        if not (done or self._has_earlier):
+    def finished(self, unit: Unit, at_hand: dict[str, Finished]) -> Finished | None:
+        """The unit, if it need not be made. `at_hand` has those that this run has come by already."""
+        if not (at_hand or self._earlier.manifest or self._staging.finished):
             return None
         key = self.key(unit)
-        for record in filter(None, (find(key) for find in (done.get, *self._finders))):
-            if all(each == self._stamp(each.folder, each.name)[0] for each in record.opened):
-                return record
+        for find in (at_hand.get, self._earlier.reusable, self._staging.take):
+            finished = find(key)
+            if finished and all(map(self._is_unchanged, finished.records[0].opened)):
+                return finished
         return None
 
-    def opened(self, entry: Entry, found: dict[str, File | None]) -> Iterator[Opened]:
+    def companions(self, opened: Opened) -> Iterator[Companion]:
         """Stamps of what a worker found, taken here since another machine may see other inodes."""
-        folder = entry.file.path.rpartition("/")[0]
-        for name, seen in found.items():
-            opened, file = self._stamp(folder, name)
-            if (file and file[:3]) != (seen and seen[:3]):
+        for (folder, name), seen in opened.items():
+            file = self._store.find(folder, name)
+            if _size_and_time(file) != _size_and_time(seen):
                 raise self._store.changed(f"{folder}/{name}")
-            yield opened
+            yield _companion(folder, name, file)
 
-    def _stamp(self, folder: str, name: str) -> tuple[Opened, File | None]:
-        file = self._store.find(folder, name)
-        return Opened(folder, name, *((file.path, file.stamp) if file else ("", ""))), file
+    def _is_unchanged(self, companion: Companion) -> bool:
+        file = self._store.find(companion.folder, companion.name)
+        return companion == _companion(companion.folder, companion.name, file)
+
+
+def _companion(folder: str, name: str, file: File | None) -> Companion:
+    if file is None:
+        return Companion(folder, name, "", "")
+    return Companion(folder, name, file.path, file.stamp)
+
+
+def _size_and_time(file: File | None) -> tuple[str, int, int] | None:
+    return None if file is None else (file.path, file.size, file.version)

@@ -5,35 +5,60 @@ from dataclasses import dataclass
 from modelnet_tool.axes import UNTURNED, mirrors
 from modelnet_tool.errors import DataError
 from modelnet_tool.jobs.build import Built
-from modelnet_tool.model.notes import sentences
-from modelnet_tool.sources.entry import Source, missing_classes
+from modelnet_tool.layouts.layout import Layout
+from modelnet_tool.messages import Text
+from modelnet_tool.model.notes import Note, sentences
+from modelnet_tool.recipe.part_ids import NO_LABEL, PartIds
+from modelnet_tool.sources.source import Counts, Source, missing_classes
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.record import Facts
 
 
 @dataclass(kw_only=True)
 class Summary:
+    """Of any job. `points` is None where shapes differ in size, or are meshes."""
+
     out: str
     shapes: int
     points: int | None
     bytes: int
     padded: int
-    notes: list[str]
+    notes: list[Text]
     changed: bool = True
     seconds: float = 0.0
 
 
+@dataclass
+class PartCount:
+    """One part id, and how many points have it. Scenes have no class, and -1 is "no label"."""
+
+    id: int
+    class_name: str | None
+    name: str
+    points: int
+
+
 @dataclass(kw_only=True)
 class FolderSummary(Summary):
-    """made: the shapes that this run made, and did not reuse."""
+    """Of a job that writes a folder.
+
+    classes: the number of shapes of each class, in label order.
+    axes: the turns that the shapes were given, unless the command leaves them as they lie.
+    up: the axis on which the layout's shapes stand. up_known: whether these are known to.
+    laid_down: the shapes that were known to stand upright, and that --axes toppled.
+    made: the shapes that this run made, and did not reuse.
+    """
 
     layout: str
     pattern: str
     splits: dict[str, int]
     classes: dict[str, int]
+    parts: list[PartCount]
     axes: str | None
     mirrored: bool
+    up: str | None
     up_known: bool
+    laid_down: int
     files: int
     made: int
     not_taken: int
@@ -41,31 +66,43 @@ class FolderSummary(Summary):
 
 
 def summarize(
-    out: str,
-    source: Source,
-    manifest: Manifest,
-    built: Built,
-    facts: Facts,
-    counts: dict[str, dict[str, int]],
+    layout: Layout, source: Source, manifest: Manifest, built: Built, facts: Facts, counts: Counts
 ) -> FolderSummary:
+    """The summary of a published build, whose files have these facts together."""
     source.mark_taken(each.path for record in manifest.files for each in record.opened)
-    packed = manifest.settings["command"] == "pack"
+    axes = " and ".join(facts.axes) or UNTURNED
     return FolderSummary(
-        out=out,
+        out=str(layout.out),
         layout=manifest.layout,
         pattern=source.pattern,
         shapes=sum(manifest.splits.values()),
         splits=manifest.splits,
         classes={name: sum(row[name] for row in counts.values()) for name in source.classes},
-        points=manifest.settings.get("points"),
-        axes=" and ".join(facts.axes or [UNTURNED]) if packed else None,
+        parts=_part_counts(layout.part_ids, facts.part_points),
+        points=layout.points_per_shape,
+        axes=axes if layout.up else None,
         mirrored=any(map(mirrors, facts.axes)),
-        up_known=bool(facts.axes),
+        up=layout.up,
+        up_known=bool(facts.axes) and Note.LAID_DOWN not in facts.notes,
+        laid_down=facts.notes.get(Note.LAID_DOWN, 0),
         files=len(manifest.files),
         bytes=sum(record.bytes for record in manifest.files),
         made=built.made,
-        padded=facts.notes.get("padded", 0),
+        padded=facts.notes.get(Note.PADDED, 0),
         not_taken=len(source.not_taken),
         skipped=[error for _, error in sorted(built.bad.items())],
         notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.notes)],
     )
+
+
+def _part_counts(part_ids: PartIds, points: dict[int, int] | None) -> list[PartCount]:
+    if points is None:
+        return []
+    counts = []
+    for part_id, pair in enumerate(part_ids.names):
+        if pair:
+            class_name = None if part_ids.of_scenes else pair[0]
+            counts.append(PartCount(part_id, class_name, pair[1], points.get(part_id, 0)))
+    if NO_LABEL in points:
+        counts.append(PartCount(NO_LABEL, None, "no label", points[NO_LABEL]))
+    return counts

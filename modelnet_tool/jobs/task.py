@@ -1,61 +1,113 @@
-"""What a worker does with one shape of the output."""
+"""What a worker does with one shape: read it once, take it through the steps, and encode it."""
 
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from modelnet_tool.errors import DataError, JobError
-from modelnet_tool.jobs.parts import parts_of
-from modelnet_tool.jobs.recipe import Wanted, axes_for, process, remarks_of
-from modelnet_tool.layouts.layout import Layout
-from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.sources.entry import Companions, Entry, Reader
-from modelnet_tool.sources.store import File
-from modelnet_tool.storage.record import Facts
+from modelnet_tool.layouts.layout import Assignment, Encoder, Product, Version
+from modelnet_tool.messages import Flag
+from modelnet_tool.recipe.augment import new_copy_numbers
+from modelnet_tool.recipe.facts import facts_of, table_row_of
+from modelnet_tool.recipe.step import Item, Step, run_steps
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.part_map import PartMapTable
+from modelnet_tool.sources.reader import Opened, Reader
+from modelnet_tool.storage.staging import Folders
 
 
 class Made(NamedTuple):
-    """companions: what each name that the shape referred to led to."""
+    """All that came of one shape, and the files that it referred to."""
 
-    encoded: Any
-    facts: Facts
-    companions: dict[str, File | None]
+    products: list[Product]
+    opened: Opened
 
 
 @dataclass(frozen=True)
 class Task:
-    """`folder` is where the output is staged, if the worker can reach it."""
+    """Travels to the workers. Its repr and an assignment's say all that decides a shape's bytes.
+
+    stores: the attributes that the output keeps. counts_parts: whether to count each part's points.
+    folders: the staging folders, if the workers can reach them.
+    """
 
     reader: Reader
-    layout: Layout
-    folder: str | None
-    numbers_parts: bool
+    steps: tuple[Step, ...]
+    encoder: Encoder
+    stores: tuple[str, ...]
+    counts_parts: bool
+    folders: Folders | None = field(default=None, repr=False)
 
-    def __call__(self, item: tuple[str, Entry]) -> Made | DataError:
-        (name, entry), layout, store = item, self.layout, self.reader.store
-        companions = Companions(store, entry)
+    def __call__(self, assignment: Assignment) -> Made | DataError:
+        opened: Opened = {}
         try:
-            shape, parts = self.reader.read(entry, companions), None
-            if self.numbers_parts:
-                parts = parts_of(shape, layout.parts.kind or "label", companions.seg)
-                ids = layout.parts.lookup(
-                    layout.synsets[entry.class_name], parts.labels, parts.names
-                )
-                parts = parts._replace(labels=ids)
-            shape = process(shape, layout.settings, entry, Wanted(layout.stores, parts))
-            encoded = layout.encode(shape, entry)
+            with naming_failures(self.reader, assignment.entry):
+                return Made(list(self._products(assignment, opened)), opened)
         except DataError as error:
-            return error.at(store.show(entry.id))
-        except MemoryError:
-            advice = "allow more, or lower --workers"
-            raise JobError(f"{store.show(entry.id)}: out of memory; {advice}") from None
-        if self.folder:
-            encoded = layout.deposit(f"{self.folder}/{name}", encoded)
-        stored = None
-        if isinstance(shape, Cloud):
-            stored = tuple(name for name in layout.stores if name in shape.point_data)
-        packs = layout.settings.command == "pack"
-        axes = packs and axes_for(shape.history, layout.settings, entry.suffix)
-        facts = Facts(
-            stored, (axes,) if axes else (), shape.history, remarks_of(shape, layout.stores)
-        )
-        return Made(encoded, facts.shared(), companions.found)
+            return error
+
+    def failure(self, assignment: Assignment) -> DataError | None:
+        """Why a shape can't be made, if it can't. Nothing of it is kept."""
+        try:
+            with naming_failures(self.reader, assignment.entry):
+                for _, item in finished_items(self.reader, self.steps, assignment, {}):
+                    self.encoder.encode(item, assignment.label or 0, "")
+        except DataError as error:
+            return error
+        return None
+
+    def _products(self, assignment: Assignment, opened: Opened) -> Iterator[Product]:
+        stems = dict(zip(assignment.versions, assignment.stems, strict=False))
+        for member, item in finished_items(self.reader, self.steps, assignment, opened):
+            stem = stems[Version(member, item.copy)] if stems else ""
+            content = self.encoder.encode(item, assignment.label, stem)
+            if self.folders:
+                content = self.encoder.set_down(content, assignment, self.folders)
+            line = None if item.is_extra else table_row_of(item).as_line()
+            yield Product(content, facts_of(item, self.stores, self.counts_parts), line)
+
+
+def assignment_of(entry: Entry, augment: int, part_map: PartMapTable | None) -> Assignment:
+    """What a worker needs of an entry, whatever the layout. `augment` is the number of copies."""
+    stored_copies = _stored_copies(entry)
+    versions = []
+    for index, member in enumerate(entry.members()):
+        versions.append(Version(index, member.copy))
+        if augment and not member.copy:
+            numbers = new_copy_numbers(entry.split, stored_copies, augment)
+            versions += [Version(index, number) for number in numbers]
+    own_rows = part_map.for_shape(entry.name) if part_map else None
+    return Assignment(entry, tuple(versions), len(versions), own_rows)
+
+
+def finished_items(
+    reader: Reader, steps: tuple[Step, ...], assignment: Assignment, opened: Opened
+) -> Iterator[tuple[int, Item]]:
+    """All that the steps make of a shape, each with the index of the member that it came from."""
+    for index, member in enumerate(assignment.entry.members()):
+        for item in run_steps(steps, read_item(reader, assignment, member, opened)):
+            yield index, item
+
+
+def read_item(reader: Reader, assignment: Assignment, member: Entry, opened: Opened) -> Item:
+    """One member of an assignment's entry, ready for the first step."""
+    shape = reader.read(member, opened)
+    stored_copies = _stored_copies(assignment.entry)
+    return Item(shape, member, shape.history, assignment.part_map, member.copy, stored_copies)
+
+
+@contextlib.contextmanager
+def naming_failures(reader: Reader, entry: Entry) -> Iterator[None]:
+    """Say which shape a DataError, or a lack of memory, came from."""
+    try:
+        yield
+    except DataError as error:
+        raise error.at(reader.store.show(entry.id)) from None
+    except MemoryError:
+        problem = f"{reader.store.show(entry.id)}: out of memory; allow more, or lower "
+        raise JobError(problem + Flag("workers")) from None
+
+
+def _stored_copies(entry: Entry) -> int:
+    return max((other.copy for other in entry.others), default=0)

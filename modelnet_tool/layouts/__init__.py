@@ -1,1 +1,1 @@
-"""Each layout encodes a shape (in the workers), plans and writes its files, and reads them back."""
+"""The files that a job writes. A module for each layout; `table` lists them."""

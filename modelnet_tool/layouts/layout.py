@@ -1,182 +1,207 @@
-"""What a job needs of a layout, and the part that is common to those with a file for each shape."""
+"""What a job needs of a layout.
 
-import hashlib
-import io
-import os
+A layout names its recipe, shares the shapes among *units*, and writes the lists beside them. Its
+*encoder* turns each finished cloud into bytes, in the workers. To add a layout, subclass
+`FileLayout` or `ShardLayout`.
+"""
+
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-import numpy as np
-
-from modelnet_tool.errors import DataError
-from modelnet_tool.layouts.loading import load_any
-from modelnet_tool.layouts.part_ids import PartIds
-from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
+from modelnet_tool.execution.workers import Workers
+from modelnet_tool.messages import Flag, Text
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, FIELDS
+from modelnet_tool.recipe.part_ids import PartIds
+from modelnet_tool.recipe.recipes import Steps
+from modelnet_tool.recipe.step import Item, Step
+from modelnet_tool.recipe.turn import StandOnY
 from modelnet_tool.settings import Settings
-from modelnet_tool.sources.entry import Entry, Source
-from modelnet_tool.storage.output import Namesakes
-from modelnet_tool.storage.system import require_file_names, start_writing
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.part_map import PartMap
+from modelnet_tool.sources.source import Source
+from modelnet_tool.storage.output import LoaderNames
+from modelnet_tool.storage.record import Facts
+from modelnet_tool.storage.staging import Folders
+
+# The name and the content of each file that holds no shapes.
+Sidecars = Iterator[tuple[str, bytes]]
+
+
+class Version(NamedTuple):
+    """One version of a shape: which of `entry.members()` it comes from, and which copy it is."""
+
+    member: int
+    copy: int
+
+
+class Assignment(NamedTuple):
+    """All that a worker is told about one shape. Its repr is part of the reuse key.
+
+    versions: the original, and the copies that its source holds or that are to be made.
+    rows: how many rows of shards it gives; one for each version, unless it is cut up.
+    label: the number of its class, where the layout stores that with the shape.
+    stems: where the layout has files for each shape, the path of each version's, less the suffix.
+    """
+
+    entry: Entry
+    versions: tuple[Version, ...]
+    rows: int
+    part_map: PartMap | None = None
+    label: int | None = None
+    stems: tuple[str, ...] = ()
+
+
+class Slot(NamedTuple):
+    """A unit's claim on what a shape gives: one row, or everything if `row` is None."""
+
+    assignment: Assignment
+    row: int | None = None
 
 
 class Unit(NamedTuple):
-    """One output file, which is made, kept and reused whole. `name` is its path less the suffix."""
+    """Output that is made, kept and reused whole: one shard, or all the files of one shape.
 
-    name: str
-    entries: list[Entry]
+    files: the paths of those of its files that are known before it is made.
+    """
+
+    files: tuple[str, ...]
+    slots: list[Slot]
+
+    @property
+    def first_entry(self) -> Entry:
+        """The entry of its first shape."""
+        return self.slots[0].assignment.entry
+
+
+class Product(NamedTuple):
+    """One finished cloud or mesh.
+
+    content: what the encoder made of it, or where that has been put.
+    line: its line of the table of shapes; None for an extra, such as a scan.
+    """
+
+    content: Any
+    facts: Facts
+    line: str | None
 
 
 class Written(NamedTuple):
-    """A unit's file. The job takes the checksum, if there is none."""
+    """A file in staging. `sha256` may be "", for the job to work out."""
 
-    suffix: str
+    file: str
+    rows: int
     size: int
-    sha256: str = ""
+    sha256: str
+    facts: Facts
+
+
+@dataclass(frozen=True)
+class Encoder(ABC):
+    """Runs in the workers. Like a step, it has as fields all that decides its bytes."""
+
+    @abstractmethod
+    def encode(self, item: Item, label: int | None, stem: str) -> Any:
+        """What is stored of a finished item, whose assignment has this label and this stem."""
+
+    @abstractmethod
+    def set_down(self, content: Any, assignment: Assignment, folders: Folders) -> Any:
+        """Put on the disk whatever need not wait in memory, and give what stands for it."""
 
 
 class Layout(ABC):
-    """Travels to the workers with each batch, so it holds nothing that grows with the source.
+    """The files of one kind of output.
 
-    stores: the per-point attributes that its files keep.
-    must_agree: those that all its shapes must have, or none.
-    pattern: how its files lie, for when it is a source in its turn.
+    command: the command that writes it.
+    stores: the per-point attributes that its files keep, and FIELDS if they keep further ones.
+    must_agree: those that all of its shapes must have, or none.
+    parts: whether it stores part ids: always, numbered "by class" or over a set "of scenes"; or
+    by class "if asked"; or never.
+    counts_rows: whether shapes must be read to learn how many rows each gives.
+    needs_splits: the splits that its loaders open.
+    up: the axis on which its shapes stand; None if it leaves them as they lie.
+    pattern: how its files lie, if it has one for each shape.
     """
 
-    name: str
-    suffix: str
-    stores: tuple[str, ...] = ATTRIBUTE_NAMES
-    must_agree: tuple[str, ...] = ("normals",)
-    needs_parts = False
-    pattern: str | None = None
-    namesakes = Namesakes()
+    name: ClassVar[str]
+    command: ClassVar[str] = "pack"
+    stores: tuple[str, ...] = (*ATTRIBUTE_NAMES, FIELDS)
+    must_agree: tuple[str, ...] = ()
+    parts: ClassVar[Literal["by class", "of scenes", "if asked"] | None] = None
+    counts_rows: ClassVar[bool] = False
+    needs_splits: ClassVar[tuple[str, ...]] = ("train", "test")
+    up: ClassVar[str | None] = "y"
+    pattern: ClassVar[str | None] = None
+    loader_names: ClassVar[LoaderNames] = LoaderNames()
 
-    def __init__(self, settings: Settings, source: Source, out: Path, parts: PartIds) -> None:
-        self.settings, self.classes, self.parts = settings, source.classes, parts
+    def __init__(self, settings: Settings, source: Source, out: Path, part_ids: PartIds) -> None:
+        self.settings = settings
+        self.classes = source.classes
         self.synsets = {name: source.synset_of(name) for name in source.classes}
+        self.out = out
+        self.part_ids = part_ids
+
+    @property
+    def points_per_shape(self) -> int | None:
+        """How many points each of its shapes has; None if they may differ."""
+        return self.settings.points
+
+    @classmethod
+    def stores_with(cls, settings: Settings) -> tuple[str, ...]:
+        """`stores`, for a layout in which that depends on the settings."""
+        return cls.stores
+
+    @classmethod
+    def recipe(cls, steps: Steps) -> list[Step]:
+        """The steps that each shape goes through."""
+        upright = StandOnY(steps.settings.axes)
+        return [*steps.sampling(), *steps.normalizing(), upright, *steps.augmenting()]
 
     @abstractmethod
-    def plan(self, entries: list[Entry], bad: Container[str]) -> Iterable[Unit]:
-        """Share out the entries, less those whose ids are in `bad`, among the output files.
-
-        The result is gone through several times.
-        """
+    def encoder(self) -> Encoder:
+        """What turns this layout's finished items into bytes."""
 
     @abstractmethod
-    def encode(self, shape: Any, entry: Entry) -> Any:
-        """In a worker: turn a finished shape into what is stored of it."""
-
-    def deposit(self, stem: str, encoded: Any) -> Any:
-        """In a worker that can reach the output: write early whatever needs no other shape."""
-        return encoded
+    def plan(self, assignments: list[Assignment], bad: Container[str]) -> list[Unit]:
+        """Share the shapes among units, less those whose entries' ids are in `bad`."""
 
     @abstractmethod
-    def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
-        """Make the file `stem` plus a suffix from at most `most` shapes; None if there are none."""
+    def write(self, unit: Unit, products: Iterable[Product], folders: Folders) -> list[Written]:
+        """Finish a unit's files in staging. The products of bad shapes are missing."""
 
-    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
-        """The name and content of each list that goes beside the units."""
+    def sidecars(self, units: list[Unit]) -> Sidecars:
+        """The lists and tables that go beside the units' files."""
         return iter(())
 
-    def derived(self) -> list[str]:
+    def derived_files(self) -> list[str]:
         """The names of sidecars that are made from the units' own files."""
         return []
 
     def derive(
-        self, name: str, units: Iterable[Unit], paths: Iterable[str], map_: Any
+        self, name: str, units: list[Unit], locate: Callable[[str], str], workers: Workers
     ) -> Iterable[bytes]:
-        """One of those, in pieces. `paths` has each unit's file, and `map_` is the workers'."""
+        """One of those, in pieces. `locate` gives the path at which a unit's file now lies."""
         return ()
 
-    @staticmethod
-    def load(folder: Path, split: str, names: bool) -> dict[str, Array]:
-        """What `load_split` gives."""
-        return load_any(folder, split, names)
-
-    def notes(self, units: Iterable[Unit]) -> Iterator[str]:
-        """What the summary should say of these files."""
-        return iter(())
-
-    def describe(self) -> dict[str, Any]:
-        """What decides its files' bytes, besides the settings and the entries."""
-        return {}
-
-    def label(self, entry: Entry) -> object:
-        """What a shape's bytes take from the list of classes."""
-        return None
+    def notes(self, units: list[Unit], facts: Facts) -> Iterator[Text]:
+        """What the summary should say of these files, whose facts are given together."""
+        present = {slot.assignment.entry.split for unit in units for slot in unit.slots}
+        for split in self.needs_splits:
+            if split not in present:
+                yield _missing_split(split)
 
 
-class FileLayout(Layout):
-    """A file for each shape: `encode` gives its suffix and its content."""
-
-    def plan(self, entries: list[Entry], bad: Container[str]) -> Iterable[Unit]:
-        """Names are given out before bad entries go, so that they are those of a mended source."""
-        require_file_names(name for name, _ in self.name_files(entries))
-        taken: dict[str, str] = {}
-        for name in self.classes:
-            if "/" in (folder := self.folder_of(name)) or taken.setdefault(folder, name) != name:
-                raise DataError(f"the class {name!r} can't be written as {folder!r}; rename it")
-        return _Files(self, entries, frozenset(e.id for e in entries if e.id in bad))
-
-    @abstractmethod
-    def name_files(self, entries: list[Entry]) -> Iterable[tuple[str, Entry]]:
-        """The path, less its suffix, of each entry's file."""
-
-    def folder_of(self, class_name: str) -> str:
-        """What stands for a class in paths."""
-        return class_name
-
-    def deposit(self, stem: str, encoded: tuple[str, bytes]) -> Written:
-        suffix, content = encoded
-        if not os.path.isdir(folder := os.path.dirname(stem)):
-            os.makedirs(folder, exist_ok=True)
-        with open(stem + suffix, "wb") as stream:
-            stream.write(content)
-            start_writing(stream)
-        return Written(suffix, len(content), hashlib.sha256(content).hexdigest())
-
-    def write(self, stem: str, encoded: Iterable[Any], most: int) -> Written | None:
-        files = [one if isinstance(one, Written) else self.deposit(stem, one) for one in encoded]
-        return files[0] if files else None
-
-
-class _Files:
-    """Units that are made as they are needed, which saves memory for each shape."""
-
-    def __init__(self, layout: FileLayout, entries: list[Entry], bad: frozenset[str]) -> None:
-        self._layout, self._entries, self._bad = layout, entries, bad
-
-    def __iter__(self) -> Iterator[Unit]:
-        for name, entry in self._layout.name_files(self._entries):
-            if not (self._bad and entry.id in self._bad):
-                yield Unit(name, [entry])
-
-
-def distinct_names(entries: list[Entry], name_of: Callable[[Entry], str]) -> Iterator[str]:
-    """A name of one line for each entry. Where one is taken, as by a copy, a number is added."""
-
-    def names() -> Iterator[str]:
-        return (" ".join(name_of(entry).splitlines()).strip() for entry in entries)
-
-    # Hashes stand in for the names, which would take ten times the memory.
-    wanted = np.sort(np.fromiter(map(hash, names()), np.int64, len(entries)))
-    repeated, numbers = set(wanted[1:][wanted[1:] == wanted[:-1]].tolist()), dict[str, int]()
-    for name in names():
-        own = name
-        while name in numbers and wanted[wanted.searchsorted(hash(own)) % len(wanted)] == hash(own):
-            numbers[name] += 1
-            own = f"{name}_{numbers[name]}"
-        if hash(name) in repeated:
-            numbers.setdefault(name, 1)
-        yield own
+def _missing_split(split: str) -> Text:
+    text = f"There are no shapes in {split}, which trainers for this layout will miss"
+    if split == "train":
+        return f"{text}."
+    return f"{text} (see " + Flag(f"{split}_fraction") + ")."
 
 
 def lines(items: Iterable[str]) -> bytes:
-    text = io.BytesIO()
-    text.writelines(f"{item}\n".encode("utf-8", "surrogateescape") for item in items)
-    return text.getvalue()
-
-
-def names_in(units: Iterable[Unit], split: str) -> Iterator[str]:
-    return (unit.name for unit in units if unit.entries[0].split == split)
+    """A list's content: each item on a line."""
+    return "".join(f"{item}\n" for item in items).encode("utf-8", "surrogateescape")

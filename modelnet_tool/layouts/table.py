@@ -1,42 +1,64 @@
-"""The table of `pack`'s layouts. It imports none of them, so that `--help` is quick."""
+"""The table of layouts. It imports none of them, so that `--help` is quick."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from modelnet_tool.errors import UsageError
-from modelnet_tool.settings import Settings
 
+class LayoutInfo(NamedTuple):
+    """One row of the table.
 
-class Listing(NamedTuple):
-    """home: `module:class`. options: those that only some layouts take, and this one does."""
+    home: where its class is, as `module:class`. help: what it is for, in a line.
+    takes: the options that only some layouts take, and that this one does.
+    refuses: the options that most layouts take, and that this one doesn't.
+    defaults: its own defaults for some options.
+    """
 
     home: str
-    options: tuple[str, ...] = ()
-    defaults: dict[str, Any] | None = None
+    help: str = ""
+    takes: tuple[str, ...] = ()
+    refuses: tuple[str, ...] = ()
+    defaults: Mapping[str, Any] = {}
 
 
-_SHARDS = ("shard_size", "compression", "no_shuffle", "colors")
-_AS_OFFICIAL_TEXT = {"points": 10_000, "surface": "visible", "center": "sphere"}
+_SHARD_OPTIONS = ("shard_size", "compression", "no_shuffle", "colors")
+
 LAYOUTS = {
-    "pointnet": Listing("modelnet_tool.layouts.pointnet:PointNetLayout", (*_SHARDS, "list_prefix")),
-    "part": Listing("modelnet_tool.layouts.part:PartLayout", (*_SHARDS, "parts")),
-    "text": Listing("modelnet_tool.layouts.text:TextLayout", ("cache",), _AS_OFFICIAL_TEXT),
-    "part-text": Listing("modelnet_tool.layouts.part_text:PartTextLayout", ("parts",)),
-    "npy": Listing("modelnet_tool.layouts.npy:NpyLayout", ("colors",), {"points": 8192}),
+    "pointnet": LayoutInfo(
+        home="modelnet_tool.layouts.pointnet:PointNetLayout",
+        help="Classes: HDF5 shards for PointNet, PointNet++ and DGCNN.",
+        takes=(*_SHARD_OPTIONS, "list_prefix"),
+    ),
+    "text": LayoutInfo(
+        home="modelnet_tool.layouts.text:TextLayout",
+        help="Classes: a text file for each shape, for Point-BERT, Point-MAE and Pointcept.",
+        takes=("cache",),
+        defaults={"points": 10_000, "surface": "visible", "center": "sphere"},
+    ),
+    "part": LayoutInfo(
+        home="modelnet_tool.layouts.part:PartLayout",
+        help="Parts: HDF5 shards for PointNet and DGCNN.",
+        takes=_SHARD_OPTIONS,
+    ),
+    "part-text": LayoutInfo(
+        home="modelnet_tool.layouts.part_text:PartTextLayout",
+        help="Parts: a text file for each shape, for PointNet++ and Point-MAE.",
+    ),
+    "npy": LayoutInfo(
+        home="modelnet_tool.layouts.npy:NpyLayout",
+        help="Pre-training: ShapeNet55's files, for Point-BERT, Point-MAE and PoinTr.",
+        takes=("colors",),
+        defaults={"points": 8192},
+    ),
 }
-_TREE = Listing("modelnet_tool.layouts.tree:TreeLayout")
+
+# The commands other than `pack` each have one layout.
+TREES = {
+    "sample": LayoutInfo("modelnet_tool.layouts.tree:SampledTree", takes=("colors",)),
+    "normalize": LayoutInfo("modelnet_tool.layouts.tree:NormalizedTree"),
+}
 
 
-def choose_layout(settings: Settings, has_part_ids: bool = False) -> tuple[Listing, Settings]:
-    """The layout that the settings ask for, and the settings with its defaults.
-
-    A source that is a part segmentation set stays one, unless the user asks otherwise.
-    """
-    if settings.command != "pack":
-        return _TREE, settings
-    if has_part_ids:
-        settings = settings.with_defaults({"layout": "part"})
-    if not (listing := LAYOUTS.get(settings.layout)):
-        raise UsageError(f"--layout must be one of {', '.join(LAYOUTS)}, not {settings.layout!r}")
-    others = (n for other in LAYOUTS.values() for n in other.options if n not in listing.options)
-    settings.refuse((*others,), f"to --layout {settings.layout}")
-    return listing, settings.with_defaults(listing.defaults or {})
+def refused_options(info: LayoutInfo) -> list[str]:
+    """The options that can't apply to a layout."""
+    special = [name for other in LAYOUTS.values() for name in other.takes]
+    return [*(name for name in special if name not in info.takes), *info.refuses]

@@ -1,96 +1,141 @@
 """`modelnet40_normal_resampled`: a text file for each shape, and lists of their names."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.execution.workers import Workers
 from modelnet_tool.formats.text.printer import print_rows
-from modelnet_tool.layouts.layout import FileLayout, Unit, lines, names_in
+from modelnet_tool.layouts.files import FileEncoder, FileLayout, Files, stems_in
+from modelnet_tool.layouts.layout import Assignment, Sidecars, Unit, lines
 from modelnet_tool.layouts.text_cache import cache_pieces, cloud_item
+from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.settings import SPLITS, Settings
+from modelnet_tool.recipe.recipes import Steps
+from modelnet_tool.recipe.sample import FillNormals
+from modelnet_tool.recipe.step import Item, Step
+from modelnet_tool.settings import SPLITS
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.storage.output import Namesakes
+from modelnet_tool.storage.output import LoaderNames
 
 _MODELNET10 = {"bathtub", "bed", "chair", "desk", "dresser", "monitor", "night_stand", "sofa"}
 _MODELNET10 |= {"table", "toilet"}
+# Below this size, six decimals would move a point by over a thousandth of the radius.
+_SMALLEST_SIZE = 2e-3
+
+
+@dataclass(frozen=True)
+class TextEncoder(FileEncoder):
+    """Lines of `x,y,z,nx,ny,nz`."""
+
+    def encode(self, item: Item, label: int | None, stem: str) -> Files:
+        return {f"{stem}.txt": print_rows(points_and_normals(item.cloud), [6] * 6, ",")}
 
 
 class TextLayout(FileLayout):
+    """`<class>/<class>_<number>.txt`, under the lists of ModelNet40 and ModelNet10."""
+
     name = "text"
-    suffix, pattern = ".txt", "{class}/{name}.txt"
+    pattern = "{class}/{name}.txt"
     stores = ("normals",)
-    namesakes = Namesakes(
+    loader_names = LoaderNames(
         caches=r"modelnet[0-9]+_(train|test|val)_[0-9]+pts(_fps)?\.dat"
         r"|modelnet40_(train|test|val)(_[0-9]+points)?(_uniform)?\.pth"
     )
 
-    def name_files(self, entries: list[Entry]) -> Iterator[tuple[str, Entry]]:
-        for class_name, members in itertools.groupby(entries, lambda entry: entry.class_name):
-            yield from _name_files(class_name, list(members))
+    @classmethod
+    def recipe(cls, steps: Steps) -> list[Step]:
+        return [*super().recipe(steps), FillNormals()]
 
-    def encode(self, shape: Cloud, entry: Entry) -> tuple[str, bytes]:
-        table = six_decimals(shape, self.settings)
-        return self.suffix, print_rows(table, [6] * table.shape[1], ",")
+    def encoder(self) -> TextEncoder:
+        return TextEncoder()
 
-    def sidecars(self, units: Iterable[Unit]) -> Iterator[tuple[str, bytes]]:
+    def stems(self, shapes: list[tuple[Entry, int]]) -> list[str]:
+        stems = []
+        for class_name, own in itertools.groupby(shapes, lambda shape: shape[0].class_name):
+            stems += [f"{class_name}/{name}" for name in _file_names(class_name, list(own))]
+        return stems
+
+    def known_files(self, stem: str, entry: Entry) -> list[str]:
+        return [f"{stem}.txt"]
+
+    def plan(self, assignments: list[Assignment], bad: Container[str]) -> list[Unit]:
+        units = super().plan(assignments, bad)
+        return sorted(units, key=lambda unit: _list_order(unit.slots[0].assignment.stems[0]))
+
+    def sidecars(self, units: list[Unit]) -> Sidecars:
         """Loaders open no other lists than those of ModelNet40 and ModelNet10."""
-        yield "filelist.txt", lines(f"{unit.name}.txt" for unit in units)
+        by_split = {split: sorted(stems_in(units, split), key=_list_order) for split in SPLITS}
+        every = sorted(itertools.chain(*by_split.values()), key=_list_order)
+        yield "filelist.txt", lines(f"{stem}.txt" for stem in every)
         yield "shape_names.txt", lines(self.classes)
-        sets = {"modelnet40": self.classes}
+        yield from _lists_of_set("modelnet40", self.classes, by_split)
         if _MODELNET10.issubset(self.classes):
-            sets["modelnet10"] = [name for name in self.classes if name in _MODELNET10]
-        for prefix, classes in sets.items():
-            yield f"{prefix}_shape_names.txt", lines(classes)
-            for split in SPLITS:
-                paths, chosen = (name.split("/") for name in names_in(units, split)), set(classes)
-                text = lines(name for folder, name in paths if folder in chosen)
-                if text or split != "val":
-                    yield f"{prefix}_{split}.txt", text
+            classes = [name for name in self.classes if name in _MODELNET10]
+            yield from _lists_of_set("modelnet10", classes, by_split)
 
-    def derived(self) -> list[str]:
-        count = self.settings.cache
-        return [f"modelnet40_{split}_{count}pts_fps.dat" for split in ("train", "test") if count]
+    def derived_files(self) -> list[str]:
+        if not self.settings.cache:
+            return []
+        return [
+            f"modelnet40_{split}_{self.settings.cache}pts_fps.dat" for split in ("train", "test")
+        ]
 
     def derive(
-        self, name: str, units: Iterable[Unit], paths: Iterable[str], map_: Any
+        self, name: str, units: list[Unit], locate: Callable[[str], str], workers: Workers
     ) -> Iterable[bytes]:
+        split = name.split("_")[1]
+        stems = sorted(stems_in(units, split), key=_list_order)
+        paths = [locate(f"{stem}.txt") for stem in stems]
+        weights = [400 * self.settings.points] * len(paths)
+        clouds = workers.map(partial(cloud_item, self.settings.cache or 0), paths, weights)
         labels = {class_name: label for label, class_name in enumerate(self.classes)}
-        own = [
-            (path, labels[unit.entries[0].class_name])
-            for unit, path in zip(units, paths, strict=True)
-            if f"_{unit.entries[0].split}_" in name
-        ]
-        read, weight = partial(cloud_item, self.settings.cache or 0), 400 * self.settings.points
-        clouds = map_(read, (path for path, _ in own), [weight] * len(own))
-        return cache_pieces(clouds, [label for _, label in own])
+        return cache_pieces(clouds, [labels[stem.partition("/")[0]] for stem in stems])
 
 
-def six_decimals(cloud: Cloud, settings: Settings) -> Array:
-    """(n, 3 or 6): the points and any normals, if six decimals can hold them."""
-    if settings.no_normalize and 0 < (size := np.ptp(cloud.points, axis=0).max()) < 2e-3:
-        raise DataError(f"six decimals would lose a size of {size:g}; leave out --no-normalize")
-    return cloud.points if cloud.normals is None else np.hstack([cloud.points, cloud.normals])
+def points_and_normals(cloud: Cloud) -> Array:
+    """A cloud's (n, 6) table, if six decimals can hold it."""
+    has_unit_size = cloud.history.center and isinstance(cloud.history.scale, str)
+    if not has_unit_size:
+        size = np.ptp(cloud.points, axis=0).max()
+        if 0 < size < _SMALLEST_SIZE:
+            advice = "lower " + Flag("scale")
+            if not cloud.history.center:
+                advice = "leave out " + Flag("no_normalize", True)
+            raise DataError(f"six decimals would lose a size of {size:g}; " + advice)
+    return np.hstack([cloud.points, cloud.normals])
 
 
-def _name_files(class_name: str, entries: list[Entry]) -> list[tuple[str, Entry]]:
-    """Loaders take the class from a name up to its last underscore, so others get a number."""
-    kept: dict[str, Entry] = {}
-    renamed = []
-    for entry in entries:
-        name = entry.name
-        fits = name.rpartition("_")[0] == class_name and name.splitlines() == [name.strip()]
-        if fits and not entry.copy and name not in kept:
-            kept[name] = entry
-        else:
-            renamed.append(entry)
+def _list_order(stem: str) -> list[str]:
+    """Lists go by class, and then by file name."""
+    return stem.split("/")
+
+
+def _lists_of_set(prefix: str, classes: list[str], stems: dict[str, list[str]]) -> Sidecars:
+    """The list of these classes, and that of their shapes in each split."""
+    yield f"{prefix}_shape_names.txt", lines(classes)
+    chosen = set(classes)
+    for split, own in stems.items():
+        paths = (stem.split("/") for stem in own)
+        text = lines(name for folder, name in paths if folder in chosen)
+        if text or split != "val":
+            yield f"{prefix}_{split}.txt", text
+
+
+def _file_names(class_name: str, shapes: list[tuple[Entry, int]]) -> list[str]:
+    """Loaders take the class from a name up to its last underscore, so other names get a number."""
+    keepers: dict[str, int] = {}
+    for index, (entry, copy) in enumerate(shapes):
+        tells_class = entry.name.rpartition("_")[0] == class_name
+        is_one_line = entry.name.splitlines() == [entry.name.strip()]
+        if tells_class and is_one_line and not copy:
+            keepers.setdefault(entry.name, index)
+    kept = {index: name for name, index in keepers.items()}
     numbered = (f"{class_name}_{number:04d}" for number in itertools.count(1))
-    named = [*kept.items(), *zip((n for n in numbered if n not in kept), renamed, strict=False)]
-    return [
-        (f"{class_name}/{name}", entry) for name, entry in sorted(named, key=lambda pair: pair[0])
-    ]
+    free = (name for name in numbered if name not in keepers)
+    return [kept.get(index) or next(free) for index in range(len(shapes))]

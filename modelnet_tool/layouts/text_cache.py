@@ -25,11 +25,12 @@ class _Portable:
 
 
 def _item(array: Array) -> bytes:
-    """The opcodes that append an array to a list: its own pickle, less its first and last."""
+    """The opcodes that append an array to a list: its own pickle, without the header and STOP."""
     return pickle.dumps(_Portable(array), _PROTOCOL)[2:-1] + pickle.APPEND
 
 
 def cloud_item(count: int, path: str) -> bytes:
+    """The piece of the pickle that holds the first `count` rows of a text cloud."""
     table = scan(Path(path).read_bytes(), 0, b",")
     return _item(table.values.reshape(len(table), -1)[:count].astype("<f4"))
 

@@ -42,6 +42,7 @@ class Entry(NamedTuple):
     others: the further rows or files that a pack holds of this shape: its copies, a scene's other
     blocks, or rows of the same class and name. Their own class and split don't count.
     columns: the further columns of --labels.
+    parcel: for a shape from Python, what carries it to a cluster's workers.
     """
 
     class_name: str
@@ -57,6 +58,7 @@ class Entry(NamedTuple):
     copy: int = 0
     others: tuple[Entry, ...] = ()
     columns: Columns = {}
+    parcel: object = None
 
     @classmethod
     def of_file(cls, class_name: str, split: str, name: str, file: File) -> Entry:

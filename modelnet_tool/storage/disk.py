@@ -13,28 +13,45 @@ from modelnet_tool.errors import JobError
 
 
 def sha256_of(path: str | Path) -> str:
+    """The checksum of a file, in hexadecimal."""
     with open(path, "rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def sha256_of_bytes(data: bytes) -> str:
+    """The checksum of these bytes, in hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
 def write_synced(path: Path, pieces: Iterable[bytes]) -> None:
+    """Write a file, and wait until it is on the disk."""
     with path.open("wb") as stream:
         stream.writelines(pieces)
         stream.flush()
         os.fsync(stream.fileno())
 
 
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file by way of a draft beside it, so that a failed write leaves the old one."""
+    with writing_to(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_name(f".{os.urandom(8).hex()}.draft")
+        try:
+            write_synced(draft, [content])
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
 @contextlib.contextmanager
 def signals_held() -> Iterator[None]:
     """Put off SIGINT and SIGTERM until the block ends."""
     held: list[int] = []
-    in_main = threading.current_thread() is threading.main_thread()
-    numbers = (signal.SIGINT, signal.SIGTERM) if in_main else ()
-    before = {n: signal.signal(n, lambda number, _: held.append(number)) for n in numbers}
+    before = {}
+    # Only the main thread gets signals, and only it may set their handlers.
+    if threading.current_thread() is threading.main_thread():
+        for number in (signal.SIGINT, signal.SIGTERM):
+            before[number] = signal.signal(number, lambda caught, _: held.append(caught))
     try:
         yield
     finally:
@@ -46,13 +63,24 @@ def signals_held() -> Iterator[None]:
 
 @contextlib.contextmanager
 def writing_to(out: Path) -> Iterator[None]:
-    """Report a full disk, or any other refusal, as a failed job."""
+    """Report a full disk, or any other failure to write `out`, as a failed job."""
     try:
         yield
     except OSError as error:
+        if not _may_concern(error, out):
+            raise
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         advice = "free some disk space" if full else "check the folder and its permissions"
         raise JobError(
             f"{out}: can't write the output ({error.strerror or error}); {advice}, "
             "and run the same command again"
         ) from None
+
+
+def _may_concern(error: OSError, out: Path) -> bool:
+    """False for an error about other files, as from a user's own function that reads a shape."""
+    if not isinstance(error.filename, str | os.PathLike):
+        return error.errno is not None
+    failed, out = Path(os.path.abspath(error.filename)), Path(os.path.abspath(out))
+    is_draft = failed.parent == out.parent and failed.suffix == ".draft"
+    return is_draft or failed.is_relative_to(out) or out.is_relative_to(failed)

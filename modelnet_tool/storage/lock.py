@@ -22,7 +22,10 @@ class Taken(Exception):
 
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """The file goes while it is still locked, except on Windows, which removes no open file."""
+    """Hold a lock on this file, or raise Taken.
+
+    The file is removed while it is still locked, except on Windows, which removes no open file.
+    """
     with open(path, "ab", 0) as stream, contextlib.ExitStack() as stack:
         try:
             lock(stream)
@@ -44,7 +47,10 @@ def locked(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def _leased(path: Path) -> Iterator[None]:
-    """Some Lustre and NFS mounts have no locks. There a live run keeps rewriting a file."""
+    """Stand in for a lock where the file system has none, as on some Lustre and NFS mounts.
+
+    A live run keeps rewriting the file. One that stays the same for some seconds is a dead run's.
+    """
     with contextlib.suppress(FileNotFoundError):
         seen = path.read_bytes()
         for _ in range(_SILENT_BEATS):
@@ -64,7 +70,8 @@ def _leased(path: Path) -> Iterator[None]:
             if done.wait(_BEAT_SECONDS):
                 return
 
-    done, heart = threading.Event(), threading.Thread(target=beat, daemon=True)
+    done = threading.Event()
+    heart = threading.Thread(target=beat, daemon=True)
     heart.start()
     try:
         yield

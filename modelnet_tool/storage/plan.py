@@ -1,6 +1,6 @@
 """What a run may remove or replace in OUT. Nothing here touches a file."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 
 EDITED = "changed since this tool wrote it"
@@ -10,10 +10,12 @@ CACHE = "a loader's cache of other clouds"
 
 @dataclass
 class Plan:
-    """keep: wanted files that are in place already. remove: files that go, or give way to new ones.
+    """The way from what OUT holds to what it should hold.
 
+    keep: wanted files that are in place already. remove: files that go, or give way to new ones.
     changes: our own files that would be added, changed or removed.
     losses: other files that would go, each with what it is. Both need --overwrite.
+    alters_data: whether a loader would get other shapes afterwards.
     """
 
     keep: set[str] = field(default_factory=set)
@@ -21,6 +23,16 @@ class Plan:
     changes: list[str] = field(default_factory=list)
     losses: dict[str, str] = field(default_factory=dict)
     alters_data: bool = False
+
+    def drop(self, name: str, now: str | None, listed: str | None) -> None:
+        """Let a file go, if there is one. `now` is its checksum, and `listed` the manifest's."""
+        if now is None:
+            return
+        self.remove.append(name)
+        if listed is None:
+            self.losses[name] = FOREIGN
+        elif now != listed:
+            self.losses[name] = EDITED
 
 
 def plan_changes(
@@ -30,43 +42,54 @@ def plan_changes(
     *,
     rivals: Iterable[str] = (),
     caches: Iterable[str] = (),
+    sidecars: Container[str] = (),
     is_path_list: Callable[[str], object] = lambda _: False,
 ) -> Plan:
-    """The way from the files that the earlier manifest lists to those of the new one.
+    """Plan the way from the files that the earlier manifest lists, if any, to the wanted ones.
 
     listed, wanted: names and checksums; a wanted file that is not made yet has None.
     present: the checksum of the file that has a name now, if there is one.
     rivals: files present that a loader would take for part of the new output.
     caches: files present that a loader has derived from whatever is there.
+    sidecars: the wanted files that hold no shapes, so may be added freely.
     is_path_list: whether a file only says where the folder is, so may be rewritten freely.
     """
-    plan, left = Plan(), dict(listed or {})
-
-    def drop(name: str, now: str | None, before: str | None) -> None:
-        if now is not None:
-            plan.remove.append(name)
-            if now != before:
-                plan.losses[name] = FOREIGN if before is None else EDITED
-
+    plan = Plan()
+    unwanted = dict(listed or {})
     for name, checksum in wanted:
-        now, before = present(name), left.pop(name, None)
-        # Where the earlier manifest has no checksum, a file is unchanged if it is as wanted.
-        before, checksum = checksum if before == "" else before, checksum or before
-        if before is not None and now == checksum:
+        now = present(name)
+        before = unwanted.pop(name, None)
+        if before == "":
+            # Format version 1 lists no checksum here, so the file is unedited if it is as wanted.
+            before = checksum
+        # A file that is not made yet may well come out as it was.
+        checksum = checksum or before
+        is_new = before is None
+        if not is_new and now == checksum:
             plan.keep.add(name)
         else:
-            drop(name, now, before)
-        if not is_path_list(name):
-            plan.alters_data |= before is None or checksum != before or now not in (None, before)
-            if listed is not None and (before is None or checksum != before):
-                plan.changes.append(name)
-    for name, before in left.items():
-        drop(name, present(name), before)
+            plan.drop(name, now, before)
+
+        if is_path_list(name) or (is_new and name in sidecars):
+            continue
+        differs = is_new or checksum != before
+        was_edited = now not in (None, before)
+        if differs or was_edited:
+            plan.alters_data = True
+        if differs and listed is not None:
+            plan.changes.append(name)
+
+    for name, before in unwanted.items():
+        plan.drop(name, present(name), before)
         plan.changes.append(name)
         plan.alters_data = True
 
+    in_the_way = dict.fromkeys(rivals, FOREIGN)
+    if plan.alters_data:
+        in_the_way |= dict.fromkeys(caches, CACHE)
     settled = {*plan.keep, *plan.remove}
-    plan.losses |= {name: FOREIGN for name in rivals if name not in settled}
-    plan.losses |= {name: CACHE for name in caches if plan.alters_data and name not in settled}
-    plan.remove += [name for name in plan.losses if name not in settled]
+    for name, what in in_the_way.items():
+        if name not in settled:
+            plan.losses[name] = what
+            plan.remove.append(name)
     return plan

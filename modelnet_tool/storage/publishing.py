@@ -17,9 +17,12 @@ def publish(out: Path, remove: list[str], names: Iterable[str]) -> None:
 
     All paths are from OUT. A top folder that OUT lacks moves in one rename.
     """
-    is_new = cache(lambda top: not os.path.lexists(out / top))
-    tops = ((name.partition("/")[0], name) for name in names)
-    moves = [(f"{STAGING}/files/{n}", n) for n in {top if is_new(top) else n: 0 for top, n in tops}]
+    exists = cache(lambda top: os.path.lexists(out / top))
+    targets: dict[str, None] = {}
+    for name in names:
+        top = name.partition("/")[0]
+        targets[name if exists(top) else top] = None
+    moves = [(f"{STAGING}/files/{target}", target) for target in targets]
     draft = out / f"{PUBLISHING}.draft"
     write_synced(draft, [json.dumps({"remove": remove, "moves": moves}).encode()])
     with signals_held():
@@ -37,9 +40,10 @@ def finish_publishing(out: Path) -> None:
     waiting = [move for move in moves if os.path.lexists(move[0])]
     with signals_held():
         # Once a file has moved, the old ones are gone, and their names may be new files'.
-        for name in plan["remove"] if len(waiting) == len(moves) else ():
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(f"{out}/{name}")
+        if len(waiting) == len(moves):
+            for name in plan["remove"]:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(f"{out}/{name}")
         for folder in sorted({os.path.dirname(name) for name in plan["remove"]}, reverse=True):
             _remove_if_empty(out, folder)
         sync(out)
@@ -57,6 +61,7 @@ def finish_publishing(out: Path) -> None:
 
 
 def _remove_if_empty(out: Path, folder: str) -> None:
+    """Remove a folder of OUT, and those above it, for as long as they are empty."""
     with contextlib.suppress(OSError):
         while folder:
             os.rmdir(out / folder)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -17,12 +18,14 @@ class Facts(NamedTuple):
     axes: the turns that stood the shapes upright; empty if it is not known which way is up.
     history: the shape's as it is stored. In a pack that has no table of shapes, its `axes` are
     those from before the turn.
+    part_points: how many points have each part id, where the job numbered parts.
     """
 
     attributes: tuple[str, ...] | None
     axes: tuple[str, ...]
     history: History
     notes: Notes
+    part_points: dict[int, int] | None = None
 
     @classmethod
     def together(cls, each: Sequence[Facts]) -> Facts:
@@ -36,16 +39,25 @@ class Facts(NamedTuple):
                 common |= {name: None for name in common if sample[name] != common[name]}
         axes = sorted({turn for facts in each for turn in facts.axes})
         history = each[0].history._replace(sample=common)
-        return cls(each[0].attributes, tuple(axes), history, merged(facts.notes for facts in each))
+        notes = merged(facts.notes for facts in each if facts.notes)
+        part_points: Counter[int] = Counter()
+        for facts in each:
+            if facts.part_points:
+                part_points.update(facts.part_points)
+        part_counts = dict(sorted(part_points.items())) or None
+        return cls(each[0].attributes, tuple(axes), history, notes, part_counts)
 
     def as_dict(self) -> dict[str, Any]:
         """The facts as they are stored."""
-        return {
+        stored: dict[str, Any] = {
             "attributes": self.attributes,
             "axes": " and ".join(self.axes) or None,
             "steps": self.history.as_dict(),
             "remarks": self.notes,
         }
+        if self.part_points:
+            stored["part_points"] = self.part_points
+        return stored
 
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Facts:
@@ -55,11 +67,13 @@ class Facts(NamedTuple):
         attributes = item.get("attributes", attributes)
         axes = item["axes"].split(" and ") if item.get("axes") else []
         notes = {Note(kind): value for kind, value in item.get("remarks", {}).items()}
+        part_points = {int(part): count for part, count in item.get("part_points", {}).items()}
         return cls(
             attributes=None if attributes is None else tuple(attributes),
             axes=tuple(axes),
             history=History.from_dict(item.get("steps", {})),
             notes=merged([notes]),
+            part_points=part_points or None,
         )
 
 
@@ -111,6 +125,21 @@ class Record(NamedTuple):
             facts=Facts.from_dict(item["facts"]),
             opened=tuple(Companion(*each) for each in item.get("opened", ())),
         )
+
+
+class Finished(NamedTuple):
+    """Files that were made together, and are kept or made again together.
+
+    lines: their lines of the table of shapes.
+    """
+
+    records: list[Record]
+    lines: list[str]
+
+    @property
+    def key(self) -> str:
+        """The key that its records share."""
+        return self.records[0].key
 
 
 def require_inside(name: str) -> str:

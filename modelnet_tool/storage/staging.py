@@ -7,54 +7,86 @@ import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from modelnet_tool.errors import JobError
 from modelnet_tool.storage.disk import sha256_of
 from modelnet_tool.storage.lock import Taken, locked
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING
-from modelnet_tool.storage.record import Record
+from modelnet_tool.storage.record import Finished, Record
 from modelnet_tool.storage.system import WINDOWS, sync
 
 
-class Staging:
-    """Each file waits in `files/`, under the path that it will have in OUT.
+class Folders(NamedTuple):
+    """files: where each file waits, under its path in OUT. scratch: for what no run will keep."""
 
-    The journal has a line for each finished file and each bad source file. It is never synced:
-    a file is reused only if it still has the checksum that its line gives.
+    files: str
+    scratch: str
+
+
+class Staging:
+    """Finished files that are not published yet.
+
+    The journal has a line for each finished unit and each bad shape. It is never synced: a file is
+    reused only if it still has the checksum that its line gives.
+
+    finished: what earlier runs finished, by key. suspects: the ids of the shapes that were bad.
     """
 
     def __init__(self, out: Path) -> None:
         self.folder = out / STAGING
-        self.files, self.scratch = self.folder / "files", self.folder / "scratch"
-        self._journal = self.folder / "journal"
+        self.files = self.folder / "files"
+        self.scratch = self.folder / "scratch"
+        self.folders = Folders(str(self.files), str(self.scratch))
         self.files.mkdir(exist_ok=True)
-        self._had_files = bool(os.listdir(self.files))
+        # A killed run may have left much behind.
+        shutil.rmtree(self.scratch, ignore_errors=True)
         self.scratch.mkdir(exist_ok=True)
-        self.records: dict[str, Record] = {}
+        self._may_have_strays = bool(os.listdir(self.files))
+        self.finished: dict[str, Finished] = {}
         self.suspects: set[str] = set()
+        self._journal = self.folder / "journal"
         self._stream = self._journal.open("a+b", buffering=0)
+        self._read_journal()
+
+    def _read_journal(self) -> None:
         with self._journal.open("rb") as lines:
             for line in lines:
                 # A kill or a full disk may have torn a line.
-                with contextlib.suppress(ValueError, TypeError, KeyError):
+                with contextlib.suppress(ValueError, TypeError, LookupError):
                     item = json.loads(line)
                     if isinstance(item, str):
                         self.suspects.add(item)
                     else:
-                        self.records[item["key"]] = Record.from_dict(item)
+                        records = [Record.from_dict(each) for each in item["records"]]
+                        self.finished[records[0].key] = Finished(records, item["lines"])
 
-    def add(self, record: Record) -> Record:
-        self._stream.write(f"\n{record.as_json()}".encode())
-        return record
+    def add(self, finished: Finished) -> Finished:
+        """Enter a unit in the journal."""
+        records = [record.as_dict() for record in finished.records]
+        self._append({"records": records, "lines": finished.lines})
+        return finished
 
-    def seal(self, draft: Record) -> Record:
-        """Add a file that has no checksum yet."""
-        sync(self.files / draft.file)
-        return self.add(draft._replace(sha256=sha256_of(self.files / draft.file)))
+    def seal(self, draft: Finished) -> Finished:
+        """Sync a unit's files, which have no checksums yet, and enter it with them."""
+        records = []
+        for record in draft.records:
+            sync(self.files / record.file)
+            records.append(record._replace(sha256=sha256_of(self.files / record.file)))
+        return self.add(Finished(records, draft.lines))
+
+    def add_bad(self, entry_id: str) -> None:
+        """Enter a bad shape in the journal. It may have left some of its files."""
+        self._append(entry_id)
+        self._may_have_strays = True
+
+    def _append(self, item: object) -> None:
+        self._stream.write(f"\n{json.dumps(item)}".encode())
 
     def put(self, name: str, pieces: Iterable[bytes]) -> str:
         """Write a sidecar, and give its checksum."""
-        digest, path = hashlib.sha256(), self.files / name
+        digest = hashlib.sha256()
+        path = self.files / name
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("wb") as stream:
             for piece in pieces:
@@ -62,30 +94,33 @@ class Staging:
                 stream.write(piece)
         return digest.hexdigest()
 
-    def add_bad(self, path: str) -> None:
-        self._stream.write(f"\n{json.dumps(path)}".encode())
-
-    def take(self, key: str) -> Record | None:
-        """The file that an earlier run finished for this key, if it is still whole."""
-        record = self.records.pop(key, None)
-        with contextlib.suppress(FileNotFoundError):
-            if record and sha256_of(f"{self.files}/{record.file}") == record.sha256:
-                return record
+    def take(self, key: str) -> Finished | None:
+        """The unit that an earlier run finished for this key, if its files are still whole."""
+        finished = self.finished.pop(key, None)
+        if finished and all(map(self._is_whole, finished.records)):
+            return finished
         return None
 
-    def prune(self, names: Iterable[str]) -> None:
-        """Remove from `files/` what earlier runs left, but for these."""
-        if not self._had_files:
+    def _is_whole(self, record: Record) -> bool:
+        try:
+            return sha256_of(f"{self.files}/{record.file}") == record.sha256
+        except FileNotFoundError:
+            return False
+
+    def prune(self, wanted: Iterable[str]) -> None:
+        """Remove from `files/` all that is not wanted, since whole folders may be moved from it."""
+        if not self._may_have_strays:
             return
-        start, wanted = len(str(self.files)) + 1, set(names)
-        for folder, _, own in os.walk(self.files, topdown=False):
-            for name in own:
-                if f"{folder}/{name}"[start:].replace(os.sep, "/") not in wanted:
-                    os.unlink(f"{folder}/{name}")
-            if folder != str(self.files) and not os.listdir(folder):
+        paths = {self.files / name for name in wanted}
+        for folder, _, names in os.walk(self.files, topdown=False):
+            for name in names:
+                if Path(folder, name) not in paths:
+                    Path(folder, name).unlink()
+            if Path(folder) != self.files and not os.listdir(folder):
                 os.rmdir(folder)
 
     def clear(self) -> None:
+        """Forget all work, once it is published."""
         self._stream.truncate(0)
         shutil.rmtree(self.files)
 

@@ -2,10 +2,8 @@
 
 import ctypes
 import errno
-import itertools
 import os
 import re
-import shlex
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -30,27 +28,27 @@ def is_file_name(path: str) -> bool:
 
 
 def require_file_names(paths: Iterable[str]) -> None:
-    """A table or a zip can give any name at all."""
+    """Refuse paths that this system can't hold. A table or a zip can give any name at all."""
     seen: dict[str, str] = {}
     for path in paths:
         if not is_file_name(path):
             raise DataError(f"{path!r} can't be a file on this system; rename its class or shape")
-        for own in (path.partition("/")[0], path) if _IGNORES_CASE else ():
-            if (other := seen.setdefault(own.lower(), own)) != own:
+        if not _IGNORES_CASE:
+            continue
+        top_folder = path.partition("/")[0]
+        for own in (top_folder, path):
+            other = seen.setdefault(own.lower(), own)
+            if other != own:
                 raise DataError(f"{other!r} and {own!r} can't both be on this system; rename one")
 
 
-def quoted(word: str) -> str:
-    """As it is typed in a shell."""
-    return f'"{word}"' if WINDOWS else shlex.quote(word)
-
-
 def status_of(item: os.DirEntry[str]) -> os.stat_result:
-    # On Windows a folder's listing has no inodes, and may have old sizes.
+    """The status of a listed file. On Windows a listing has no inodes, and may have old sizes."""
     return os.stat(item.path) if WINDOWS else item.stat()
 
 
 def allowed_cores() -> int:
+    """The number of cores on which this process may run."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -91,11 +89,10 @@ def sync(path: str | Path) -> None:
         os.close(descriptor)
 
 
-def sync_all(folder: Path, names: Iterable[str]) -> None:
+def sync_all(folder: Path, names: list[str]) -> None:
     """Make files durable. For many, one call for their whole file system is far quicker."""
-    few = list(itertools.islice(names, 100 if sys.platform == "linux" else None))
-    if sys.platform != "linux" or len(few) < 100:
-        for name in few:
+    if sys.platform != "linux" or len(names) < 100:
+        for name in names:
             sync(folder / name)
         return
     descriptor = os.open(folder, os.O_RDONLY)

@@ -4,8 +4,8 @@ Its lines follow the manifest's `files`: each file has as many as its record's `
 """
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 
@@ -38,9 +38,9 @@ class TableRow(NamedTuple):
     placement: Placement
     columns: Columns
 
-    def as_dict(self) -> dict[str, Any]:
-        """The line's JSON object."""
-        return {
+    def as_line(self) -> str:
+        """The row as JSON, with its line end."""
+        item = {
             "name": self.name,
             "class": self.class_name,
             "split": self.split,
@@ -51,11 +51,7 @@ class TableRow(NamedTuple):
             "scale": self.placement.scale,
             "columns": self.columns,
         }
-
-
-def table_lines(rows: Iterable[TableRow]) -> Iterator[bytes]:
-    """The table's text, a line at a time."""
-    return (f"{json.dumps(row.as_dict())}\n".encode() for row in rows)
+        return json.dumps(item) + "\n"
 
 
 def parse_table(data: bytes, path: object) -> list[TableRow]:

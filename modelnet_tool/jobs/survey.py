@@ -1,0 +1,170 @@
+"""Look at every shape before any is made, for what must be known of the whole set.
+
+Part ids depend on all the parts that there are. And where a scene is cut into rows of shards, the
+shards can be planned only once it is known how many rows each scene gives.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.jobs.part_advice import no_parts_error
+from modelnet_tool.jobs.settle import Job, readable_shapes
+from modelnet_tool.jobs.task import naming_failures, read_item
+from modelnet_tool.layouts.layout import Assignment
+from modelnet_tool.messages import Flag, Text
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.recipe import numbering
+from modelnet_tool.recipe.label import ChooseParts, FoundPart, require_few_colors
+from modelnet_tool.recipe.part_ids import PartIds
+from modelnet_tool.recipe.recipes import Steps
+from modelnet_tool.recipe.step import Step, run_steps
+from modelnet_tool.sources.part_map import PartMapTable
+from modelnet_tool.sources.reader import Reader, is_label_path
+from modelnet_tool.sources.source import Source
+
+# Reading a file, whatever its size, costs about as much as this many bytes of it.
+_FILE_WEIGHT = 10_000
+
+
+class Survey(NamedTuple):
+    """What the job knows afterwards.
+
+    assignments: with their numbers of rows. choose_parts: the step that applies `part_ids`.
+    """
+
+    assignments: list[Assignment]
+    choose_parts: ChooseParts | None
+    part_ids: PartIds
+    notes: list[Text]
+
+
+class _Seen(NamedTuple):
+    parts: set[FoundPart]
+    rows: int
+
+
+@dataclass(frozen=True)
+class _Look:
+    """In a worker: one shape's parts, and the rows that `steps` make of it, if there are steps."""
+
+    reader: Reader
+    choose_parts: ChooseParts
+    steps: tuple[Step, ...]
+
+    def __call__(self, assignment: Assignment) -> _Seen | None:
+        """None for a bad shape, which is reported when it is made."""
+        parts: set[FoundPart] = set()
+        rows = 0
+        try:
+            with naming_failures(self.reader, assignment.entry):
+                for member in assignment.entry.members():
+                    item = read_item(self.reader, assignment, member, {})
+                    parts |= numbering.parts_in(self.choose_parts, item)
+                    if self.steps:
+                        rows += sum(1 for _ in run_steps(self.steps, item))
+        except DataError:
+            return _Seen(parts, assignment.rows) if parts else None
+        return _Seen(parts, rows or assignment.rows)
+
+
+def survey(
+    job: Job,
+    source: Source,
+    assignments: list[Assignment],
+    part_map: PartMapTable | None,
+    workers: Workers,
+    progress: Progress | None,
+) -> Survey:
+    """Learn what the job needs of its source. A job with no parts reads no shape here."""
+    if not job.finds_parts:
+        return Survey(assignments, None, numbering.stored_ids(source), [])
+    first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
+    kind = kind_of_parts(job, first)
+    notes = []
+    if isinstance(first, Mesh) and kind in ("label", "group", "material"):
+        notes.append(f"Parts are taken from each mesh's {kind}s (see " + Flag("parts") + ").")
+
+    of_scenes = job.layout.parts == "of scenes"
+    has_own_labels = job.settings.parts in (None, "auto", "label")
+    stored_names = _stored_names(source) if has_own_labels else ()
+    step = ChooseParts(kind, stored_names, are_optional=of_scenes or not job.numbers_parts)
+    if not job.numbers_parts:
+        return Survey(assignments, step, PartIds(), notes)
+    keeps_ids = has_own_labels and not part_map and not isinstance(first, Mesh)
+    if keeps_ids and not of_scenes and numbering.is_shapenet_part(source):
+        ids = numbering.official_ids(source)
+        return Survey(assignments, ChooseParts(kind, ids=ids), ids, notes)
+
+    seen = _look_at_all(job, source, assignments, step, workers, progress)
+    if job.layout.parts == "by class" and not any(each and len(each.parts) > 1 for each in seen):
+        _refuse_lack_of_parts(job, source, kind)
+    found = _parts_by_class(source, assignments, seen)
+    if kind == "color":
+        require_few_colors(len(set().union(*found.values())))
+
+    ids = numbering.stored_ids(source, of_scenes)
+    if not (keeps_ids and ids.names and numbering.covers(ids, found)):
+        order = part_map.targets if part_map else ()
+        are_ids = keeps_ids and (source.has_part_ids or bool(source.part_names))
+        ids = numbering.number_parts(
+            found, source.synsets, order=order, are_ids=are_ids, of_scenes=of_scenes
+        )
+    if job.layout.counts_rows:
+        assignments = list(_with_rows(assignments, seen))
+    return Survey(assignments, replace(step, ids=ids), ids, notes)
+
+
+def kind_of_parts(job: Job, first: Mesh | Cloud | None) -> str:
+    """What makes a part, as `parts_of` takes it. Unless --parts says, the first shape decides."""
+    asked = job.settings.parts
+    if isinstance(first, Cloud) and asked in ("group", "material"):
+        reason = f" can't apply to clouds as {asked}, which needs the meshes; leave it out"
+        raise UsageError(Flag("parts") + reason)
+    if asked is None or asked == "auto":
+        return "label" if first is None else numbering.default_kind(first)
+    return "label" if is_label_path(asked) else asked
+
+
+def _stored_names(source: Source) -> tuple[str | None, ...]:
+    return tuple(pair[1] if pair else None for pair in source.part_names)
+
+
+def _look_at_all(
+    job: Job,
+    source: Source,
+    assignments: list[Assignment],
+    step: ChooseParts,
+    workers: Workers,
+    progress: Progress | None,
+) -> list[_Seen | None]:
+    steps = []
+    if job.layout.counts_rows:
+        steps = job.layout.recipe(Steps(job.settings, job.fixed, job.stores, step))
+    weights = [each.entry.size + _FILE_WEIGHT for each in assignments]
+    look = _Look(source.reader, step, tuple(steps))
+    return list(workers.map(look, assignments, weights, progress))
+
+
+def _refuse_lack_of_parts(job: Job, source: Source, kind: str) -> None:
+    """No shape has two parts. If none can even be read, the bad files are the better message."""
+    for entry, shape in readable_shapes(source, source.entries):
+        raise no_parts_error(source, entry, shape, kind, job.settings)
+
+
+def _parts_by_class(
+    source: Source, assignments: list[Assignment], seen: list[_Seen | None]
+) -> numbering.PartsByClass:
+    found: numbering.PartsByClass = {name: set() for name in source.classes}
+    for assignment, each in zip(assignments, seen, strict=True):
+        if each:
+            found[assignment.entry.class_name] |= each.parts
+    return found
+
+
+def _with_rows(assignments: list[Assignment], seen: list[_Seen | None]) -> Iterator[Assignment]:
+    for assignment, each in zip(assignments, seen, strict=True):
+        yield assignment._replace(rows=each.rows) if each else assignment

@@ -1,0 +1,211 @@
+"""Find a shape's parts, rename or remove them by --part-map, and give each point its part id."""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.messages import Flag, Text
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Parts
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import Note
+from modelnet_tool.recipe.face_labels import parts_by_color, point_parts
+from modelnet_tool.recipe.part_ids import NO_LABEL, Part, PartIds
+from modelnet_tool.recipe.step import Item, Step, require_not_stripped
+from modelnet_tool.sources.part_map import REMOVED
+
+MOST_COLORS = 64
+# Blender numbers the copies of a thing, as in leg.001.
+_COPY_NUMBER = re.compile(r"(?<=.)\.\d{3}$")
+# Labels that span no more than this are looked up in a table, which needs no sorting.
+_WIDEST_TABLE = 1 << 20
+_MESH_LACKS = {
+    "label": "its faces and vertices have no labels, and no .seg file lies beside it",
+    "group": "it has no groups, objects or nodes",
+    "material": "it has no materials",
+    "color": "it has no colours",
+}
+
+
+class FoundPart(NamedTuple):
+    """A part of a shape, as --part-map leaves it. `number` is its label in the file, if any."""
+
+    part: Part
+    number: int | None
+
+
+@dataclass(frozen=True)
+class ChooseParts(Step):
+    """Find the parts of a mesh or cloud, remove those that are to go, and number the rest.
+
+    kind: what makes a part in a mesh, as for `parts_of`.
+    stored_names: the name of each id, if the source's labels are ids that this tool gave.
+    ids: the data set's numbering; None if its parts are not stored.
+    are_optional: whether a shape may have no parts.
+    """
+
+    kind: str
+    stored_names: tuple[str | None, ...] = ()
+    ids: PartIds | None = None
+    are_optional: bool = False
+
+    def __call__(self, item: Item) -> Item:
+        parts = self.parts_of(item.shape)
+        if parts is None:
+            return item
+        present = distinct_labels(parts.labels)
+        found = self.name_labels(item, parts, present)
+        removed = [label for label in present if found[label].part == REMOVED]
+        shape = _without(item.shape, parts, removed) if removed else item.shape
+        if self.ids is None:
+            return item.with_shape(shape)
+
+        ids = dict.fromkeys(removed, NO_LABEL)
+        for label in present:
+            if label not in ids:
+                ids[label] = self.ids.id_of(item.entry.class_name, found[label].part)
+        labels = _looked_up(parts.labels, ids)
+        if isinstance(shape, Mesh):
+            return item._replace(shape=shape, mesh_parts=Parts(labels, None, parts.on_vertices))
+        if removed:
+            labels = labels[~np.isin(parts.labels, removed)]
+        return item.with_shape(shape.with_data({"parts": labels}).updated(part_names=None))
+
+    def parts_of(self, shape: Mesh | Cloud) -> Parts | None:
+        """The shape's parts. If it has none: None where they are optional, else a DataError."""
+        require_not_stripped(shape, "parts")
+        parts = parts_of(shape, self.kind)
+        is_unusable = isinstance(shape, Cloud) and "parts" in shape.unusable
+        if parts is None and (is_unusable or not self.are_optional):
+            raise DataError(why_no_parts(shape, self.kind))
+        return parts
+
+    def name_labels(self, item: Item, parts: Parts, labels: list[int]) -> dict[int, FoundPart]:
+        """What each of these labels of a shape's parts stands for."""
+        found = {}
+        for label in labels:
+            if parts.names:
+                written = parts.names[label]
+                own = FoundPart(_COPY_NUMBER.sub("", written), None)
+            else:
+                written = str(label)
+                own = FoundPart(self._stored_name(item.shape, label), label)
+            target = item.part_map.target(str(own.part), written) if item.part_map else None
+            found[label] = own if target is None else FoundPart(target, None)
+        return found
+
+    def _stored_name(self, shape: Mesh | Cloud, label: int) -> Part:
+        """The name that the source's table has for an id, or else the number itself."""
+        if isinstance(shape, Cloud) and 0 <= label < len(self.stored_names):
+            return self.stored_names[label] or label
+        return label
+
+
+@dataclass(frozen=True)
+class LabelPoints(Step):
+    """Give each point that was sampled from a mesh the part id of its face."""
+
+    def __call__(self, item: Item) -> Item:
+        if not (item.sampled and item.mesh_parts):
+            return item
+        ids = point_parts(item.mesh_parts, item.sampled.mesh, item.sampled.samples)
+        return item.with_shape(item.cloud.with_data({"parts": ids}))
+
+
+def parts_of(shape: Mesh | Cloud, kind: str) -> Parts | None:
+    """A shape's parts as its files give them, if they do.
+
+    kind: "color", or for a mesh "label", "group", "material" or the name of a property. A cloud's
+    reader has put whatever else was asked for in its `parts`.
+    """
+    if kind == "color":
+        parts = parts_by_color(shape) if isinstance(shape, Mesh) else _cloud_parts_by_color(shape)
+        require_few_colors(len(parts.names or ()) if parts else 0)
+        return parts
+    if isinstance(shape, Mesh):
+        return shape.details.parts(kind)
+    if shape.parts is None:
+        return None
+    return Parts(shape.parts, shape.part_names)
+
+
+def require_few_colors(count: int) -> None:
+    """Refuse to take parts from colours that are shades of a picture, and not a few paints."""
+    if count > MOST_COLORS:
+        raise UsageError(
+            Flag("parts", "color")
+            + f" takes at most {MOST_COLORS} colours, but the source has {count:,} or more; paint "
+            "each part in one flat colour, or take the parts from elsewhere"
+        )
+
+
+def why_no_parts(shape: Mesh | Cloud, kind: str) -> Text:
+    """The message for a shape that has no parts of this kind."""
+    if isinstance(shape, Mesh):
+        reason = _MESH_LACKS.get(kind, f"it has no property {kind!r}")
+        return f"{reason}; say what makes a part with " + Flag("parts")
+    if kind == "color":
+        return "it has no colours; say what makes a part with " + Flag("parts")
+    if "parts" in shape.unusable:
+        return "it has no part labels: " + shape.unusable["parts"]
+    advice = "name their column, as with " + Flag("columns", columns_with_label(shape))
+    return "it has no part labels: no column is known to hold them; " + advice
+
+
+def columns_with_label(cloud: Cloud) -> str:
+    """A value for --columns that takes a cloud's last unnamed column as its label."""
+    skipped = max(cloud.spare_columns, default=4) - 4
+    return ",".join(["x,y,z", *["-"] * skipped, "label"])
+
+
+def distinct_labels(labels: Array) -> list[int]:
+    """The different values among (n,) int32 labels, in order."""
+    least, most = int(labels.min()), int(labels.max())
+    if most - least > _WIDEST_TABLE:
+        return np.unique(labels).tolist()
+    is_present = np.zeros(most - least + 1, bool)
+    is_present[labels - least] = True
+    return (np.flatnonzero(is_present) + least).tolist()
+
+
+def _looked_up(labels: Array, ids: dict[int, int]) -> Array:
+    """(n,) int32: the id of each label."""
+    keys = np.array(sorted(ids))
+    values = np.array([ids[key] for key in keys.tolist()], np.int32)
+    least = int(keys[0])
+    if keys[-1] - least > _WIDEST_TABLE:
+        return values[keys.searchsorted(labels)]
+    table = np.zeros(keys[-1] - least + 1, np.int32)
+    table[keys - least] = values
+    return table[labels - least]
+
+
+def _cloud_parts_by_color(cloud: Cloud) -> Parts | None:
+    if cloud.colors is None:
+        return None
+    red, green, blue = cloud.colors.astype(np.int32).T
+    colors, labels = np.unique(red << 16 | green << 8 | blue, return_inverse=True)
+    require_few_colors(len(colors))
+    return Parts(labels.astype(np.int32), tuple(f"#{color:06x}" for color in colors.tolist()))
+
+
+def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Cloud:
+    """The shape less the faces or points that have these labels."""
+    goes = np.isin(parts.labels, labels)
+    if isinstance(shape, Mesh) and parts.on_vertices:
+        # A face goes with any of its vertices, so that no point can be nearest to one that went.
+        faces = shape.face_ids[goes[shape.triangles].any(axis=1)]
+        goes = np.isin(shape.face_ids, faces)
+    if goes.all():
+        raise DataError(Flag("part_map") + " removes all of it")
+    if isinstance(shape, Mesh):
+        count = len(np.unique(shape.face_ids[goes]))
+        return shape.without_triangles(goes).noting({Note.REMOVED_FACES: count})
+    cloud = shape.take(np.flatnonzero(~goes))
+    # What is left is no longer the sample that its history describes.
+    history = cloud.history._replace(sample=None, center=None)
+    return cloud.updated(history=history).noting({Note.REMOVED_POINTS: int(goes.sum())})

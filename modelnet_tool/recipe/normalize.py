@@ -1,0 +1,51 @@
+"""Centre a shape and scale it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from modelnet_tool.geometry.normalize import hardly_moved, normalize_mesh, normalize_points
+from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.recipe.step import Item, Step, require_as_inherited
+
+
+@dataclass(frozen=True)
+class Normalize(Step):
+    """Centre and scale a mesh or a cloud. A cloud that is so already keeps its very numbers.
+
+    center, scale: as the options have them.
+    inherited: those of the two that were left open, and so follow the source's first cloud.
+    """
+
+    center: str
+    scale: str | float
+    inherited: dict[str, Any]
+
+    def __call__(self, item: Item) -> Item:
+        shape = item.shape
+        if isinstance(shape, Mesh):
+            return item.with_shape(normalize_mesh(shape, self.center, self.scale))
+        said_to_be_done = False
+        if shape.history.center:
+            require_as_inherited(shape, self.inherited)
+            said_to_be_done = (shape.history.center, shape.history.scale) == (
+                self.center,
+                self.scale,
+            )
+        if said_to_be_done and item.copy:
+            # An augmented copy stays in its original's frame, though its jitter reaches outside.
+            return item
+        normalized = normalize_points(shape, self.center, self.scale)
+        if said_to_be_done and hardly_moved(shape, normalized):
+            return item
+        return item.with_shape(normalized)
+
+
+@dataclass(frozen=True)
+class NormalizeAgain(Step):
+    """Normalise a cloud that was normalised when it was read, and has been thinned since."""
+
+    def __call__(self, item: Item) -> Item:
+        before = item.history_as_read
+        if item.sampled or not before.center or item.shape.history.center:
+            return item
+        return item.with_shape(normalize_points(item.cloud, before.center, before.scale))
