@@ -24,6 +24,15 @@ def spell_axes(columns: tuple[int, ...], signs: tuple[int, ...]) -> str:
     return ",".join("-" * (sign < 0) + "xyz"[k] for k, sign in zip(columns, signs, strict=True))
 
 
+def compose(first: str, then: str) -> str:
+    """The one turn that does `first`, and after it `then`."""
+    first_columns, first_signs = parse_axes(first)
+    then_columns, then_signs = parse_axes(then)
+    columns = tuple(first_columns[k] for k in then_columns)
+    signs = tuple(first_signs[k] * sign for k, sign in zip(then_columns, then_signs, strict=True))
+    return spell_axes(columns, signs)
+
+
 def mirrors(text: str) -> bool:
     columns, signs = parse_axes(text)
     rotates = (columns[1] - columns[0]) % 3 == 1

@@ -1,19 +1,19 @@
 """The table of formats: which reader and writers a suffix gets, and how its shapes stand."""
 
 import os
-import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, mirrors, without_mirror
+from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, compose, mirrors, without_mirror
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds import arrays
 from modelnet_tool.formats.clouds import writers as cloud_writers
 from modelnet_tool.formats.clouds.las import read_las
 from modelnet_tool.formats.clouds.pcd import read_pcd
 from modelnet_tool.formats.clouds.text_cloud import read_text_cloud
+from modelnet_tool.formats.history_note import read_note
 from modelnet_tool.formats.meshes import writers
 from modelnet_tool.formats.meshes.dae import read_dae
 from modelnet_tool.formats.meshes.gltf.reader import read_gltf
@@ -25,15 +25,16 @@ from modelnet_tool.formats.meshes.three_mf import read_3mf
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
 from modelnet_tool.geometry.normalize import is_normalized, turn_axes
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.model.history import History
 from modelnet_tool.model.mesh import Mesh
-from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
+from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, FIELDS
 
 
 class Format(NamedTuple):
-    """holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
-    axes: the turn that stands its meshes on y, if the format says which way is up.
-    stores: the attributes that its clouds keep.
+    """A row of the table.
+
+    holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
+    axes: the turn that stands its shapes on y, if the format says which way is up.
+    stores: the entries of `point_data` that `write_cloud` keeps.
     """
 
     holds: str
@@ -41,91 +42,116 @@ class Format(NamedTuple):
     write_mesh: Callable[[Mesh], bytes] | None = None
     write_cloud: Callable[[Cloud], bytes] | None = None
     axes: str | None = None
-    stores: tuple[str, ...] = ATTRIBUTE_NAMES
+    stores: tuple[str, ...] = ()
 
+
+_EVERYTHING = (*ATTRIBUTE_NAMES, FIELDS)
+_TEXT_CLOUD = Format("text", read_text_cloud)
 
 FORMATS = {
-    ".off": Format("mesh", read_off, writers.write_off, axes=Z_UP_MIRRORED),
-    ".obj": Format("mesh", read_obj, writers.write_obj),
-    ".ply": Format("mesh", read_ply, writers.write_ply_mesh, writers.write_ply_cloud),
-    ".stl": Format("mesh", read_stl, writers.write_stl),
-    ".glb": Format("mesh", read_gltf, writers.write_glb, axes=UNTURNED),
+    ".off": Format("mesh", read_off, write_mesh=writers.write_off, axes=Z_UP_MIRRORED),
+    ".obj": Format("mesh", read_obj, write_mesh=writers.write_obj),
+    ".ply": Format(
+        "mesh",
+        read_ply,
+        write_mesh=writers.write_ply_mesh,
+        write_cloud=writers.write_ply_cloud,
+        stores=_EVERYTHING,
+    ),
+    ".stl": Format("mesh", read_stl, write_mesh=writers.write_stl),
+    ".glb": Format("mesh", read_gltf, write_mesh=writers.write_glb, axes=UNTURNED),
     ".gltf": Format("mesh", read_gltf, axes=UNTURNED),
     ".dae": Format("mesh", read_dae),
     ".3mf": Format("mesh", read_3mf, axes=Z_UP),
-    ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz),
+    ".npz": Format("cloud", arrays.read_npz, write_cloud=arrays.write_npz, stores=_EVERYTHING),
     ".npy": Format("cloud", arrays.read_npy, write_cloud=arrays.write_npy, stores=("colors",)),
     ".pcd": Format("cloud", read_pcd),
-    ".las": Format("cloud", read_las),
-    ".laz": Format("cloud", read_las),
-    ".txt": Format("text", read_text_cloud, write_cloud=cloud_writers.write_text),
-    ".xyz": Format("text", read_text_cloud),
-    ".pts": Format("text", read_text_cloud),
-    ".asc": Format("text", read_text_cloud),
-    ".csv": Format("text", read_text_cloud),
+    ".las": Format("cloud", read_las, axes=Z_UP),
+    ".laz": Format("cloud", read_las, axes=Z_UP),
+    ".txt": Format(
+        "text",
+        read_text_cloud,
+        write_cloud=cloud_writers.write_text,
+        stores=("normals", "parts", "colors"),
+    ),
+    ".xyz": _TEXT_CLOUD,
+    ".pts": _TEXT_CLOUD,
+    ".asc": _TEXT_CLOUD,
+    ".csv": _TEXT_CLOUD,
 }
-_AXES_NOTE = re.compile(writers.AXES_NOTE.encode() + rb"(-?[xyz],-?[xyz],-?[xyz])")
-# The note is in a file's header or its last line, and never further in than this.
-_NOTE_REACH = 400
+
+
+def format_of(suffix: str) -> Format:
+    """The format of a suffix in lower case. Only a user's pattern selects one not in FORMATS."""
+    return FORMATS.get(suffix, _TEXT_CLOUD)
 
 
 def parse(data: bytes, suffix: str, name: str, reading: Reading) -> Mesh | Cloud:
-    """The shape in a file's bytes. `suffix` is a key of FORMATS."""
-    shape = FORMATS[suffix].read(data, reading)
+    """The shape in a file's bytes, with its name and its history."""
+    file_format = format_of(suffix)
+    shape = file_format.read(data, reading)
     shape.name = name
-    if FORMATS[suffix].holds == "mesh":
+    axes = shape.history.axes or file_format.axes
+    if isinstance(shape, Mesh):
+        shape.history = read_note(data, suffix[1:], axes)
+    elif suffix == ".off":
         # Scans are saved as OFF too, and only ModelNet's meshes are known to stand on z.
-        usual = FORMATS[suffix].axes if isinstance(shape, Mesh) or suffix != ".off" else None
-        origin = suffix[1:] if isinstance(shape, Mesh) else None
-        axes = _noted_axes(data) or shape.history.axes or usual
-        shape.history = History(origin, axes)
-    elif (
-        isinstance(shape, Cloud)
-        and shape.history.center
-        and not is_normalized(shape, shape.history.center)
-    ):
+        shape.history = read_note(data, None, None)
+    elif file_format.holds == "mesh":
+        shape.history = read_note(data, None, axes)
+    elif axes != shape.history.axes:
+        shape.history = shape.history._replace(axes=axes)
+    elif shape.history.center and not is_normalized(shape, shape.history.center):
         # A script that moved the points has copied the record along.
         shape = shape.without_steps()
     return shape
 
 
-def _noted_axes(data: bytes) -> str | None:
-    found = _AXES_NOTE.search(data, 0, _NOTE_REACH) or _AXES_NOTE.search(data[-_NOTE_REACH:])
-    return found[1].decode() if found and len(set(found[1]) - set(b",-")) == 3 else None
+def read_shape(
+    path: Path,
+    columns: tuple[str, ...] | None = None,
+    label: str | None = None,
+    keep: tuple[str, ...] = (),
+) -> Mesh | Cloud:
+    """The shape in a file of its own. The other arguments are those of `Reading`."""
+    suffix = path.suffix.lower()
+    if suffix not in FORMATS:
+        message = f"the suffix is none of {', '.join(FORMATS)}; rename or convert it"
+        raise DataError(message, path=path)
+    reading = Reading(partial(open_beside, os.path.abspath(path)), columns, label, keep)
+    try:
+        return parse(read_file(path), suffix, path.stem, reading)
+    except DataError as error:
+        raise error.at(path) from None
 
 
-def writable(kind: type) -> dict[str, Callable]:
+def writable(kind: type) -> dict[str, Callable[[Any], bytes]]:
     """The writer for each suffix that a Mesh, or a Cloud, can be written as."""
-    writers = {s: f.write_mesh if kind is Mesh else f.write_cloud for s, f in FORMATS.items()}
-    return {suffix: writer for suffix, writer in writers.items() if writer}
+    found: dict[str, Callable[[Any], bytes]] = {}
+    for suffix, file_format in FORMATS.items():
+        writer = file_format.write_mesh if kind is Mesh else file_format.write_cloud
+        if writer:
+            found[suffix] = writer
+    return found
 
 
 def serialize(shape: Mesh | Cloud, suffix: str) -> bytes:
-    formats = writable(type(shape))
-    if suffix not in formats:
+    """The bytes of a file with this suffix that holds the shape."""
+    writer_by_suffix = writable(type(shape))
+    if suffix not in writer_by_suffix:
         kind = type(shape).__name__.lower()
-        raise UsageError(f"a {kind} can be written as {', '.join(formats)}, not as {suffix!r}")
-    return formats[suffix](as_stored(shape, suffix))
+        suffixes = ", ".join(writer_by_suffix)
+        raise UsageError(f"a {kind} can be written as {suffixes}, not as {suffix!r}")
+    return writer_by_suffix[suffix](as_stored(shape, suffix))
 
 
 def as_stored(shape: Mesh | Cloud, suffix: str) -> Mesh | Cloud:
     """The shape as a file of this suffix holds it: in a format that has y up, it stands on y."""
-    axes = shape.history.axes
-    if not axes or suffix not in FORMATS or FORMATS[suffix].axes != UNTURNED:
+    history = shape.history
+    if not history.axes or format_of(suffix).axes != UNTURNED:
         return shape
     # Nobody's model is mirrored by saving it. The mirror that is still due goes into the note.
-    shape = turn_axes(shape, without_mirror(axes))
-    return shape.updated(
-        history=shape.history._replace(axes="x,y,-z" if mirrors(axes) else UNTURNED)
-    )
-
-
-def read_shape(path: Path, columns: tuple[str, ...] | None = None) -> Mesh | Cloud:
-    """The shape in a file of its own."""
-    try:
-        if (suffix := path.suffix.lower()) not in FORMATS:
-            raise DataError(f"the suffix is none of {', '.join(FORMATS)}; rename or convert it")
-        reading = Reading(partial(open_beside, os.path.abspath(path)), columns)
-        return parse(read_file(path), suffix, path.stem, reading)
-    except DataError as error:
-        raise error.at(path) from None
+    rotation = without_mirror(history.axes)
+    still_due = "x,y,-z" if mirrors(history.axes) else UNTURNED
+    history = history._replace(axes=still_due, turned=compose(history.turned, rotation))
+    return turn_axes(shape, rotation).updated(history=history)

@@ -1,20 +1,47 @@
-"""What a reader is told besides a file's bytes, and how it finds the files that those refer to."""
+"""What a reader is told besides a file's bytes, and how it finds the files that those refer to.
 
+A mesh's companions are its material libraries, textures and buffers. `find_companion` knows where
+to look for one. It is given a `spelling` function, which knows what a folder or a zip holds.
+"""
+
+import errno
 import os
 import posixpath
+import re
+import stat
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.settings import MAX_FILE_BYTES
 
+# The errors that say something about one file or its name. Any other is a failure of the machine.
+# Windows gives EINVAL for a name with a character that it forbids.
+FILE_FAULTS = frozenset(
+    {
+        errno.ENOENT,
+        errno.ENOTDIR,
+        errno.EISDIR,
+        errno.EACCES,
+        errno.EPERM,
+        errno.ELOOP,
+        errno.ENAMETOOLONG,
+        errno.EINVAL,
+    }
+)
+# Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
+_TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
+_IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
+
 
 class Reading(NamedTuple):
-    """open: the bytes of a file that the shape refers to, by the path written in it. It raises
+    """What the caller asks of a reader.
+
+    open: gives the bytes of a file that the shape refers to, by the path written in it. It raises
     DataError if there is none, and can be pickled.
-    columns: the names that --columns gives a cloud's columns.
+    columns: the names that the user gave a cloud's columns.
     label: the field of a cloud that holds its parts, if the user named one.
     keep: the further fields of a cloud to read into its `point_data`.
     """
@@ -26,73 +53,129 @@ class Reading(NamedTuple):
 
 
 def find_companion(folder: str, name: str, spelling: Callable[[str], str | None]) -> str | None:
-    """The path of the file that a shape in `folder` calls `name`: as written, else beside it.
+    """The path of the file that a shape in `folder` calls `name`, or None.
 
-    Paths start from the source's root, and never leave it. `spelling` gives the true path of a
-    file that is named in any letter case.
+    It is looked for as written, then beside the shape, and an image then in the usual folders for
+    textures. Paths start from the source's root, and never leave it.
+
+    spelling: gives the true path of a file that is named in any letter case, or None.
     """
     name = name.replace("\\", "/")
-    for guess in (name, posixpath.basename(name)):
+    file_name = posixpath.basename(name)
+    guesses = [name, file_name]
+    if _IMAGE_NAME.search(file_name):
+        guesses += [f"{textures}/{file_name}" for textures in _TEXTURE_FOLDERS]
+    for guess in dict.fromkeys(guesses):
         path = posixpath.normpath(posixpath.join(folder, guess))
-        outside = path.startswith(("/", "../")) or ":" in guess.partition("/")[0][1:2]
-        if not outside and (found := spelling(path)):
+        has_drive_letter = guess[1:2] == ":"
+        if has_drive_letter or path.startswith(("/", "../")):
+            continue
+        found = spelling(path)
+        if found:
             return found
     return None
 
 
 def spelling_on_disk(root: str, path: str) -> str | None:
-    if os.path.isfile(os.path.join(root, path)):
+    """The true path, from the folder `root`, of the file that is `path` in any letter case."""
+    if _is_file(os.path.join(root, path)):
         return path
     found = ""
     for part in path.split("/"):
-        folder = os.path.join(root, found)
-        try:
-            if not os.path.exists(os.path.join(folder, part)):
-                part = _names_in(folder, os.stat(folder).st_mtime_ns)[part.lower()]
-        except (OSError, KeyError, ValueError):
+        name = _name_in_folder(os.path.join(root, found), part)
+        if name is None:
             return None
-        found = posixpath.join(found, part)
-    return found if os.path.isfile(os.path.join(root, found)) else None
+        found = posixpath.join(found, name)
+    return found if _is_file(os.path.join(root, found)) else None
+
+
+def _status(path: str) -> os.stat_result | None:
+    """What `os.stat` gives, or None if there is no such file."""
+    try:
+        return os.stat(path)
+    except ValueError:  # The name holds a zero byte, or can't be encoded.
+        return None
+    except OSError as error:
+        if error.errno in FILE_FAULTS:
+            return None
+        raise
+
+
+def _is_file(path: str) -> bool:
+    status = _status(path)
+    return status is not None and stat.S_ISREG(status.st_mode)
+
+
+def _name_in_folder(folder: str, name: str) -> str | None:
+    """The entry of a folder that has this name, or else this name in other letter case."""
+    if _status(os.path.join(folder, name)):
+        return name
+    status = _status(folder)
+    if status is None:
+        return None
+    return _names_by_lower_case(folder, status.st_mtime_ns).get(name.lower())
 
 
 @lru_cache(maxsize=16)
-def _names_in(folder: str, modified: int) -> dict[str, str]:
-    return {name.lower(): name for name in sorted(os.listdir(folder), reverse=True)}
+def _names_by_lower_case(folder: str, modified: int) -> dict[str, str]:
+    """A folder's entries. `modified` is only there to keep a stale listing out of the cache."""
+    try:
+        names = os.listdir(folder)
+    except OSError as error:
+        if error.errno in FILE_FAULTS:
+            return {}
+        raise
+    return {name.lower(): name for name in sorted(names, reverse=True)}
 
 
 def no_companion(name: str) -> DataError:
+    """The error for a file that a shape refers to, and that `find_companion` doesn't find."""
     return DataError(f"it refers to {name!r}, which is not in the source; put that file beside it")
 
 
 def open_beside(path: str, name: str) -> bytes:
-    """`Reading.open` for a file on its own, whose source is the parent of its folder."""
+    """`Reading.open` for the lone file at `path`, whose source is the parent of its folder."""
     root, folder = os.path.split(os.path.dirname(path))
-    if found := find_companion(folder, name, lambda path: spelling_on_disk(root, path)):
-        return read_file(Path(root, found))
-    raise no_companion(name)
+    found = find_companion(folder, name, partial(spelling_on_disk, root))
+    if found is None:
+        raise no_companion(name)
+    return read_file(Path(root, found))
 
 
 def check_size(size: int) -> None:
+    """Refuse a file of this many bytes, if that is over the limit."""
     if size > MAX_FILE_BYTES:
         raise DataError(f"its {size:,} bytes are over the limit of 4 GiB; simplify or split it")
 
 
 def read_file(path: Path) -> bytes:
+    """A file's bytes. A fault of that file raises DataError, and one of the machine OSError."""
     try:
-        with open(path, "rb", 0) as stream:
+        with open(path, "rb", buffering=0) as stream:
             check_size(os.fstat(stream.fileno()).st_size)
             return stream.read()
     except OSError as error:
-        raise DataError(f"can't be read: {error.strerror}", path=path) from None
+        if error.errno in FILE_FAULTS:
+            raise DataError(f"can't be read: {error.strerror}", path=path) from None
+        error.filename = os.fspath(path)
+        raise
 
 
 def refuse_text_mode(data: bytes, start: int, spare: int) -> None:
-    """Refuse binary data from `start` whose `spare` bytes are a CR put before each of its LFs."""
+    """Refuse binary data that was copied as text, which puts a CR before each LF.
+
+    start: where the binary data begins. spare: how many more bytes it has than its header says.
+    """
     if not spare:
         return
-    # The last two may be a line end that was added on purpose.
-    end = len(data) - 2 * data.endswith(b"\r\n")
-    ends = data.count(b"\n", start, end)
-    if ends and ends == data.count(b"\r\n", start, end) and spare - ends in (0, len(data) - end):
-        message = "the binary data was written or copied as text, which put a CR before each LF"
-        raise DataError(f"{message}; write or copy it again in binary mode")
+    # A line end at the very end may have been added on purpose.
+    last_line_end = 2 if data.endswith(b"\r\n") else 0
+    end = len(data) - last_line_end
+    line_feeds = data.count(b"\n", start, end)
+    if not line_feeds or line_feeds != data.count(b"\r\n", start, end):
+        return
+    if spare in (line_feeds, line_feeds + last_line_end):
+        raise DataError(
+            "the binary data was written or copied as text, which put a CR before each LF; "
+            "write or copy it again in binary mode"
+        )

@@ -8,30 +8,90 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.columns import unit_colors
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
+from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import CornerValues
 from modelnet_tool.model.mesh import Mesh, Polygons
+from modelnet_tool.model.notes import Note
 
 # Makes the error for the vertex or face with an index, on its line if it has one.
-Blame = Callable[[int, str], DataError]
+Blame = Callable[[int, Text], DataError]
+# Faces with a vertex that is not finite are left out while they are under one in this many.
+_FACES_FOR_EACH_LOST = 1000
+
+
+class NotFiniteError(DataError):
+    """Too many faces use vertices that are not finite. `vertex` is the index of the first."""
+
+    vertex = 0
 
 
 def build_mesh(vertices: Array, polygons: Polygons, on_vertex: Blame, on_face: Blame) -> Mesh:
-    """The mesh of (v, 3) float64 vertices and faces whose corners are all in range.
-
-    A vertex that is not finite and that no face uses, as a scanner leaves, is moved onto the mesh.
-    """
-    if len(polygons.corners) and not np.isfinite(vertices).all():
-        finite = np.asarray(np.isfinite(vertices).all(axis=1))
-        if len(used := polygons.corners[~finite[polygons.corners]]):
-            vertex = int(used.min())
-            message = f"a face uses the vertex {vertices[vertex].tolist()}, which is not finite"
-            raise on_vertex(vertex, f"{message}; mend it, or export the shape again")
-        vertices[~finite] = vertices[polygons.corners[0]]
+    """The mesh of (v, 3) float64 vertices and faces whose corners are all in range."""
+    dropped = 0
     try:
-        return triangulate(vertices, polygons)
+        if not np.isfinite(vertices).all():
+            vertices, polygons, dropped = _drop_non_finite_polygons(vertices, polygons)
+        mesh = triangulate(vertices, polygons)
+    except NotFiniteError as error:
+        raise on_vertex(error.vertex, error.reason) from None
     except BadFace as error:
-        raise on_face(error.face, error.message) from None
+        raise on_face(error.face, error.reason) from None
+    if dropped:
+        mesh.notes = {Note.NOT_FINITE_FACES: dropped}
+    return mesh
+
+
+def drop_non_finite(vertices: Array, triangles: Array) -> tuple[Array, Array, int]:
+    """Leave out the (t, 3) triangles that use one of the (v, 3) vertices that is not finite.
+
+    Gives finite vertices, the triangles, and how many were left out. Those are collapsed to
+    points, so that the others keep their places. If they are 0.1% or more, raises NotFiniteError.
+    """
+    if np.isfinite(vertices).all():
+        return vertices, triangles, 0
+    polygons = Polygons(np.full(len(triangles), 3, np.int32), triangles.ravel())
+    vertices, polygons, dropped = _drop_non_finite_polygons(vertices, polygons)
+    return vertices, polygons.corners.reshape(-1, 3), dropped
+
+
+def _drop_non_finite_polygons(vertices: Array, polygons: Polygons) -> tuple[Array, Polygons, int]:
+    """As `drop_non_finite`, for faces with any number of corners."""
+    sizes, corners = polygons
+    if not len(corners):
+        return vertices, polygons, 0
+    is_finite = np.asarray(np.isfinite(vertices).all(axis=1))
+    is_bad_corner = ~is_finite[corners]
+    face_of_corner = np.arange(len(sizes)).repeat(sizes)
+    is_lost = np.zeros(len(sizes), bool)
+    is_lost[face_of_corner[is_bad_corner]] = True
+    dropped = int(is_lost.sum())
+    if dropped * _FACES_FOR_EACH_LOST >= len(sizes) or is_bad_corner.all():
+        vertex = int(corners[is_bad_corner].min())
+        error = NotFiniteError(
+            f"a face uses the vertex {vertices[vertex].tolist()}, which is not finite. "
+            f"{dropped:,} of {len(sizes):,} faces use such vertices, too many to leave out; "
+            "mend them, or export the shape again"
+        )
+        error.vertex = vertex
+        raise error
+
+    # Every vertex must be finite, and none may widen the mesh's box, so they move onto the mesh.
+    good_vertex = corners[is_bad_corner.argmin()]
+    vertices = np.where(is_finite[:, None], vertices, vertices[good_vertex])
+    corners = np.where(is_lost[face_of_corner], good_vertex, corners)
+    return vertices, Polygons(sizes, corners), dropped
+
+
+def strip_triangles(corners: Array, fan: bool = False) -> Array:
+    """The (n - 2, 3) triangles of a strip or a fan of (n,) corners, all wound alike."""
+    triangles = np.stack([corners[:-2], corners[1:-1], corners[2:]], axis=1)
+    if fan:
+        triangles[:, 0] = corners[:1]
+    else:
+        # Every other triangle of a strip is listed the other way round.
+        triangles[1::2] = triangles[1::2, [0, 2, 1]]
+    return triangles
 
 
 def corner_values(values: Array, corners: Array) -> CornerValues | None:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, Z_UP_MIRRORED
+from modelnet_tool.formats.history_note import write_note
 from modelnet_tool.formats.text.printer import print_faces, print_rows
 from modelnet_tool.geometry.frame import in_space
 from modelnet_tool.model.arrays import Array
@@ -12,8 +13,6 @@ from modelnet_tool.model.point_data import attribute_of
 
 # Only normalised meshes are written, and this keeps more of them than float32 does.
 _MESH_DECIMALS = [8] * 3
-# Before the turn that stands a shape on y, in a comment, wherever its format would not tell it.
-AXES_NOTE = "modelnet-tool axes "
 _PLY_TYPES = {"<f8": "double", "<f4": "float", "<i4": "int", "|u1": "uchar"}
 
 
@@ -72,8 +71,8 @@ def _ply(shape: Mesh | Cloud, columns: dict[str, Array], more_header: str = "") 
 
 
 def _note(shape: Mesh | Cloud, form: str, usual: str | None = None) -> str:
-    axes = shape.history.axes
-    return form.format(AXES_NOTE + axes) if axes and axes != usual else ""
+    note = write_note(shape.history, usual)
+    return form.format(note) if note else ""
 
 
 def _polygons(mesh: Mesh) -> Polygons:

@@ -17,6 +17,7 @@ from modelnet_tool.kernels.lanes import (
     maximum,
     without_lowest,
 )
+from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array
 
 NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
@@ -56,7 +57,7 @@ class Table:
     def row_of(self, value: int) -> int:
         return int(np.searchsorted(self.rows, value, "right")) - 1
 
-    def error(self, row: int, message: str) -> DataError:
+    def error(self, row: int, message: Text) -> DataError:
         """An error on the line of a row; past the last row, on the last line."""
         place = int(self.places[row]) if row < len(self) else len(self.data.rstrip())
         return DataError(message, line_at(self.data, place))
