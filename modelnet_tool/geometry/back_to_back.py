@@ -1,39 +1,44 @@
-"""Where two faces lie back to back, move a point to the one that its normal belongs to."""
+"""Faces that lie back to back: their corners have the same positions, in opposite orders.
+
+Such a pair is one sheet with two sides, each of which may have its own colour.
+"""
 
 import numpy as np
 
-from modelnet_tool.geometry.distinct import first_equal, hash_of_row
+from modelnet_tool.geometry import vectors
+from modelnet_tool.geometry.distinct import face_keys, first_equal
 from modelnet_tool.geometry.frame import frame
-from modelnet_tool.geometry.random import bits
-from modelnet_tool.geometry.surface import Samples, cross
-from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
+from modelnet_tool.geometry.surface import Samples, Surface, cross
+from modelnet_tool.geometry.vectors import dot, minus, row, times
+from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.model.arrays import Array, plain
-from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.mesh import Mesh, Polygons
 
 
 def on_facing_side(mesh: Mesh, samples: Samples, normals: Array) -> Samples:
-    """The same points, each on a face whose front faces its (n, 3) normal, if there is such a face.
-
-    Two faces are back to back if their corners have the same positions, in opposite orders.
-    """
-    vertices, triangles, factor = mesh.vertices, mesh.triangles, frame(mesh.vertices)[1]
-    behind = np.empty(len(normals), np.bool_)
-    _are_behind(
-        vertices, triangles, factor, samples.triangle_ids, plain(normals, np.float32), behind
-    )
-    rows = np.flatnonzero(behind)
+    """The same points, each moved to the face behind its own if its (n, 3) normal points there."""
+    _, factor = frame(mesh.vertices)
+    normals = plain(normals, np.float32)
+    is_behind = np.empty(len(normals), np.bool_)
+    _are_behind(mesh.vertices, mesh.triangles, factor, samples.triangle_ids, normals, is_behind)
+    rows = np.flatnonzero(is_behind)
     if not len(rows):
         return samples
 
     faces = samples.triangle_ids[rows]
-    opposite = _opposites(mesh, mesh.face_ids[faces] if mesh.polygons else faces)
-    found = opposite >= 0
-    rows, first = rows[found], opposite[found]
-    end = first + 1
     if mesh.polygons:
-        first, end = np.searchsorted(mesh.face_ids, [first, end])
+        faces = mesh.face_ids[faces]
+    opposites = _opposites(mesh, faces)
+    rows = rows[opposites >= 0]
+    opposites = opposites[opposites >= 0]
+
+    # Each opposite face's range of triangles.
+    starts = opposites
+    ends = opposites + 1
+    if mesh.polygons:
+        starts, ends = np.searchsorted(mesh.face_ids, [starts, ends])
     moved = Samples(samples.points, samples.triangle_ids.copy(), samples.barycentric.copy())
-    _move(vertices, triangles, factor, rows, first, end, *moved)
+    _move(mesh.vertices, mesh.triangles, factor, rows, starts, ends, *moved)
     return moved
 
 
@@ -42,56 +47,48 @@ def has_two_sides(mesh: Mesh) -> bool:
     return bool((_opposites(mesh, slice(None)) >= 0).any())
 
 
+def repeated_faces(mesh: Mesh, surface: Surface) -> tuple[int, int]:
+    """How many faces repeat an earlier one, and how many others lie back to back with one.
+
+    Faces are those of the file, before polygons were cut. Those with no area don't count.
+    """
+    areas = surface.areas
+    if mesh.polygons:
+        areas = np.bincount(mesh.face_ids, areas, mesh.face_count)
+    has_area = areas > 0
+    forward, backward = face_keys(mesh.vertices, _faces_of(mesh))
+    keys = np.concatenate([forward[has_area], backward[has_area]])
+    first_same, first_opposite = np.split(first_equal(keys[:, None]), 2)
+    is_new = first_same == np.arange(len(first_same))
+    is_back_to_back = is_new & (first_opposite < first_same)
+    return int((~is_new).sum()), int(is_back_to_back.sum())
+
+
+def _faces_of(mesh: Mesh) -> Polygons:
+    if mesh.polygons:
+        return mesh.polygons
+    return Polygons(np.full(len(mesh.triangles), 3, np.int32), mesh.triangles.ravel())
+
+
 def _opposites(mesh: Mesh, faces: Array | slice) -> Array:
     """For each of some faces, the first that lies back to back with it, or -1."""
-    count = mesh.face_count
-    sizes, corners = mesh.polygons or (np.full(count, 3, np.int32), mesh.triangles.ravel())
-    forward, backward = np.empty((2, count))
-    # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
-    words = (mesh.vertices + 0.0).view(np.int64)
-    _hash_outlines(words, np.empty(len(words), np.int64), sizes, corners, forward, backward)
-    first = first_equal(np.concatenate([forward, backward[faces]])[:, None])[count:]
+    forward, backward = face_keys(mesh.vertices, _faces_of(mesh))
+    keys = np.concatenate([forward, backward[faces]])
+    firsts = first_equal(keys[:, None])[len(forward) :]
+    is_found = firsts < len(forward)
     # A face that has collapsed to a line is its own opposite.
-    return np.where((first < count) & (forward[faces] != backward[faces]), first, -1)
+    is_collapsed = forward[faces] == backward[faces]
+    return np.where(is_found & ~is_collapsed, firsts, -1)
 
 
 @kernel
 def _are_behind(
     vertices: Array, triangles: Array, factor: float, ids: Array, normals: Array, behind: Array
 ) -> None:
+    """Mark the normals that point to the back of their triangles."""
     for i in range(len(ids)):
-        t = ids[i]
-        x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
-        behind[i] = x * normals[i, 0] + y * normals[i, 1] + z * normals[i, 2] < 0
-
-
-@kernel
-def _hash_outlines(
-    words: Array, hashes: Array, sizes: Array, corners: Array, forward: Array, backward: Array
-) -> None:
-    """A sum over each face's directed edges, which doesn't depend on the corner it starts at."""
-    for v in range(len(words)):
-        hashes[v] = hash_of_row(words, v)
-    at = 0
-    for face in range(len(sizes)):
-        along = against = unsigned(0)
-        for k in range(sizes[face]):
-            a, b = hashes[corners[at + (k or sizes[face]) - 1]], hashes[corners[at + k]]
-            along, against = along + bits(a, b), against + bits(b, a)
-        forward[face], backward[face] = signed(along) >> 11, signed(against) >> 11
-        at += sizes[face]
-
-
-@helper
-def _from(vertices: Array, a: int, place: Array, factor: float) -> tuple[float, float, float]:
-    x, y, z = place[0] - vertices[a, 0], place[1] - vertices[a, 1], place[2] - vertices[a, 2]
-    return x * factor, y * factor, z * factor
-
-
-@helper
-def _volume(u: tuple, v: tuple, w: tuple) -> float:
-    x, y, z = u[1] * v[2] - u[2] * v[1], u[2] * v[0] - u[0] * v[2], u[0] * v[1] - u[1] * v[0]
-    return x * w[0] + y * w[1] + z * w[2]
+        a, b, c = row(triangles, ids[i])
+        behind[i] = dot(cross(vertices, a, b, c, factor), row(normals, i)) < 0
 
 
 @kernel
@@ -100,24 +97,27 @@ def _move(
     triangles: Array,
     factor: float,
     rows: Array,
-    first: Array,
-    end: Array,
+    starts: Array,
+    ends: Array,
     points: Array,
     triangle_ids: Array,
     barycentric: Array,
 ) -> None:
-    """Put each row's point on that of the triangles `first` to `end` which it is deepest in."""
+    """Put each row's point on that of the triangles `starts` to `ends` which it is deepest in."""
     for k in range(len(rows)):
-        i, deepest = rows[k], -np.inf
-        for t in range(first[k], end[k]):
-            a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
-            ab, ac = (
-                _from(vertices, a, vertices[b], factor),
-                _from(vertices, a, vertices[c], factor),
-            )
-            ap, normal = _from(vertices, a, points[i], factor), cross(vertices, a, b, c, factor)
-            whole = _volume(ab, ac, normal)
-            u, v = _volume(ap, ac, normal) / whole, _volume(ab, ap, normal) / whole
+        i = rows[k]
+        deepest = -np.inf
+        for t in range(starts[k], ends[k]):
+            a = row(vertices, triangles[t, 0])
+            ab = times(minus(row(vertices, triangles[t, 1]), a), factor)
+            ac = times(minus(row(vertices, triangles[t, 2]), a), factor)
+            ap = times(minus(row(points, i), a), factor)
+            normal = vectors.cross(ab, ac)
+            whole = dot(normal, normal)
+            u = dot(vectors.cross(ap, ac), normal) / whole
+            v = dot(vectors.cross(ab, ap), normal) / whole
             depth = min(u, v, 1 - u - v)
             if whole > 0 and depth > deepest:
-                deepest, triangle_ids[i], barycentric[i, 0], barycentric[i, 1] = depth, t, u, v
+                deepest = depth
+                triangle_ids[i] = t
+                barycentric[i, 0], barycentric[i, 1] = u, v

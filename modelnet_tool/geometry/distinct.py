@@ -1,24 +1,46 @@
-"""Find the rows of an array that repeat."""
+"""Find the rows of an array that repeat, and the faces of a mesh that do."""
 
 import numpy as np
 
 from modelnet_tool.geometry.random import bits
-from modelnet_tool.kernels.compiled import helper, kernel, signed
+from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array, plain
+from modelnet_tool.model.mesh import Polygons
+
+_EMPTY = -1
 
 
 def first_equal(rows: Array) -> Array:
     """(n,) int64: for each of (n, k) rows of numbers, the index of the first row equal to it."""
-    # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
-    words = (plain(rows, np.float64) + 0.0).view(np.int64)
+    table = np.full(2 << len(rows).bit_length(), _EMPTY, np.int32)
     firsts = np.empty(len(rows), np.int64)
-    _look_up(words, np.full(2 << len(rows).bit_length(), -1, np.int32), firsts)
+    _look_up(_as_words(rows), table, firsts)
     return firsts
 
 
 def is_first(rows: Array) -> Array:
-    """(n,) bool: which rows repeat no earlier one."""
+    """(n,) bool: which of (n, k) rows repeat no earlier one."""
     return first_equal(rows) == np.arange(len(rows))
+
+
+def face_keys(vertices: Array, faces: Polygons) -> tuple[Array, Array]:
+    """Two (f,) int64 hashes of each face: as it is wound, and with its corners reversed.
+
+    Faces have the same key if their corners have the same positions among the (v, 3) vertices, in
+    the same cycle. Which corner comes first doesn't matter, and nor do the vertices' indices.
+    """
+    vertex_hashes = np.empty(len(vertices), np.int64)
+    forward, backward = np.empty((2, len(faces.sizes)), np.int64)
+    _hash_faces(_as_words(vertices), vertex_hashes, faces.sizes, faces.corners, forward, backward)
+    return forward, backward
+
+
+def _as_words(rows: Array) -> Array:
+    """The rows as int64 that are equal where the numbers are."""
+    if rows.dtype.kind in "iu":
+        return plain(rows, np.int64)
+    # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
+    return (plain(rows, np.float64) + 0.0).view(np.int64)
 
 
 @helper
@@ -32,11 +54,12 @@ def hash_of_row(words: Array, row: int) -> int:
 
 @kernel
 def _look_up(words: Array, table: Array, firsts: Array) -> None:
+    """Put each row in a hash table, whose size is a power of two, unless its equal is there."""
+    last_slot = len(table) - 1
     for i in range(len(words)):
-        slot = hash_of_row(words, i)
+        slot = hash_of_row(words, i) & last_slot
         while True:
-            slot = (slot & (len(table) - 1)) + 1 & (len(table) - 1)
-            if table[slot] < 0:
+            if table[slot] == _EMPTY:
                 table[slot] = i
             same = True
             for k in range(words.shape[1]):
@@ -44,3 +67,25 @@ def _look_up(words: Array, table: Array, firsts: Array) -> None:
             if same:
                 firsts[i] = table[slot]
                 break
+            slot = (slot + 1) & last_slot
+
+
+@kernel
+def _hash_faces(
+    words: Array, hashes: Array, sizes: Array, corners: Array, forward: Array, backward: Array
+) -> None:
+    """A sum over each face's directed edges, which doesn't depend on the corner it starts at."""
+    for v in range(len(words)):
+        hashes[v] = hash_of_row(words, v)
+    start = 0
+    for face in range(len(sizes)):
+        end = start + sizes[face]
+        along = against = unsigned(0)
+        previous = end - 1
+        for corner in range(start, end):
+            tail, head = hashes[corners[previous]], hashes[corners[corner]]
+            along += bits(tail, head)
+            against += bits(head, tail)
+            previous = corner
+        forward[face], backward[face] = signed(along), signed(against)
+        start = end

@@ -102,11 +102,18 @@ class Surface:
         """Points moved a little toward their triangles' centres, off any edge or corner."""
         return points + (self.centers(triangle_ids) - points) / 16
 
-    def used_vertices(self) -> Array:
-        """(n, 3) float64 vertices of the triangles that have an area."""
+    def is_used(self) -> Array:
+        """(v,) bool: which vertices belong to a triangle that has an area."""
         used = np.zeros(len(self.vertices), np.bool_)
         _mark_used(self.triangles, self.areas, used)
-        return self.vertices if used.all() else self.vertices.take(np.flatnonzero(used), axis=0)
+        return used
+
+    def used_vertices(self) -> Array:
+        """(n, 3) float64 vertices of the triangles that have an area."""
+        used = self.is_used()
+        if used.all():
+            return self.vertices
+        return self.vertices.compress(used, axis=0)
 
 
 @helper

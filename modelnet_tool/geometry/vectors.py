@@ -1,0 +1,37 @@
+"""Vectors inside kernels: tuples of x, y and z, which stay in registers.
+
+Each of the three may be a number, or lanes of numbers.
+"""
+
+from typing import Any
+
+from modelnet_tool.kernels.compiled import helper
+from modelnet_tool.model.arrays import Array
+
+Vector = tuple[Any, Any, Any]
+
+
+@helper
+def row(array: Array, index: Any) -> Vector:
+    """One row of an (n, 3) array."""
+    return array[index, 0], array[index, 1], array[index, 2]
+
+
+@helper
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@helper
+def times(a: Vector, factor: Any) -> Vector:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+@helper
+def dot(a: Vector, b: Vector) -> Any:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+@helper
+def cross(a: Vector, b: Vector) -> Vector:
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
