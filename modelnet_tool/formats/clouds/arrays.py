@@ -14,14 +14,11 @@ from numpy.lib import format as npy
 
 from modelnet_tool.errors import DataError, require_known_version
 from modelnet_tool.formats.clouds.column_names import COLOR, NORMAL, meaning
-from modelnet_tool.formats.clouds.columns import (
-    cloud_of_columns,
-    columns_by_value,
-    require_rows,
-    table_of,
-)
+from modelnet_tool.formats.clouds.column_roles import meanings_by_value, require_point_a_row
+from modelnet_tool.formats.clouds.columns import cloud_of_columns, table_of
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.geometry.frame import frame, in_space
+from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array, numeric
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.history import History
@@ -136,7 +133,7 @@ def _other_cloud(arrays: _Arrays, given: tuple[str, ...] | None, keep_rows: bool
     table = table_of(columns)
     meanings = None
     if sources and not given:
-        first = [meaning(name) for name in names] if names else columns_by_value(table[:, :width])
+        first = [meaning(name) for name in names] if names else meanings_by_value(columns[:width])
         keys_beside = [key for _, key in sources.values()]
         meanings = [None if key in keys_beside else key for key in first] + keys_beside
     if sources:
@@ -168,7 +165,7 @@ def write_npy(cloud: Cloud) -> bytes:
     return stream.getvalue()
 
 
-def require_float32(points: Array, advice: str = "normalise it, or write .npz or .ply") -> None:
+def require_float32(points: Array, advice: Text = "normalise it, or write .npz or .ply") -> None:
     """Refuse (n, 3) float64 points if float32 would move one by a thousandth of their radius."""
     center, factor = frame(points)
     # Within a thousand radii of the origin, float32's step is far below that.
@@ -181,7 +178,7 @@ def require_float32(points: Array, advice: str = "normalise it, or write .npz or
     if moved > 1e-6 * reach and (reach or moved == np.inf):
         size = f"a radius of {math.sqrt(reach) / factor:.3g}"
         place = f"coordinates up to {np.abs(points).max():.7g}"
-        raise DataError(f"the shape doesn't fit float32, with {size} and {place}; {advice}")
+        raise DataError(f"the shape doesn't fit float32, with {size} and {place}; " + advice)
 
 
 def _steps(array: Array) -> History:
@@ -223,5 +220,5 @@ def _columns_of(array: Array) -> tuple[list[Array], list[str] | None]:
     array = numeric("points", array)
     if len(array) == 3 and array.shape[1] > _WIDEST_ROW:
         return list(array), None
-    require_rows(array)
+    require_point_a_row(*array.shape)
     return list(array.T), None

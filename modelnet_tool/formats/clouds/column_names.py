@@ -1,53 +1,102 @@
-"""What a column's name says that it holds, in a file's header or in --columns."""
+"""What a column's name says that it holds, in a file's header or in the option `columns`."""
 
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from modelnet_tool.errors import UsageError
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.messages import Flag
 
-POSITION, NORMAL, COLOR = ("x", "y", "z"), ("nx", "ny", "nz"), ("r", "g", "b")
+POSITION = ("x", "y", "z")
+NORMAL = ("nx", "ny", "nz")
+COLOR = ("r", "g", "b")
+# In the option `columns`, this stands for a column that is not to be read.
+SKIP = "-"
 
-_MEANINGS = {
-    **{
-        axis: rf"(pos|position|point|points|coord|p)?{axis}(coord|coordinate|pos)?"
-        for axis in POSITION
-    },
-    **{f"n{axis}": rf"(n|norm|normal|normals){axis}|{axis}(n|norm|normal)" for axis in POSITION},
-    **{
-        name[0]: rf"(diffuse|colou?r)?({name}|{name[0]})|{name[0]}f"
-        for name in ("red", "green", "blue")
-    },
+# For each meaning, the names that have it, without capitals and punctuation.
+_SPELLINGS = {
+    "x": r"(pos|position|point|points|coord|p)?x(coord|coordinate|pos)?",
+    "y": r"(pos|position|point|points|coord|p)?y(coord|coordinate|pos)?",
+    "z": r"(pos|position|point|points|coord|p)?z(coord|coordinate|pos)?",
+    "nx": r"(n|norm|normal|normals)x|x(n|norm|normal)",
+    "ny": r"(n|norm|normal|normals)y|y(n|norm|normal)",
+    "nz": r"(n|norm|normal|normals)z|z(n|norm|normal)",
+    "r": r"(diffuse|colou?r)?(red|r)|rf",
+    "g": r"(diffuse|colou?r)?(green|g)|gf",
+    "b": r"(diffuse|colou?r)?(blue|b)|bf",
     "label": r"(scalar)?(label|class|classification|part|seg|segment)",
     "face_id": r"faceid",
 }
+# A unit, as in "x (m)" or "x_mm", and punctuation.
+_IGNORED = re.compile(r"[(\[].*[)\]]|[_ ]([mc]?m)$|[^a-z0-9]")
+_LONGEST_NAME = 200
+_EXAMPLE = "x,y,z,-,r,g,b,label"
 
 
 @lru_cache(maxsize=1024)
 def meaning(name: str) -> str | None:
     """One of x, y, z, nx, ny, nz, r, g, b, label and face_id, or None for any other name."""
-    # Its unit, punctuation and capitals don't count.
-    bare = re.sub(r"[(\[].*[)\]]|[_ ]([mc]?m)$|[^a-z0-9]", "", name[:200].lower())
-    return next((key for key, form in _MEANINGS.items() if re.fullmatch(form, bare)), None)
+    bare = _IGNORED.sub("", name[:_LONGEST_NAME].lower())
+    for key, spellings in _SPELLINGS.items():
+        if re.fullmatch(spellings, bare):
+            return key
+    return None
 
 
-def parse_columns(columns: str | Sequence[str]) -> tuple[str, ...]:
-    """`"X,Y,Z,-,red,green,blue"` gives `("x", "y", "z", "-", "r", "g", "b")`, as does a list."""
+def find_field(wanted: str, names: Sequence[str]) -> int | None:
+    """Which of `names` the user means by `wanted`, if any.
+
+    The very spelling wins. Otherwise letter case doesn't count, nor CloudCompare's `scalar_`.
+    """
+    found = [k for k, name in enumerate(names) if name == wanted]
+    if not found:
+        found = [k for k, name in enumerate(names) if _loosely(name) == _loosely(wanted)]
+    if len(found) > 1:
+        raise DataError(f"{len(found)} columns are called {wanted!r}; name one that is unique")
+    return found[0] if found else None
+
+
+def parse_columns(columns: str | Sequence[str], fields: Sequence[str] = ()) -> tuple[str, ...]:
+    """`"X,Y,Z,-,red,green,blue"` gives `("x", "y", "z", "-", "r", "g", "b")`, as does a list.
+
+    fields: further names that may be used. They come back as they are spelt there.
+    """
+    option = Flag("columns")
     names = columns.split(",") if isinstance(columns, str) else columns
     if not isinstance(names, Sequence) or not all(isinstance(name, str) for name in names):
-        raise UsageError(f"--columns must be names, as in x,y,z,-,r,g,b,label, not {columns!r}")
+        raise UsageError(option + f" must be names, as in {_EXAMPLE}, not {columns!r}")
     keys: list[str] = []
     for name in names:
-        key = "-" if name.strip() == "-" else meaning(name)
-        if key is None:
-            known = ", ".join(_MEANINGS)
-            raise UsageError(f"--columns has {name!r}, which is none of {known}; - skips a column")
-        if key != "-" and key in keys:
-            raise UsageError(f"--columns names {key} twice; put - for the column to skip")
+        key = _key_of(name.strip(), fields)
+        if key != SKIP and key in keys:
+            raise UsageError(option + f" names {key} twice; put - for the column to skip")
         keys.append(key)
-    if "x" not in keys or "y" not in keys:
-        raise UsageError("--columns must name x and y, as in x,y,z,-,r,g,b,label")
+
+    meanings = {meaning(key) for key in keys}
+    if not meanings >= {"x", "y"}:
+        raise UsageError(option + f" must name x and y, as in {_EXAMPLE}")
     for group, needed in ((NORMAL, (*NORMAL, "z")), (COLOR, COLOR)):
-        if set(group) & set(keys) and (missing := [key for key in needed if key not in keys]):
-            raise UsageError(f"--columns lacks {missing[0]}, which {','.join(group)} need")
+        missing = [key for key in needed if key not in meanings]
+        # One of a group may stand alone if it is kept as a field.
+        if missing and any(key in keys and key not in fields for key in group):
+            raise UsageError(option + f" lacks {missing[0]}, which {','.join(group)} need")
     return tuple(keys)
+
+
+def _key_of(name: str, fields: Sequence[str]) -> str:
+    """The standard spelling of one name in the option `columns`."""
+    if name == SKIP or name in fields:
+        return name
+    for field in fields:
+        if _loosely(field) == _loosely(name):
+            return field
+    key = meaning(name)
+    if key is None:
+        known = ", ".join([*_SPELLINGS, *fields])
+        problem = Flag("columns") + f" has {name!r}, which is none of {known}"
+        raise UsageError(problem + "; - skips a column, and " + Flag("keep", name) + " keeps it")
+    return key
+
+
+def _loosely(name: str) -> str:
+    return name.strip().lower().removeprefix("scalar_")

@@ -2,6 +2,7 @@
 
 import re
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -63,6 +64,30 @@ def read_pcd(data: bytes, reading: Reading) -> Cloud:
     descriptors = tuple(field.name for field in fields if field.width > 1 and field.name != "_")
     cloud.notes = merged([cloud.notes, {"unused": descriptors}])
     return cloud
+
+
+def write_pcd(points: Array, viewpoint: Sequence[float] | Array | None = None) -> bytes:
+    """A binary PCD of (n, 3) points, as float32.
+
+    viewpoint: the sensor's position and the quaternion of its turn: tx, ty, tz, qw, qx, qy, qz.
+    """
+    if viewpoint is None:
+        viewpoint = (0, 0, 0, 1, 0, 0, 0)
+    pose = " ".join(f"{number:.9g}" for number in viewpoint)
+    header = (
+        "# .PCD v0.7 - Point Cloud Data file format\n"
+        "VERSION 0.7\n"
+        "FIELDS x y z\n"
+        "SIZE 4 4 4\n"
+        "TYPE F F F\n"
+        "COUNT 1 1 1\n"
+        f"WIDTH {len(points)}\n"
+        "HEIGHT 1\n"
+        f"VIEWPOINT {pose}\n"
+        f"POINTS {len(points)}\n"
+        "DATA binary\n"
+    )
+    return header.encode() + points.astype("<f4", copy=False).tobytes()
 
 
 def _header(text: str) -> tuple[list[_Field], int]:
