@@ -3,7 +3,9 @@ import pytest
 from helpers import random_cloud, rows_text, write
 
 from modelnet_tool import DataError, UsageError, read_cloud
-from modelnet_tool.formats.clouds.columns import cloud_of_columns, parse_columns
+from modelnet_tool.formats.clouds.columns import cloud_from_columns, parse_columns
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.messages import as_flag, spell
 
 XYZ, NORMALS = np.hsplit(random_cloud(200), 2)
 RGB = np.random.default_rng(0).integers(0, 256, (200, 3))
@@ -43,8 +45,8 @@ def read(header, *columns, given=None):
         ("x,y,z,a,c,d", [NORMALS], {}),
         ("x,y,z,scalar_Segment", [LABEL], {"parts": LABEL}),
         ("x,y,z,ring", [LABEL], {}),
-        ("east,north,height,strength", [LABEL], {}),
-        ("east,north,height,class", [LABEL], {"parts": LABEL}),
+        ("x,y,z,r,g,b", [RGB * 257], {"colors": RGB}),
+        ("x,y,z,f_dc_0,f_dc_1,f_dc_2", [(RGB / 255 - 0.5) * 2 * np.pi**0.5], {"colors": RGB}),
     ],
 )
 def test_names_decide_and_else_the_plain_forms(header, more, expected):
@@ -73,7 +75,7 @@ def test_given_columns_count_empty_cells_and_text():
 
 @pytest.mark.parametrize("text", ["", "x", "x,y,x", "x,y,z,lable", "x,y,z,r,g", "x,y,nx,ny,nz", 3])
 def test_a_bad_list_of_columns_is_refused(text):
-    with pytest.raises(UsageError, match="--columns"):
+    with pytest.raises(UsageError, match="^columns "):
         parse_columns(text)
 
 
@@ -82,22 +84,24 @@ def test_a_bad_list_of_columns_is_refused(text):
     [
         ("scalar_label", [np.r_[np.nan, LABEL[1:]]], "parts", "scalar_label"),
         ("label,class", [LABEL, LABEL + 1], "parts", "both label and class"),
-        ("R,G,B", [RGB * 2], "colors", "R, G, B"),
+        ("R,G,B", [RGB * 300], "colors", "R, G, B"),
         ("R,G,B", [RGB / 200], "colors", "R, G, B"),
-        ("nx,ny,nz", [NORMALS * (LABEL[:, None] == 0)], "normals", "133 of 200"),
     ],
 )
 def test_an_unusable_attribute_costs_no_points(header, more, attribute, named):
     cloud = read(f"x,y,z,{header}", XYZ, *more)
-    assert len(cloud.points) == 200 and not cloud.point_data and named in cloud.unusable[attribute]
+    assert len(cloud.points) == 200 and not cloud.point_data
+    assert named in spell(cloud.unusable[attribute], as_flag)
 
 
-def test_rows_with_no_return_or_no_normal_are_dropped_and_counted():
+def test_rows_with_no_return_are_dropped_and_those_with_no_normal_get_zeros():
     table = np.column_stack([XYZ, NORMALS, LABEL])
     table[0], table[1, 2], table[2:5, :3], table[5, 3:6], table[6, 4] = np.nan, np.nan, 0, 0, np.nan
     cloud = read("", table)
-    assert (cloud.points == XYZ[7:]).all() and (cloud.parts == LABEL[7:]).all()
-    assert cloud.notes["no_return"] == 7 and "label = column 7" in cloud.notes["columns"]
+    assert (cloud.points == XYZ[5:]).all() and (cloud.parts == LABEL[5:]).all()
+    assert not cloud.normals[:2].any() and cloud.notes["no_normal"] == 2
+    assert cloud.kept_rows.tolist() == [False] * 5 + [True] * 195
+    assert cloud.notes["no_return"] == 5 and "label = column 7" in cloud.notes["columns"]
 
 
 @pytest.mark.parametrize(("zeros", "count"), [(1, 5), (2, 200)])
@@ -109,5 +113,5 @@ def test_an_origin_that_is_not_repeated_in_over_a_hundredth_is_a_point(zeros, co
     ("stored", "dtype", "expected"), [(RGB * 257, "u2", RGB), (RGB, "u2", RGB), (RED, "u1", RED)]
 )
 def test_a_colours_type_gives_its_range(stored, dtype, expected):
-    cloud = cloud_of_columns(np.hstack([XYZ, stored]), [*"xyzrgb"], None, ["f4"] * 3 + [dtype] * 3)
+    cloud = cloud_from_columns([*XYZ.T, *stored.astype(dtype).T], [*"xyzrgb"], Reading(None))
     assert (cloud.colors == expected).all()

@@ -9,6 +9,7 @@ from scenes import SCAN, SCAN_COLORS, SCAN_LABELS, las, pcd
 from modelnet_tool import DataError, UsageError
 from modelnet_tool.formats.clouds.column_names import parse_columns
 from modelnet_tool.formats.files import read_shape
+from modelnet_tool.messages import as_flag, spell
 
 ENCODINGS = ["ascii", "binary", "binary_compressed"]
 OLD_PCD = "# .PCD v.5\nVERSION .5\nFIELDS x y z\nSIZE 4 4 4\nTYPE F F F\nWIDTH 3\nDATA ascii\n"
@@ -70,7 +71,7 @@ def test_laz_of_several_chunks_with_a_label_of_its_own(form):
     scan.x = scan.y = scan.z = np.arange(1, 50_010)
     scan.label = np.arange(50_009) % 300
     scan.write("a.laz", laz_backend=laspy.LazBackend.Lazrs)
-    assert "--columns" in read_shape(Path("a.laz")).unusable["parts"]
+    assert "--parts label" in spell(read_shape(Path("a.laz")).unusable["parts"], as_flag)
     cloud = read_shape(Path("a.laz"), parse_columns("x,y,z,-,-,label"))
     assert (cloud.parts == scan.label).all()
 

@@ -55,10 +55,7 @@ def cloud_from_columns(
         require_point_a_row(len(columns[0]), len(columns))
 
     is_named = any(names) or bool(reading.columns)
-    if is_named:
-        roles = roles_by_name(names, reading, unread)
-    else:
-        roles = roles_by_value(columns, reading)
+    roles = roles_by_name(names, reading, unread) if is_named else roles_by_value(columns, reading)
     builder = _CloudBuilder(columns, names, roles)
     builder.read_positions(keep_rows)
     builder.read_normals(is_named)
