@@ -59,6 +59,11 @@ def stacked(columns: Sequence[Array], dtype: type, kept: Array | None = None) ->
     return table
 
 
+def unread_column(count: int) -> Array:
+    """(count,) zeros that take no memory, to hold the place of a column that nothing needs."""
+    return np.broadcast_to(np.float32(0), count)
+
+
 def _table_of_exactly(columns: Sequence[Array]) -> Array | None:
     """The writable, C-ordered array that has just these columns, in this order, if there is one."""
     base = columns[0].base

@@ -78,7 +78,8 @@ def parse_columns(columns: str | Sequence[str], fields: Sequence[str] = ()) -> t
     for group, needed in ((NORMAL, (*NORMAL, "z")), (COLOR, COLOR)):
         missing = [key for key in needed if key not in meanings]
         # One of a group may stand alone if it is kept as a field.
-        if missing and any(key in keys and key not in fields for key in group):
+        named = set(group).intersection(keys).difference(fields)
+        if named and missing:
             raise UsageError(option + f" lacks {missing[0]}, which {','.join(group)} need")
     return tuple(keys)
 

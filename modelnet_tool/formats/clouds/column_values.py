@@ -15,6 +15,8 @@ from modelnet_tool.model.arrays import Array
 
 # Normals that were written with two decimals are this far from unit length.
 _UNIT_SLACK = 0.02
+# Real files have a few bad normals: ModelNet40's official clouds have some of length 1.7.
+_LEAST_UNIT_SHARE = 0.9
 # A normal that is off by no more than this keeps its digits.
 _ROUNDING = 1e-3
 # Fractions up to this are colours that are too bright, and not ones near black on a scale of 255.
@@ -24,23 +26,27 @@ _SPLAT_FACTOR = 0.28209479177387814
 
 
 def look_like_normals(vectors: Array) -> bool:
-    """Whether (n, 3) vectors are all zero, or all of length 0 or 1 with some value below 0."""
+    """Whether (n, 3) vectors are all zero, or of length 0 or 1 with some value below 0.
+
+    A few may have other lengths, and a row with NaN counts as one of length 0.
+    """
     return columns_look_like_normals(list(vectors.T))
 
 
 def columns_look_like_normals(columns: Sequence[Array], kept: Array | None = None) -> bool:
-    """`look_like_normals` for three columns. A row with NaN counts as one of length 0."""
-    any_unit = False
+    """`look_like_normals` for three columns."""
+    not_zero = 0
+    unit = 0
     any_negative = False
     for _, vectors in float_blocks(columns, kept):
         lengths = _lengths(vectors)
-        is_unit = np.abs(lengths - 1) < _UNIT_SLACK
-        if (is_unit != (lengths > 0)).any():
-            return False
-        any_unit |= bool(is_unit.any())
+        not_zero += int(np.count_nonzero(lengths > 0))
+        unit += int(np.count_nonzero(np.abs(lengths - 1) < _UNIT_SLACK))
         any_negative |= bool((vectors < 0).any())
-    # Pure red, green and blue have unit length too.
-    return any_negative or not any_unit
+    if not_zero == 0:
+        return True
+    # Pure red, green and blue have unit length too, but no value below 0.
+    return unit >= _LEAST_UNIT_SHARE * not_zero and any_negative
 
 
 def unit_normals(columns: Sequence[Array], kept: Array | None) -> tuple[Array, int]:
@@ -81,7 +87,7 @@ def byte_colors(columns: Sequence[Array], kept: Array | None) -> Array | None:
     whole = True
     for _, block in float_blocks(columns, kept):
         top = max(top, block.max(initial=0))
-        whole = whole and are_whole(block)
+        whole &= are_whole(block)
     white = 65535 if whole and top > 255 else _usual_white(top, whole, columns[0].dtype)
 
     colors = np.empty((count_kept(columns[0], kept), 3), np.uint8)

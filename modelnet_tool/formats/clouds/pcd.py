@@ -1,4 +1,4 @@
-"""Read the Point Cloud Library's PCD files: text, binary and compressed."""
+"""The Point Cloud Library's PCD files: text, binary and compressed."""
 
 import re
 import struct
@@ -8,21 +8,28 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError, optional_import
-from modelnet_tool.formats.clouds.columns import cloud_of_columns
+from modelnet_tool.formats.clouds.blocks import stacked
+from modelnet_tool.formats.clouds.buffers import FileData, release
+from modelnet_tool.formats.clouds.column_names import POSITION
+from modelnet_tool.formats.clouds.columns import cloud_from_columns
+from modelnet_tool.formats.clouds.text_pieces import gather_columns
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.formats.text.scanner import scan, text_start
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.model.notes import merged
 
-_DATA = re.compile(rb"^DATA[ \t]+(\w+)[ \t]*\r?\n", re.MULTILINE)
-_NO_VALUE = re.compile(rb"[+-]?(nan|inf)", re.IGNORECASE)
-_TYPES = ("f4", "f8", *(kind + size for kind in "iu" for size in "1248"))
+_DATA_LINE = re.compile(rb"^DATA[ \t]+(\w+)[ \t]*\r?\n", re.MULTILINE)
+_TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
+# PCL gives this name to bytes that only pad a point.
+_PADDING = "_"
+_LZF_SIZES = struct.Struct("<2I")
 # At its very best, LZF spends three bytes on 264.
 _BEST_LZF_RATIO = 88
 
 
 class _Field(NamedTuple):
+    """One of the header's FIELDS. width: how many numbers it has for each point."""
+
     name: str
     dtype: np.dtype
     width: int
@@ -31,39 +38,45 @@ class _Field(NamedTuple):
     def size(self) -> int:
         return self.dtype.itemsize * self.width
 
+    @property
+    def is_packed_color(self) -> bool:
+        return self.name.lower() in ("rgb", "rgba") and self.size == self.dtype.itemsize == 4
 
-def read_pcd(data: bytes, reading: Reading) -> Cloud:
-    start = text_start(data)
-    if not (end := _DATA.search(data, start)):
+
+def read_pcd(data: FileData, reading: Reading) -> Cloud:
+    """The cloud in a PCD file. Fields with several numbers, such as descriptors, are not read."""
+    start = text_start(data[:1024])
+    data_line = _DATA_LINE.search(data, start)
+    if not data_line:
         raise DataError("the PCD's header has no DATA line: it is truncated, or not PCD")
-    fields, count = _header(data[start : end.start()].decode("latin-1"))
-    encoding = end[1].decode().lower()
+    fields, count = _header(data[start : data_line.start()].decode("latin-1"))
+    encoding = data_line[1].decode().lower()
     if encoding == "ascii":
-        columns = _text_columns(data, end.end(), fields, count)
-    elif encoding in ("binary", "binary_compressed"):
-        body = memoryview(data)[end.end() :]
-        columns = _binary_columns(body, fields, count, encoding != "binary")
+        stored = _text_columns(data, data_line.end(), fields, count)
+    elif encoding == "binary":
+        stored = _binary_columns(data, data_line.end(), fields, count)
+    elif encoding == "binary_compressed":
+        stored = _compressed_columns(data, data_line.end(), fields, count)
     else:
         raise DataError(f"the PCD has the unknown encoding {encoding[:40]}; save it as binary")
 
-    named: list[tuple[str, Array]] = []
-    with np.errstate(all="ignore"):
-        for field, column in zip(fields, columns, strict=True):
-            if field.name.lower() in ("rgb", "rgba") and field.size == field.dtype.itemsize == 4:
-                # The colour is in the four bytes, whichever type they are said to have.
-                whole = column if field.dtype.kind == "f" else column.astype(np.int64)
-                blue, green, red, _ = whole.astype(field.dtype).view(np.uint8).reshape(-1, 4).T
-                named += [("red", red), ("green", green), ("blue", blue)]
-            elif field.width == 1 and field.name != "_":
-                named.append((field.name, column))
-        if not named:
-            raise DataError("the PCD has descriptors, but no positions; save it with x, y and z")
-        table = np.stack([column for _, column in named], axis=1, dtype=np.float64)
-    names, dtypes = [name for name, _ in named], [column.dtype for _, column in named]
-    cloud = cloud_of_columns(table, names, reading.columns, dtypes)
-    descriptors = tuple(field.name for field in fields if field.width > 1 and field.name != "_")
-    cloud.notes = merged([cloud.notes, {"unused": descriptors}])
-    return cloud
+    columns = []
+    names = []
+    descriptors = []
+    for field, column in zip(fields, stored, strict=True):
+        if field.name == _PADDING:
+            continue
+        if field.is_packed_color:
+            columns += _unpack_colors(column, field.dtype)
+            names += ["red", "green", "blue"]
+        elif field.width == 1:
+            columns.append(column)
+            names.append(field.name)
+        else:
+            descriptors.append(field.name)
+    if not columns:
+        raise DataError("the PCD has descriptors, but no positions; save it with x, y and z")
+    return cloud_from_columns(columns, names, reading, unread=descriptors)
 
 
 def write_pcd(points: Array, viewpoint: Sequence[float] | Array | None = None) -> bytes:
@@ -91,24 +104,18 @@ def write_pcd(points: Array, viewpoint: Sequence[float] | Array | None = None) -
 
 
 def _header(text: str) -> tuple[list[_Field], int]:
-    lines = {words[0].upper(): words[1:] for line in text.split("\n") if (words := line.split())}
+    """The fields of a point, and the number of points."""
+    entries = {}
+    for line in text.split("\n"):
+        words = line.split()
+        if words:
+            entries[words[0].upper()] = words[1:]
     try:
-        names = lines.get("FIELDS") or lines["COLUMNS"]
-        # Early versions have no types or counts.
-        kinds, sizes, widths = (
-            lines.get(key, [usual] * len(names))
-            for key, usual in (("TYPE", "F"), ("SIZE", "4"), ("COUNT", "1"))
-        )
-        fields = [
-            _Field(name, np.dtype("<" + _TYPES[_TYPES.index(kind.lower() + size)]), int(width))
-            for name, kind, size, width in zip(names, kinds, sizes, widths, strict=True)
-        ]
-        if "POINTS" in lines:
-            count = int(lines["POINTS"][0])
+        fields = _fields(entries)
+        if "POINTS" in entries:
+            count = int(entries["POINTS"][0])
         else:
-            count = int(lines["WIDTH"][0]) * int(lines.get("HEIGHT", "1")[0])
-        if min(field.width for field in fields) < 1:
-            raise ValueError
+            count = int(entries["WIDTH"][0]) * int(entries.get("HEIGHT", ["1"])[0])
     except (LookupError, ValueError):
         raise DataError(
             "the PCD's header is not valid: it needs POINTS, and a TYPE, SIZE and COUNT for each "
@@ -119,55 +126,113 @@ def _header(text: str) -> tuple[list[_Field], int]:
     return fields, count
 
 
+def _fields(entries: dict[str, list[str]]) -> list[_Field]:
+    """The fields that a header's entries describe. LookupError or ValueError if they don't."""
+    names = entries.get("FIELDS") or entries["COLUMNS"]
+    # Early versions have no types or counts.
+    kinds = entries.get("TYPE", ["F"] * len(names))
+    sizes = entries.get("SIZE", ["4"] * len(names))
+    widths = entries.get("COUNT", ["1"] * len(names))
+    fields = []
+    for name, kind, size, width in zip(names, kinds, sizes, widths, strict=True):
+        code = kind.lower() + size
+        if code not in _TYPES or int(width) < 1:
+            raise ValueError(name)
+        fields.append(_Field(name, np.dtype("<" + code), int(width)))
+    if not fields:
+        raise ValueError("no fields")
+    return fields
+
+
+def _unpack_colors(column: Array, dtype: np.dtype) -> list[Array]:
+    """Red, green and blue as (n,) uint8, from the four bytes of a number of the type `dtype`."""
+    if column.dtype != dtype:
+        with np.errstate(all="ignore"):
+            # Text may give the same bytes as a signed or as an unsigned number.
+            whole = column if dtype.kind == "f" else column.astype(np.int64)
+            column = whole.astype(dtype)
+    blue, green, red, _ = column[:, None].view(np.uint8).T
+    return list(stacked([red, green, blue], np.uint8).T)
+
+
 def _truncated(count: int) -> DataError:
     return DataError(f"the PCD is truncated: it is too short for {count:,} points; get it again")
 
 
-def _text_columns(data: bytes, start: int, fields: list[_Field], count: int) -> list[Array]:
+def _text_columns(data: FileData, start: int, fields: list[_Field], count: int) -> list[Array]:
     """(count,) for each field: its first number."""
-    table = scan(data, start)
-    if len(table) < count:
-        raise _truncated(count)
-    if len(table) > count:
-        raise table.error(count, f"there are more points than the header's {count:,}; mend it")
     width = sum(field.width for field in fields)
-    if len(wrong := np.flatnonzero(np.diff(table.rows) != width)):
-        cause = f"a point has {len(table.row(wrong[0]))} numbers, and not the header's {width}"
-        raise table.error(wrong[0], f"{cause}; save it again")
-    words = np.flatnonzero(np.isnan(table.values))
-    for index in words.tolist():
-        if not _NO_VALUE.match(table.word(index)):
-            raise table.refuse_word(index)
-    table.values[words] = np.nan
-    firsts = np.cumsum([0] + [field.width for field in fields[:-1]])
-    return [table.values[first::width] for first in firsts]
-
-
-def _binary_columns(
-    body: memoryview, fields: list[_Field], count: int, compressed: bool
-) -> list[Array]:
-    """(count,) for each field: its first number. Compressed, the fields come one after another."""
-    row = sum(field.size for field in fields)
-    if compressed:
-        body = memoryview(_decompress(body, count, row))
-    if len(body) < count * row:
+    firsts = np.cumsum([0] + [field.width for field in fields[:-1]]).tolist()
+    if 2 * width - 1 > len(data) - start:
         raise _truncated(count)
-    columns, at = [], 0
+    rows_left = count
+
+    def read_piece(text: bytes, is_last: bool) -> dict[int, Array]:
+        nonlocal rows_left
+        table = scan(text, 0)
+        if is_last and len(table) < rows_left:
+            raise _truncated(count)
+        if len(table) > rows_left:
+            problem = f"there are more points than the header's {count:,}; mend it"
+            raise table.error(rows_left, problem)
+        rows_left -= len(table)
+        widths = np.diff(table.rows)
+        if (widths != width).any():
+            row = int((widths != width).argmax())
+            problem = f"a point has {widths[row]} numbers, and not the header's {width}"
+            raise table.error(row, f"{problem}; save it again")
+        table.refuse_text()
+        return {k: table.values[first::width] for k, first in enumerate(firsts)}
+
+    names = [field.name for field in fields]
+    position = [names.index(axis) for axis in POSITION if axis in names]
+    return gather_columns(data, start, len(fields), position, read_piece)
+
+
+def _binary_columns(data: FileData, start: int, fields: list[_Field], count: int) -> list[Array]:
+    """(count,) for each field: its first number. The points come one after another."""
+    point_size = sum(field.size for field in fields)
+    if len(data) - start < count * point_size:
+        raise _truncated(count)
+    body = np.frombuffer(data, np.uint8)
+    columns = []
     for field in fields:
-        columns.append(np.ndarray(count, field.dtype, body, at, field.size if compressed else row))
-        at += field.size * (count if compressed else 1)
+        columns.append(np.ndarray((count,), field.dtype, body, start, (point_size,)))
+        start += field.size
     return columns
 
 
-def _decompress(body: memoryview, count: int, row: int) -> bytes:
+def _compressed_columns(
+    data: FileData, start: int, fields: list[_Field], count: int
+) -> list[Array]:
+    """(count,) for each field: its first number. Once unpacked, the fields come one by one."""
+    body = _decompress(data, start, count, sum(field.size for field in fields))
+    columns = []
+    place = 0
+    for field in fields:
+        columns.append(np.ndarray((count,), field.dtype, body, place, (field.size,)))
+        place += field.size * count
+    return columns
+
+
+def _decompress(data: FileData, start: int, count: int, point_size: int) -> bytes:
     lzf = optional_import("lzf", "python-neo-lzf", "compressed PCD")
-    packed, size = struct.unpack("<2I", bytes(body[:8]).ljust(8, b"\xff"))
-    if len(body) < 8 + packed:
+    if len(data) < start + _LZF_SIZES.size:
         raise _truncated(count)
+    packed_size, size = _LZF_SIZES.unpack_from(data, start)
+    start += _LZF_SIZES.size
+    if len(data) < start + packed_size:
+        raise _truncated(count)
+
+    damaged = "the PCD's compressed data is damaged, or doesn't fit its header; get it again"
+    if size != count * point_size or size > _BEST_LZF_RATIO * packed_size:
+        raise DataError(damaged)
+    packed = data[start : start + packed_size]
+    release(data, start, start + packed_size)
     try:
-        fits = size == count * row <= _BEST_LZF_RATIO * packed
-        if fits and (plain := lzf.decompress(bytes(body[8 : 8 + packed]), size)):
-            return plain
+        body: bytes | None = lzf.decompress(packed, size)
     except ValueError:
-        pass
-    raise DataError("the PCD's compressed data is damaged, or doesn't fit its header; get it again")
+        raise DataError(damaged) from None
+    if body is None or len(body) != size:
+        raise DataError(damaged)
+    return body

@@ -1,0 +1,97 @@
+"""Check a LAZ file before its decoder sees it.
+
+The decoder, lazrs, allocates whatever a file claims, and ends the process if it can't. On some
+old files it panics, which prints to the terminal.
+"""
+
+import struct
+from typing import Any
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.formats.clouds.buffers import FileData, release
+from modelnet_tool.formats.clouds.las.metadata import find_record
+
+_LASZIP_RECORD = 22204
+# The record begins with the kind of compressor, and later has the points in a chunk.
+_SETTINGS = struct.Struct("<H10xI18x")
+# LASzip 1, before 2011, compressed all points as one stream, with no chunks or table of them.
+_UNCHUNKED = 1
+_VARIABLE_CHUNKS = (0, 0xFFFFFFFF)
+# The points begin with the place of the table of chunks, in this many bytes.
+_TABLE_PLACE_SIZE = 8
+_SHORTEST_POINT = 20
+# How many layers LAZ keeps for each of the newer point formats, and one more for each extra byte.
+_LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}
+_CONVERT = "convert it with LASzip's `laszip` or with PDAL"
+
+
+def check_laz(data: FileData, header: Any) -> None:
+    """Refuse a file that the decoder can't be trusted with. `header` is laspy's."""
+    compressor, chunk_size = _settings(data)
+    if compressor == _UNCHUNKED:
+        if chunk_size in _VARIABLE_CHUNKS or chunk_size < header.point_count:
+            raise _too_old()
+        return
+    _check_chunk_table(data, header.offset_to_point_data)
+    if header.point_format.id in _LAYERS:
+        _check_layers(data, header)
+
+
+def unsupported_compression(data: FileData, cause: str) -> DataError | None:
+    """The error for a sound file that the decoder gave up on, saying `cause`; else None."""
+    if _settings(data)[0] == _UNCHUNKED and "fill whole buffer" not in cause:
+        return _too_old()
+    if "not supported" in cause or "unsupported" in cause.lower():
+        return DataError(f"the LAZ has a kind of compression that can't be read here; {_CONVERT}")
+    return None
+
+
+def truncated() -> DataError:
+    return DataError("the LAS is truncated: it is shorter than its header says; get it again")
+
+
+def _too_old() -> DataError:
+    return DataError(f"the LAZ is of an old kind (LASzip 1) that can't be read here; {_CONVERT}")
+
+
+def _settings(data: FileData) -> tuple[int, int]:
+    """The kind of compressor, and the number of points in a chunk."""
+    record = find_record(data, b"laszip encoded", _LASZIP_RECORD)
+    if record is None or len(record) < _SETTINGS.size:
+        raise DataError("the LAZ is damaged: it doesn't say how it is compressed; get it again")
+    compressor, chunk_size = _SETTINGS.unpack_from(record)
+    return compressor, chunk_size
+
+
+def _check_chunk_table(data: FileData, start: int) -> None:
+    """The decoder allocates for as many chunks as the table says."""
+    place = int.from_bytes(data[start : start + _TABLE_PLACE_SIZE], "little", signed=True)
+    if place <= start:
+        # A writer that can't seek back puts the table's place at the end.
+        place = int.from_bytes(data[-_TABLE_PLACE_SIZE:], "little", signed=True)
+    if place < 0:
+        return
+    chunks = int.from_bytes(data[place + 4 : place + 8], "little")
+    if chunks > len(data) // _SHORTEST_POINT:
+        raise DataError("the LAZ is truncated, or its table of chunks is damaged; get it again")
+
+
+def _check_layers(data: FileData, header: Any) -> None:
+    """The decoder also allocates for each layer of a chunk, before it finds the file too short.
+
+    A chunk has its first point, its count of points, the size of each layer, and the layers.
+    """
+    point_format = header.point_format
+    layers = _LAYERS[point_format.id] + point_format.num_extra_bytes
+    heading = struct.Struct(f"<{point_format.size}x{1 + layers}I")
+    place = header.offset_to_point_data + _TABLE_PLACE_SIZE
+    points_left = header.point_count
+    while points_left > 0:
+        if place + heading.size > len(data):
+            raise truncated()
+        points, *sizes = heading.unpack_from(data, place)
+        release(data, place, place + heading.size)
+        place += heading.size + sum(sizes)
+        points_left -= points
+    if place > len(data):
+        raise truncated()

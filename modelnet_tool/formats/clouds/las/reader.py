@@ -1,0 +1,166 @@
+"""Make a cloud of a LAS or LAZ file, in one pass over the dimensions that are needed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.formats.clouds.blocks import unread_column
+from modelnet_tool.formats.clouds.buffers import FileData
+from modelnet_tool.formats.clouds.column_names import POSITION, find_field
+from modelnet_tool.formats.clouds.column_roles import roles_by_name
+from modelnet_tool.formats.clouds.column_values import are_whole
+from modelnet_tool.formats.clouds.columns import cloud_from_columns
+from modelnet_tool.formats.clouds.las.records import LasFile
+from modelnet_tool.formats.clouds.no_return import too_many_at_origin
+from modelnet_tool.formats.reading import Reading
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.notes import Note
+
+_COLORS = ("red", "green", "blue")
+_GREATEST_INTENSITY = 65535
+
+
+def read_las(data: FileData, reading: Reading) -> Cloud:
+    """The cloud of the points that are not withheld."""
+    file = LasFile(data)
+    names, others = _column_names(file, reading)
+    roles = roles_by_name(names, reading, others)
+    wanted = [names[k] for k in sorted(roles.all_columns())]
+    dimensions, is_shown = _read_dimensions(file, wanted, len(data))
+    count = int(np.count_nonzero(is_shown))
+    has_colors = _narrow_colors(dimensions)
+
+    columns = [dimensions.get(name, unread_column(count)) for name in names]
+    cloud = cloud_from_columns(columns, names, reading)
+    if dimensions.keys() >= set(_COLORS) and not has_colors:
+        cloud.colors = None
+    for field, k in roles.fields.items():
+        if names[k] == "intensity":
+            cloud.point_data[field] /= _GREATEST_INTENSITY
+    cloud.spare_fields = (*cloud.spare_fields, *others)
+    if count < file.count:
+        if cloud.kept_rows is not None:
+            is_shown[is_shown] = cloud.kept_rows
+        cloud.kept_rows = is_shown
+    return cloud.noting({Note.WITHHELD: file.count - count})
+
+
+def labels_in(data: FileData, reading: Reading) -> Array:
+    """`np.unique(read_las(data, reading).parts)`, for a fraction of the time and memory.
+
+    It is empty if the file has no labels that can be used.
+    """
+    file = LasFile(data)
+    names, others = _column_names(file, reading)
+    roles = roles_by_name(names, reading, others)
+    if len(roles.labels) == 1:
+        labels = _scan_labels(file, names[roles.labels[0]], names[roles.position[0]])
+        if labels is not None:
+            return labels
+    parts = read_las(data, reading).parts
+    return np.empty(0, np.int32) if parts is None else np.unique(parts)
+
+
+def _scan_labels(file: LasFile, label_name: str, x_name: str) -> Array | None:
+    """The distinct int32 labels. None if rows may be dropped or labels refused, which is rare."""
+    found = []
+    count = 0
+    maybe_at_origin = 0
+    for record, _ in file.blocks([label_name, x_name]):
+        labels = _values(record, label_name)
+        if not are_whole(labels):
+            return None
+        found.append(_distinct(labels))
+        count += len(labels)
+        maybe_at_origin += int(np.count_nonzero(_values(record, x_name) == 0))
+    if not count or too_many_at_origin(maybe_at_origin, count):
+        return None
+    return np.unique(np.concatenate(found)).astype(np.int32)
+
+
+def _distinct(labels: Array) -> Array:
+    if labels.dtype == np.uint8:
+        return np.flatnonzero(np.bincount(labels))
+    return np.unique(labels)
+
+
+def _column_names(file: LasFile, reading: Reading) -> tuple[list[str], list[str]]:
+    """The dimensions that count as the file's columns, in order, and the other ones.
+
+    One of the others, such as gps_time, becomes a last column if the user names it.
+    """
+    colors = [name for name in _COLORS if name in file.standard]
+    names = [*POSITION, "intensity", "classification", *file.extra, *colors]
+    others = [name for name in file.standard if name not in names]
+    for wanted in (*reading.keep, reading.label or ""):
+        k = find_field(wanted, others)
+        if k is not None and wanted not in names:
+            names.append(others.pop(k))
+    return names, others
+
+
+def _read_dimensions(
+    file: LasFile, wanted: Sequence[str], file_size: int
+) -> tuple[dict[str, Array], Array]:
+    """(n,) values of the points that are not withheld, by name; and a bool for each of the
+    file's rows that is True for those. x, y and z are the columns of one (n, 3) array.
+    """
+    # A LAZ's count may be false, so room is made only for what real files of its size can hold.
+    room = min(file.count, 2 * file_size)
+    points = np.empty((room, 3))
+    others: dict[str, Array] = {}
+    shown = []
+    done = 0
+    for record, is_shown in file.blocks([*POSITION, *wanted]):
+        end = done + len(record)
+        if end > room:
+            room = min(file.count, 2 * end)
+            points = _enlarged(points[:done], room)
+            others = {name: _enlarged(values[:done], room) for name, values in others.items()}
+        for axis, name in enumerate(POSITION):
+            points[done:end, axis] = _values(record, name)
+        for name in wanted:
+            if name in POSITION:
+                continue
+            values = _values(record, name)
+            if name not in others:
+                others[name] = np.empty(room, values.dtype)
+            others[name][done:end] = values
+        shown.append(is_shown)
+        done = end
+    if not done:
+        raise DataError("there are no points: all are marked as withheld; clear that flag")
+
+    dimensions = {name: values[:done] for name, values in others.items()}
+    for axis, name in enumerate(POSITION):
+        dimensions[name] = points[:done, axis]
+    return dimensions, np.concatenate(shown)
+
+
+def _values(record: Any, name: str) -> Array:
+    """One dimension of laspy's record, with its scale and offset applied."""
+    with np.errstate(all="ignore"):
+        return np.asarray(record[name])
+
+
+def _enlarged(values: Array, rows: int) -> Array:
+    larger = np.empty((rows, *values.shape[1:]), values.dtype)
+    larger[: len(values)] = values
+    return larger
+
+
+def _narrow_colors(dimensions: dict[str, Array]) -> bool:
+    """Make red, green and blue uint8, and tell whether there is any colour but black.
+
+    The format asks for 16 bits, but many writers store 8. Those with no colours store zeros.
+    """
+    names = [name for name in _COLORS if name in dimensions]
+    brightest = max((dimensions[name].max() for name in names), default=0)
+    for name in names:
+        if brightest > 255:
+            dimensions[name] //= 256
+        dimensions[name] = dimensions[name].astype(np.uint8)
+    return bool(brightest > 0)
