@@ -75,7 +75,7 @@ def test_given_columns_count_empty_cells_and_text():
 
 @pytest.mark.parametrize("text", ["", "x", "x,y,x", "x,y,z,lable", "x,y,z,r,g", "x,y,nx,ny,nz", 3])
 def test_a_bad_list_of_columns_is_refused(text):
-    with pytest.raises(UsageError, match="^columns "):
+    with pytest.raises(UsageError, match=r"^columns "):
         parse_columns(text)
 
 

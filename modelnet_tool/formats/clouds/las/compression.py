@@ -14,7 +14,7 @@ from modelnet_tool.formats.clouds.las.metadata import find_record
 _LASZIP_RECORD = 22204
 # The record begins with the kind of compressor, and later has the points in a chunk.
 _SETTINGS = struct.Struct("<H10xI18x")
-# LASzip 1, before 2011, compressed all points as one stream, with no chunks or table of them.
+# LASzip 1 compressed all points as one stream, with no chunks or table of them.
 _UNCHUNKED = 1
 _VARIABLE_CHUNKS = (0, 0xFFFFFFFF)
 # The points begin with the place of the table of chunks, in this many bytes.
@@ -29,29 +29,22 @@ def check_laz(data: FileData, header: Any) -> None:
     """Refuse a file that the decoder can't be trusted with. `header` is laspy's."""
     compressor, chunk_size = _settings(data)
     if compressor == _UNCHUNKED:
-        if chunk_size in _VARIABLE_CHUNKS or chunk_size < header.point_count:
-            raise _too_old()
+        if chunk_size in _VARIABLE_CHUNKS:
+            problem = "the LAZ is of an old kind (LASzip 1) that can't be read here"
+            raise DataError(f"{problem}; {_CONVERT}")
         return
     _check_chunk_table(data, header.offset_to_point_data)
     if header.point_format.id in _LAYERS:
         _check_layers(data, header)
 
 
-def unsupported_compression(data: FileData, cause: str) -> DataError | None:
-    """The error for a sound file that the decoder gave up on, saying `cause`; else None."""
-    if _settings(data)[0] == _UNCHUNKED and "fill whole buffer" not in cause:
-        return _too_old()
-    if "not supported" in cause or "unsupported" in cause.lower():
-        return DataError(f"the LAZ has a kind of compression that can't be read here; {_CONVERT}")
-    return None
+def unsupported_compression() -> DataError:
+    problem = "the LAZ's compression is too old or too new to be read here"
+    return DataError(f"{problem}; upgrade lazrs, or {_CONVERT}")
 
 
 def truncated() -> DataError:
     return DataError("the LAS is truncated: it is shorter than its header says; get it again")
-
-
-def _too_old() -> DataError:
-    return DataError(f"the LAZ is of an old kind (LASzip 1) that can't be read here; {_CONVERT}")
 
 
 def _settings(data: FileData) -> tuple[int, int]:

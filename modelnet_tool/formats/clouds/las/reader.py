@@ -31,17 +31,18 @@ def read_las(data: FileData, reading: Reading) -> Cloud:
     wanted = [names[k] for k in sorted(roles.all_columns())]
     dimensions, is_shown = _read_dimensions(file, wanted, len(data))
     count = int(np.count_nonzero(is_shown))
-    has_colors = _narrow_colors(dimensions)
+    is_black = _narrow_colors(dimensions, file.standard)
 
     columns = [dimensions.get(name, unread_column(count)) for name in names]
     cloud = cloud_from_columns(columns, names, reading)
-    if dimensions.keys() >= set(_COLORS) and not has_colors:
+    if is_black and roles.color and names[roles.color[0]] in _COLORS:
         cloud.colors = None
     for field, k in roles.fields.items():
         if names[k] == "intensity":
             cloud.point_data[field] /= _GREATEST_INTENSITY
     cloud.spare_fields = (*cloud.spare_fields, *others)
     if count < file.count:
+        # Of the rows that are not withheld, some may have had no return.
         if cloud.kept_rows is not None:
             is_shown[is_shown] = cloud.kept_rows
         cloud.kept_rows = is_shown
@@ -82,6 +83,7 @@ def _scan_labels(file: LasFile, label_name: str, x_name: str) -> Array | None:
 
 
 def _distinct(labels: Array) -> Array:
+    """The distinct values. For bytes, counting is much quicker than sorting."""
     if labels.dtype == np.uint8:
         return np.flatnonzero(np.bincount(labels))
     return np.unique(labels)
@@ -152,15 +154,17 @@ def _enlarged(values: Array, rows: int) -> Array:
     return larger
 
 
-def _narrow_colors(dimensions: dict[str, Array]) -> bool:
-    """Make red, green and blue uint8, and tell whether there is any colour but black.
+def _narrow_colors(dimensions: dict[str, Array], standard: Sequence[str]) -> bool:
+    """Make red, green and blue uint8, and tell whether they are there but all zero.
 
     The format asks for 16 bits, but many writers store 8. Those with no colours store zeros.
     """
-    names = [name for name in _COLORS if name in dimensions]
-    brightest = max((dimensions[name].max() for name in names), default=0)
+    names = [name for name in _COLORS if name in dimensions and name in standard]
+    if not names:
+        return False
+    brightest = max(dimensions[name].max() for name in names)
     for name in names:
         if brightest > 255:
-            dimensions[name] //= 256
+            dimensions[name] >>= 8
         dimensions[name] = dimensions[name].astype(np.uint8)
-    return bool(brightest > 0)
+    return bool(brightest == 0)

@@ -5,6 +5,7 @@ of a LAS are views of the file's own bytes.
 """
 
 import contextlib
+import io
 import struct
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -20,12 +21,13 @@ from modelnet_tool.formats.clouds.las.compression import (
 )
 from modelnet_tool.formats.clouds.las.metadata import RECORD_HEADING, require_projected
 from modelnet_tool.formats.text.scanner import text_start
+from modelnet_tool.model.arrays import Array
 
 _SHORTEST_HEADER = 227
 # Where the header has the place of the points, and then the number of variable-length records.
 _POINTS_PLACE_AT = 96
-# Few enough for a block to stay in the processor's cache.
-_BLOCK_BYTES = 1 << 19
+# A block should stay in the processor's cache, yet outweigh laspy's work for each block.
+_BLOCK_BYTES = 1 << 21
 # The newer point formats of LAZ are compressed in layers, and a layer can be skipped.
 _LAYER_OF = {
     "x": "XY_RETURNS_CHANNEL",
@@ -51,7 +53,7 @@ class LasFile:
         _check_start(data)
         self._data = data
         self._laspy = optional_import("laspy", "laspy lazrs", "LAS and LAZ")
-        with _library_errors(data, is_decoding=False):
+        with _library_errors():
             self._header = self._laspy.LasHeader.read_from(DataStream(data))
         point_format = self._header.point_format
         self.count: int = self._header.point_count
@@ -68,7 +70,7 @@ class LasFile:
         elif self._header.offset_to_point_data + self.count * point_format.size > len(data):
             raise truncated()
 
-    def blocks(self, wanted: Collection[str]) -> Iterator[tuple[Any, np.ndarray]]:
+    def blocks(self, wanted: Collection[str]) -> Iterator[tuple[Any, Array]]:
         """For each block: laspy's record of the points that are not withheld, and a bool for each
         of its rows that is True for those. Only the `wanted` dimensions are sure to be filled in.
         """
@@ -90,7 +92,7 @@ class LasFile:
 
     def _stored_blocks(self, rows_at_once: int) -> Iterator[Any]:
         header = self._header
-        with _library_errors(self._data, is_decoding=False):
+        with _library_errors():
             dtype = header.point_format.dtype()
         for first in range(0, self.count, rows_at_once):
             start = header.offset_to_point_data + first * dtype.itemsize
@@ -101,16 +103,19 @@ class LasFile:
             release(self._data, start, start + rows.nbytes)
 
     def _decoded_blocks(self, wanted: Collection[str], rows_at_once: int) -> Iterator[Any]:
-        with _library_errors(self._data, is_decoding=True):
+        # The decoder would report a Ctrl-C within a stream written in Python as a failed read.
+        stream = io.BytesIO(self._data)
+        release(self._data, 0, len(self._data))
+        with _library_errors():
             reader = self._laspy.open(
-                DataStream(self._data),
+                stream,
                 # The other decoder starts threads, and each core has a worker already.
                 laz_backend=self._laspy.LazBackend.Lazrs,
                 read_evlrs=False,
                 decompression_selection=self._layers(wanted),
             )
         for _ in range(0, self.count, rows_at_once):
-            with _library_errors(self._data, is_decoding=True):
+            with _library_errors():
                 record = reader.read_points(rows_at_once)
             yield record
 
@@ -141,7 +146,7 @@ def _check_start(data: FileData) -> None:
 
 
 @contextlib.contextmanager
-def _library_errors(data: FileData, is_decoding: bool) -> Iterator[None]:
+def _library_errors() -> Iterator[None]:
     """Blame the file for whatever laspy and lazrs raise about its bytes."""
     try:
         yield
@@ -154,8 +159,8 @@ def _library_errors(data: FileData, is_decoding: bool) -> Iterator[None]:
         if not is_panic and not isinstance(error, Exception):
             raise
         cause = " ".join(str(error).split())[:100] or type(error).__name__
-        if is_decoding and (unsupported := unsupported_compression(data, cause)):
-            raise unsupported from None
+        if cause.startswith(("Item", "Compressor")) and cause.endswith("is not supported"):
+            raise unsupported_compression() from None
         if is_panic:
             cause = "the decoder gave up"
         raise DataError(f"the LAS is truncated or damaged ({cause}); get it again") from None
