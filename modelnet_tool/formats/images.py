@@ -1,127 +1,167 @@
-"""Decode a texture, and look up colours in it."""
+"""Decode a texture's image with Pillow, and give its pixels as arrays."""
+
+from __future__ import annotations
 
 import importlib
 import io
-import math
-from typing import Any
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.kernels.compiled import helper, kernel, signed
 from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.details import Image
+
+if TYPE_CHECKING:
+    import PIL.Image
 
 MAX_PIXELS = 16_384 * 16_384
-WRAPS = ("repeat", "clamp", "mirror")
-_CLAMP, _MIRROR = WRAPS.index("clamp"), WRAPS.index("mirror")
 # Pillow's names. TGA has no signature to know it by, so it comes last.
 _KINDS = ("Png", "Jpeg", "Bmp", "Gif", "WebP", "Tiff", "Dds", "Avif", "Psd", "Ppm", "Tga")
-# Pixels leave Pillow in bands of about this many, so that a large image is never held twice.
-_BAND = 1 << 16
+# More memory than any decoder needs: so much to start with, and so much for each pixel.
+_DECODER_BYTES = 32 << 20
+_DECODER_BYTES_PER_PIXEL = 16
+# Smaller images are within Pillow's own limit, unless a program has lowered it.
+_LARGE = 8192 * 8192
+_PILLOWS_LIMIT_LOCK = threading.Lock()
 
 
-def look_up(data: bytes, uvs: Array, wraps: Array, levels: Array) -> Array:
-    """(n, 3) float64 colours of an encoded image, filtered bilinearly. Raises DataError.
-
-    uvs: (n, 2) finite float64, from the top left corner.
-    wraps: (n, 2) uint8 places in WRAPS. levels: (256,) float64, the value of each byte.
-    """
-    image = _decode(data)
-    width, height = image.size
-    columns, rows = np.empty((2, len(uvs), 2), np.int32)
-    shares = np.empty((len(uvs), 2))
-    _neighbours(uvs, wraps, width, height, columns, rows, shares)
-
-    step = max(_BAND // width, 1)
-    bands = rows.ravel() // step
-    order = np.argsort(bands.astype(np.uint16) if height < step << 16 else bands, kind="stable")
-    counts = np.bincount(bands)
-    ends, texels = counts.cumsum(), np.empty((2 * len(uvs), 2, 3), np.uint8)
-    for band in np.flatnonzero(counts).tolist():
-        top = band * step
-        pixels = _pixels(image.crop((0, top, width, min(top + step, height))))
-        _gather(pixels, top, order[ends[band] - counts[band] : ends[band]], columns, rows, texels)
-    colors = np.empty((len(uvs), 3))
-    _blend(texels, shares, levels, colors)
-    return colors
+class LostImage(Exception):
+    """The image is missing, damaged or of an unknown kind. A shape can do without it."""
 
 
-def _decode(data: bytes) -> Any:
-    """`Image.open` would refuse what is within our limit, unless a global setting were changed."""
-    from PIL import Image
+def decode(image: Image) -> PIL.Image.Image:
+    """The decoded image. Raises LostImage, or DataError if it is over the limit."""
+    return _load(_open(image))
+
+
+def decode_if_it_has_alpha(image: Image) -> PIL.Image.Image | None:
+    """As `decode`, but None if the image's header shows that it is opaque."""
+    opened = _open(image)
+    return _load(opened) if opened.has_transparency_data else None
+
+
+def rows_of_pixels(decoded: PIL.Image.Image, top: int, bottom: int) -> Array:
+    """(bottom - top, width, 4) uint8: red, green, blue and a byte that doesn't count."""
+    band = decoded.crop((0, top, decoded.width, bottom))
+    if band.mode.startswith("I"):
+        # Pillow would clip 16-bit grey to 255, and not scale it.
+        grey = (np.asarray(band).astype(np.int32).clip(0, 65535) + 128) // 257
+        data = grey.astype(np.uint8).repeat(4).tobytes()
+    elif band.mode == "RGB":
+        data = band.tobytes("raw", "RGBX")
+    elif band.mode == "RGBA":
+        data = band.tobytes()
+    else:
+        data = band.convert("RGBA").tobytes()
+    return np.frombuffer(data, np.uint8).reshape(band.height, band.width, 4)
+
+
+def alpha_channel(decoded: PIL.Image.Image) -> Array:
+    """(height, width) uint8: the alpha of each pixel."""
+    if decoded.mode.startswith("I"):
+        # In 16-bit grey, one value may be marked as clear.
+        is_opaque = np.asarray(decoded) != decoded.info["transparency"]
+        return is_opaque * np.uint8(255)
+    if decoded.mode not in ("RGBA", "LA"):
+        decoded = decoded.convert("RGBA")
+    return np.array(decoded.getchannel("A"))
+
+
+def _open(image: Image) -> PIL.Image.Image:
+    """The image with only its header read."""
+    try:
+        data = image.read()
+    except DataError:
+        raise LostImage from None
+    # A WebP's decoder takes its memory when it is opened, so its size is needed before that.
+    width, height = _size_if_webp(data)
+    _require_within_limit(image.name, width, height)
+    open_stream = _opener(data)
+    with _damage_as_lost(width * height), _without_pillows_limit():
+        opened = open_stream(io.BytesIO(data), "")
+    _require_within_limit(image.name, opened.width, opened.height)
+    if not opened.width or not opened.height:
+        raise LostImage
+    return opened
+
+
+def _load(opened: PIL.Image.Image) -> PIL.Image.Image:
+    pixel_count = opened.width * opened.height
+    limit = _without_pillows_limit() if pixel_count > _LARGE else nullcontext()
+    with _damage_as_lost(pixel_count), limit:
+        opened.load()
+        # A mode that can't be converted shows here, and not in the middle of a look-up.
+        rows_of_pixels(opened, 0, 1)
+    return opened
+
+
+def _opener(data: bytes) -> Callable[[io.BytesIO, str], PIL.Image.Image]:
+    """Pillow's class for this kind of image. `Image.open` would import far more, to find it."""
+    import PIL.Image
 
     for kind in _KINDS:
         try:
             importlib.import_module(f"PIL.{kind}ImagePlugin")
-            factory, accept = Image.OPEN[kind.upper()]
-        except (ImportError, KeyError):
+            opener, accepts = PIL.Image.OPEN[kind.upper()]
+        except (ModuleNotFoundError, KeyError):
             continue
-        if accept is None or accept(data[:16]) is True:
-            break
+        if accepts is None or accepts(data[:16]) is True:
+            return opener
+    raise LostImage
+
+
+def _size_if_webp(data: bytes) -> tuple[int, int]:
+    """The width and height in a WebP's header; 0, 0 for any other image."""
+    kind = data[8:16]
+    if kind == b"WEBPVP8X":
+        both = int.from_bytes(data[24:30], "little")
+        return (both & 0xFFFFFF) + 1, (both >> 24) + 1
+    if kind == b"WEBPVP8L":
+        both = int.from_bytes(data[21:25], "little")
+        return (both & 0x3FFF) + 1, (both >> 14 & 0x3FFF) + 1
+    if kind == b"WEBPVP8 ":
+        both = int.from_bytes(data[26:30], "little")
+        return both & 0x3FFF, both >> 16 & 0x3FFF
+    return 0, 0
+
+
+def _require_within_limit(name: str, width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise DataError(
+            f"its texture {name!r} has {width:,} x {height:,} pixels, over the limit of "
+            "16,384 x 16,384; scale the image down"
+        )
+
+
+@contextmanager
+def _without_pillows_limit() -> Iterator[None]:
+    """Pillow refuses images that are within our limit, by a global that we change and put back."""
+    import PIL.Image
+
+    with _PILLOWS_LIMIT_LOCK:
+        usual = PIL.Image.MAX_IMAGE_PIXELS
+        PIL.Image.MAX_IMAGE_PIXELS = None
+        try:
+            yield
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = usual
+
+
+@contextmanager
+def _damage_as_lost(pixel_count: int) -> Iterator[None]:
+    """Pillow reports a damaged image with whatever exception its parser happens to meet."""
     try:
-        image = factory(io.BytesIO(data), "")
-        if 0 < image.width * image.height <= MAX_PIXELS:
-            image.load()
-            _pixels(image.crop((0, 0, 1, 1)))
-            return image
-    # Pillow reports a damaged image with whatever exception its parser happens to meet.
-    except Exception:
-        raise DataError("the image is damaged, or of an unknown kind") from None
-    raise DataError("the image has more than 16,384 x 16,384 pixels")
-
-
-def _pixels(image: Any) -> Array:
-    """(h, w, 4) uint8: red, green, blue and a byte that doesn't count."""
-    if image.mode.startswith("I"):
-        # Pillow would clip 16-bit grey to 255, and not scale it.
-        grey = (np.asarray(image).astype(np.int32).clip(0, 65535) + 128) // 257
-        data = grey.astype(np.uint8).repeat(4).tobytes()
-    elif image.mode == "RGB":
-        data = image.tobytes("raw", "RGBX")
-    else:
-        data = (image if image.mode == "RGBA" else image.convert("RGBA")).tobytes()
-    return np.frombuffer(data, np.uint8).reshape(image.height, image.width, 4)
-
-
-@helper
-def _pair(place: float, size: int, wrap: int) -> tuple[int, int, float]:
-    """The two texels on either side of a coordinate, and the share of the second."""
-    if wrap == _MIRROR:
-        place = 1 - abs(place - 2 * np.floor(place / 2) - 1)
-    elif wrap != _CLAMP:
-        place -= np.floor(place)
-    place = min(max(place, 0.0), 1.0) * size - 0.5
-    low = signed(math.floor(place))
-    before, after = (0, size - 1) if wrap in (_CLAMP, _MIRROR) else (size - 1, 0)
-    return low if low >= 0 else before, low + 1 if low + 1 < size else after, place - low
-
-
-@kernel
-def _neighbours(
-    uvs: Array, wraps: Array, width: int, height: int, columns: Array, rows: Array, shares: Array
-) -> None:
-    for i in range(len(uvs)):
-        columns[i, 0], columns[i, 1], shares[i, 0] = _pair(uvs[i, 0], width, wraps[i, 0])
-        rows[i, 0], rows[i, 1], shares[i, 1] = _pair(uvs[i, 1], height, wraps[i, 1])
-
-
-@kernel
-def _gather(
-    pixels: Array, top: int, wanted: Array, columns: Array, rows: Array, texels: Array
-) -> None:
-    """Point i's upper two texels are number 2 i, and its lower two are number 2 i + 1."""
-    for pair in wanted:
-        i = pair >> 1
-        for side in range(2):
-            for k in range(3):
-                texels[pair, side, k] = pixels[rows[i, pair & 1] - top, columns[i, side], k]
-
-
-@kernel
-def _blend(texels: Array, shares: Array, levels: Array, colors: Array) -> None:
-    for i in range(len(colors)):
-        for k in range(3):
-            upper, lower = levels[texels[2 * i, 0, k]], levels[texels[2 * i + 1, 0, k]]
-            upper += shares[i, 0] * (levels[texels[2 * i, 1, k]] - upper)
-            lower += shares[i, 0] * (levels[texels[2 * i + 1, 1, k]] - lower)
-            colors[i, k] = upper + shares[i, 1] * (lower - upper)
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        if "out of memory" in str(error).lower():
+            raise MemoryError("while decoding a texture") from error
+        # The JPEG and WebP libraries report a lack of memory as broken data. So the image is
+        # blamed only if the memory can be had; otherwise this raises MemoryError.
+        np.empty(_DECODER_BYTES + _DECODER_BYTES_PER_PIXEL * pixel_count, np.uint8)
+        raise LostImage from None

@@ -1,6 +1,7 @@
 """The sampling methods: where on a mesh its points go."""
 
 import itertools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,77 +11,144 @@ from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.random import key_of, shuffled
 from modelnet_tool.geometry.surface import Samples, Surface
 from modelnet_tool.geometry.visibility import Scene
+from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
 
+# For n points on a mesh, gives (n,) bool: True where the surface is opaque, and so really there.
+OpacityTest = Callable[[Samples], Array]
+
 FARTHEST = ("fps", "vertex-fps")
 _AT_VERTICES = ("vertex", "vertex-fps")
-_NOTHING_VISIBLE = "almost none of the surface can be seen from outside; use --surface all"
+_NOTHING_VISIBLE = "almost none of the surface can be seen from outside; use " + Flag(
+    "surface", "all"
+)
+_NOTHING_OPAQUE = (
+    "under 0.01% of the surface is opaque; crop its transparent faces, or make them opaque"
+)
+# Drawing stops if each point that is kept takes more tries than this.
+_MOST_TRIES_TO_BE_VISIBLE = 1000
+_MOST_TRIES_TO_BE_OPAQUE = 10_000
+_LARGEST_BATCH = 1 << 19
 
 
 def sample_surface(
-    mesh: Mesh, count: int, key: int, *, method: str, oversample: int, outward: bool, visible: bool
+    mesh: Mesh,
+    count: int,
+    key: int,
+    *,
+    method: str,
+    oversample: int,
+    outward: bool,
+    visible: bool,
+    opaque: OpacityTest | None = None,
 ) -> tuple[Samples, Array]:
-    """At most `count` points of a mesh, and their (n, 3) float32 unit normals."""
+    """At most `count` points of a mesh, and their (n, 3) float32 unit normals.
+
+    key: seeds the random numbers.
+    oversample: for "fps", how many uniform points are drawn for each that is kept.
+    outward: turn each normal to the side from which its point can be seen.
+    visible: keep only points that can be seen from outside.
+    opaque: keep only points that pass this test.
+    """
     surface = Surface(mesh)
     scene = Scene(surface) if outward or visible else None
     screen = scene if visible else None
 
-    def probes(samples: Samples) -> tuple[Array, Array]:
-        points, triangle_ids, _ = samples
-        if method in _AT_VERTICES:
-            # A vertex lies on several faces; a little way into its own, it lies on that alone.
-            points = surface.inward(points, triangle_ids)
-        return points, surface.normals(triangle_ids)
-
-    if method in ("fps", "area"):
-        candidates = count * (oversample if method == "fps" else 1)
-        samples = _uniform_points(surface, screen, candidates, key)
+    if method == "fps":
+        samples = _uniform_points(surface, count * oversample, key, screen, opaque)
+    elif method == "area":
+        samples = _uniform_points(surface, count, key, screen, opaque)
     else:
-        find = _vertices if method in _AT_VERTICES else _face_centers
-        samples = surface.locate(*find(mesh, surface))
-        order = shuffled(len(samples.points), key)
-        if screen:
-            order = order[screen.visible(*probes(samples), samples.triangle_ids)[order]]
-            if not len(order):
-                raise DataError(_NOTHING_VISIBLE)
-        samples = samples.take(order)
+        samples = _mesh_points(mesh, surface, method, key, screen, opaque)
 
     count = min(count, len(samples.points))
     chosen = farthest_points(samples.points, count) if method in FARTHEST else np.arange(count)
     samples = samples.take(chosen)
-    places, normals = probes(samples)
+    normals = surface.normals(samples.triangle_ids)
     if scene and outward:
+        places = _places_to_look_from(surface, samples, method)
         normals = scene.outward(places, normals, samples.triangle_ids)
     return samples, normals
 
 
-def _uniform_points(surface: Surface, screen: Scene | None, count: int, key: int) -> Samples:
-    """Uniform points; with a screen, only such as can be seen."""
-    if screen is None:
+def _places_to_look_from(surface: Surface, samples: Samples, method: str) -> Array:
+    """(n, 3) positions at which to ask whether the points can be seen."""
+    if method in _AT_VERTICES:
+        # A vertex lies on several faces; a little way into its own, it lies on that alone.
+        return surface.inward(samples.points, samples.triangle_ids)
+    return samples.points
+
+
+def _uniform_points(
+    surface: Surface, count: int, key: int, screen: Scene | None, opaque: OpacityTest | None
+) -> Samples:
+    """`count` points that are uniform over what is opaque, and visible in the `screen`."""
+    if screen is None and opaque is None:
         return surface.draw(count, key)
     batches = []
-    drawn = kept = 0
-    faces = np.count_nonzero(surface.areas > surface.areas.max() * 1e-9)
+    drawn_count = opaque_count = kept_count = 0
+    face_count = np.count_nonzero(surface.areas > surface.areas.max() * 1e-9)
     for attempt in itertools.count():
-        if kept >= count:
+        if kept_count >= count:
             break
-        if drawn > 1000 * (kept + 1000):
+        if drawn_count > _MOST_TRIES_TO_BE_OPAQUE * (opaque_count + 1000):
+            raise DataError(_NOTHING_OPAQUE)
+        if opaque_count > _MOST_TRIES_TO_BE_VISIBLE * (kept_count + 1000):
             raise DataError(_NOTHING_VISIBLE)
-        needed = (count - kept) * (drawn + 1) / (kept + 1)
+        needed = (count - kept_count) * (drawn_count + 1) / (kept_count + 1)
         # Each batch goes through all the triangles, so a large mesh is worth more spare points.
-        spare = needed / 32 + min(needed / 2, faces / 8) + 64
-        size = min(int(needed + spare), 1 << 19)
-        samples = surface.draw(size, key_of(key, attempt))
+        spare = needed / 32 + min(needed / 2, face_count / 8) + 64
+        batch = surface.draw(min(int(needed + spare), _LARGEST_BATCH), key_of(key, attempt))
+        drawn_count += len(batch.points)
+
+        if opaque:
+            batch = batch.take(np.flatnonzero(opaque(batch)))
+        opaque_count += len(batch.points)
+
+        kept = np.arange(len(batch.points))
+        if screen and len(kept):
+            normals = surface.normals(batch.triangle_ids)
+            kept = np.flatnonzero(screen.visible(batch.points, normals, batch.triangle_ids))
+        batches.append(batch.take(kept[: count - kept_count]))
+        kept_count += len(kept)
+    if len(batches) == 1:
+        return batches[0]
+    return Samples(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+def _mesh_points(
+    mesh: Mesh,
+    surface: Surface,
+    method: str,
+    key: int,
+    screen: Scene | None,
+    opaque: OpacityTest | None,
+) -> Samples:
+    """All vertices or face centres that are opaque, and visible in the `screen`, shuffled."""
+    if method in _AT_VERTICES:
+        samples = surface.locate(*_vertices(mesh, surface))
+    else:
+        samples = surface.locate(*_face_centers(mesh, surface))
+    order = shuffled(len(samples.points), key)
+    if opaque:
+        # A vertex often lies on the very edge of its texture, where the far edge would be read.
+        just_inside = samples.barycentric + (1 / 3 - samples.barycentric) / 4096
+        is_opaque = opaque(samples._replace(barycentric=just_inside))
+        order = order[is_opaque[order]]
+        if not len(order):
+            raise DataError(
+                "the mesh is transparent at every point of this method; use "
+                + Flag("method", "fps")
+            )
+    if screen:
+        places = _places_to_look_from(surface, samples, method)
         normals = surface.normals(samples.triangle_ids)
-        seen = np.flatnonzero(screen.visible(samples.points, normals, samples.triangle_ids))
-        batches.append(samples.take(seen[: count - kept]))
-        drawn, kept = drawn + size, kept + len(seen)
-    return (
-        batches[0]
-        if len(batches) == 1
-        else Samples(*map(np.concatenate, zip(*batches, strict=True)))
-    )
+        is_visible = screen.visible(places, normals, samples.triangle_ids)
+        order = order[is_visible[order]]
+        if not len(order):
+            raise DataError(_NOTHING_VISIBLE)
+    return samples.take(order)
 
 
 def _vertices(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
@@ -102,14 +170,18 @@ def _face_centers(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
     centers = surface.centers(solid)
     if mesh.polygons is None:
         return centers, solid
-    _, starts, face = np.unique(mesh.face_ids[solid], return_index=True, return_inverse=True)
-    areas, origin = surface.areas[solid], centers[starts][face]
-    moments = np.stack([np.bincount(face, areas * k) for k in (centers - origin).T], axis=1)
-    middle = origin + (moments / np.bincount(face, areas)[:, None])[face]
+    # For each face its first triangle, and for each triangle its face.
+    _, firsts, faces = np.unique(mesh.face_ids[solid], return_index=True, return_inverse=True)
+    areas = surface.areas[solid]
+    origins = centers[firsts][faces]
+    moments = [np.bincount(faces, areas * offsets) for offsets in (centers - origins).T]
+    face_areas = np.bincount(faces, areas)
+    centroids = origins + (np.stack(moments, axis=1) / face_areas[:, None])[faces]
 
     # A point is on a triangle if it cuts it into three whose areas add up to the whole.
-    spokes = (mesh.vertices[mesh.triangles[solid]] - middle[:, None]) * surface.factor
+    spokes = (mesh.vertices[mesh.triangles[solid]] - centroids[:, None]) * surface.factor
     pieces = np.cross(spokes, np.roll(spokes, 1, axis=1))
-    holds = np.sqrt((pieces * pieces).sum(axis=2)).sum(axis=1) <= 2 * areas * (1 + 1e-11)
-    best = np.lexsort((-areas, ~holds, face))[starts]
-    return np.where(holds[best, None], middle[best], centers[best]), solid[best]
+    twice_their_area = np.sqrt((pieces * pieces).sum(axis=2)).sum(axis=1)
+    holds_centroid = twice_their_area <= 2 * areas * (1 + 1e-11)
+    best = np.lexsort((-areas, ~holds_centroid, faces))[firsts]
+    return np.where(holds_centroid[best, None], centroids[best], centers[best]), solid[best]

@@ -1,17 +1,34 @@
 """What a mesh's file says besides its geometry: colours and parts, read only when asked for."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from modelnet_tool.model.arrays import Array
 
+if TYPE_CHECKING:
+    import PIL.Image
+
+# Tells the images of one mesh apart: an image's name, and the number of the file that uses it.
+ImageKey = tuple[str, int]
+
 
 class Image(NamedTuple):
-    """`read` gives the encoded bytes, or raises DataError. Images of one name are the same."""
+    """A texture's image. Images with one `key` are the same.
+
+    read: gives the encoded bytes, or raises DataError.
+    file_number: which file uses it, in a mesh that is joined from several.
+    """
 
     name: str
     read: Callable[[], bytes]
+    file_number: int = 0
+
+    @property
+    def key(self) -> ImageKey:
+        return self.name, self.file_number
 
 
 class Material(NamedTuple):
@@ -43,6 +60,8 @@ class Paint:
     linear: as in glTF, plain and vertex colours are in linear light, and multiply with the texture.
     Otherwise all are sRGB, and a point takes the first of texture, `colors` and plain colour.
     lost: the files of materials that are missing or can't be read.
+    unreadable: the kinds of colour that the file has and we can't read, as in "a 3MF texture".
+    linear_triangles: (t,) bool, in place of `linear` for a mesh that is joined from both kinds.
     """
 
     materials: list[Material] = field(default_factory=list)
@@ -51,6 +70,32 @@ class Paint:
     colors: CornerValues | None = None
     linear: bool = False
     lost: tuple[str, ...] = ()
+    unreadable: tuple[str, ...] = ()
+    linear_triangles: Array | None = None
+
+
+class AlphaMaterial(NamedTuple):
+    """A material that is clear wherever factor x texture's alpha x vertex alpha < cutoff."""
+
+    cutoff: float
+    factor: float = 1.0
+    texture: Image | None = None
+    wrap: tuple[str, str] = ("repeat", "repeat")
+
+
+@dataclass
+class Transparency:
+    """All that decides where a mesh is clear.
+
+    material_ids: (t,) int32, each triangle's place in `materials`, or -1 if it is opaque.
+    uvs: texture coordinates, as in Paint.
+    alphas: the vertices' alpha (n, 1), in 0 to 1.
+    """
+
+    materials: list[AlphaMaterial]
+    material_ids: Array
+    uvs: CornerValues | None = None
+    alphas: CornerValues | None = None
 
 
 class Parts(NamedTuple):
@@ -68,11 +113,18 @@ class Details:
     """A reader gives a subclass of this, which can be pickled. Its arrays follow the triangles.
 
     has_vertex_colors: known without reading them, so that a command can say that it drops them.
+    decoded_images: those that one step has decoded, and left here so that the next need not.
     """
 
     has_vertex_colors = False
+    decoded_images: Mapping[ImageKey, PIL.Image.Image] = {}
 
     def paint(self) -> Paint | None:
+        """Its colours, if it has any."""
+        return None
+
+    def transparency(self) -> Transparency | None:
+        """Its alpha, if it has a material that may be clear."""
         return None
 
     def parts(self, kind: str) -> Parts | None:

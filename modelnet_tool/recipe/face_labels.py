@@ -1,34 +1,99 @@
-"""Give points on a mesh the labels of its parts."""
+"""Give points on a mesh the labels of its parts, and find parts that are marked by colour."""
 
 import numpy as np
 
+from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.surface import Samples
+from modelnet_tool.messages import Flag, some
 from modelnet_tool.model.arrays import Array, plain
-from modelnet_tool.model.details import Parts
+from modelnet_tool.model.details import Paint, Parts
 from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.recipe.painting import corner_colors, has_readable_color, used_materials
 
 
 def point_parts(parts: Parts, mesh: Mesh, samples: Samples) -> Array:
     """(n,) int32: the label of each point's face, or that of the face's vertex nearest to it."""
-    if not parts.on_vertices:
-        return plain(parts.labels.take(samples.triangle_ids), np.int32)
+    if parts.on_vertices:
+        return plain(parts.labels.take(_nearest_vertices(mesh, samples)), np.int32)
+    return plain(parts.labels.take(samples.triangle_ids), np.int32)
+
+
+def parts_by_color(mesh: Mesh) -> Parts | None:
+    """A part for each colour, named as "#c81e28". None if the mesh has no colour.
+
+    The parts are on the triangles if each has one colour, and otherwise on the vertices. Faces with
+    no colour are grey, as their points would be.
+    """
+    paint = mesh.details.paint() or Paint()
+    _require_plain_colors(paint)
+    if not has_readable_color(paint):
+        return None
+    rgb = corner_colors(paint, len(mesh.triangles)).astype(np.int32)
+    codes = rgb[:, :, 0] << 16 | rgb[:, :, 1] << 8 | rgb[:, :, 2]
+    on_vertices = bool((codes != codes[:, :1]).any())
+    if on_vertices:
+        codes = _on_vertices(mesh, codes)
+    else:
+        codes = codes[:, 0]
+    distinct, labels = np.unique(codes, return_inverse=True)
+    names = tuple(f"#{code:06x}" for code in distinct.tolist())
+    return Parts(labels.astype(np.int32), names, on_vertices)
+
+
+def _require_plain_colors(paint: Paint) -> None:
+    """Refuse a mesh whose colours are in textures, or are not all known."""
+    by_material = Flag("parts", "material")
+    if paint.uvs and any(material.texture for material in used_materials(paint)):
+        raise DataError(
+            "it has textured faces, which have no one colour to name a part by; use "
+            + by_material
+            + ", or bake the texture into vertex colours"
+        )
+    unknown = [*paint.lost, *paint.unreadable]
+    if unknown:
+        raise DataError(
+            f"its parts can't be told by colour, since {some(unknown)} can't be read; "
+            "export it again with plain colours, or use " + Flag("parts", "group")
+        )
+
+
+def _on_vertices(mesh: Mesh, codes: Array) -> Array:
+    """(v,) from (t, 3) values at corners. A vertex takes that of the first corner that it is."""
+    # A removed triangle has collapsed onto one vertex, which its other corners don't belong to.
+    is_whole = (mesh.triangles != mesh.triangles[:, :1]).any(axis=1)
+    used, first_corners = np.unique(mesh.triangles[is_whole], return_index=True)
+    codes_of_used = codes[is_whole].ravel()[first_corners]
+    # An unused vertex must not add a colour of its own.
+    result = np.full(len(mesh.vertices), codes[is_whole.argmax(), 0])
+    result[used] = codes_of_used
+    return result
+
+
+def _nearest_vertices(mesh: Mesh, samples: Samples) -> Array:
+    """(n,) for each point, the nearest vertex of its face."""
     if mesh.polygons is None:
-        sizes, corners = np.full(len(samples.points), 3), mesh.triangles.ravel()
+        corners = mesh.triangles.ravel()
+        sizes = np.full(len(samples.points), 3)
         starts = 3 * samples.triangle_ids
     else:
         # A polygon's nearest vertex need not be a corner of the point's own triangle.
-        faces, corners = mesh.face_ids[samples.triangle_ids], mesh.polygons.corners
+        faces = mesh.face_ids[samples.triangle_ids]
+        corners = mesh.polygons.corners
         sizes = mesh.polygons.sizes[faces]
         starts = np.cumsum(mesh.polygons.sizes, dtype=np.int64)[faces] - sizes
+
     factor = frame(mesh.vertices)[1]
-    nearest, least = corners[starts], np.full(len(starts), np.inf)
+    nearest = corners[starts]
+    least_squares = np.full(len(starts), np.inf)
     rows = np.arange(len(starts))
     for k in range(sizes.max()):
+        # Try the k-th corner, for the points whose faces have so many.
         rows = rows[sizes[rows] > k]
         vertices = corners[starts[rows] + k]
         x, y, z = ((mesh.vertices[vertices] - samples.points[rows]) * factor).T
         squares = x * x + y * y + z * z
-        nearer = squares < least[rows]
-        nearest[rows[nearer]], least[rows[nearer]] = vertices[nearer], squares[nearer]
-    return plain(parts.labels.take(nearest), np.int32)
+        is_nearer = squares < least_squares[rows]
+        nearest[rows[is_nearer]] = vertices[is_nearer]
+        least_squares[rows[is_nearer]] = squares[is_nearer]
+    return nearest

@@ -1,0 +1,148 @@
+"""Look up a texture's alpha: at points, and under whole triangles.
+
+A point has the alpha of the texel that it lies in. With no filtering, a triangle that lies on
+clear texels alone is clear right up to its edges.
+"""
+
+import math
+
+import numpy as np
+
+from modelnet_tool.formats.textures import CLAMP, MIRROR, wrapped
+from modelnet_tool.kernels.compiled import helper, kernel, signed
+from modelnet_tool.model.arrays import Array
+
+# Files round their coordinates, so a triangle must reach this far into a texel to touch it.
+_MARGIN = 1 / 256
+# Triangles may cover a texture any number of times. This many texels take about a second to read,
+# and a row counts for at least so many. Triangles that come after that get the whole map's range.
+_MOST_TEXELS = 1 << 33
+_TEXELS_A_ROW = 256
+# So do those that reach further than this from the origin, in texels.
+_FAR = 2.0**24
+
+
+def alpha_at(alpha_map: Array, uvs: Array, wraps: Array) -> Array:
+    """(n,) uint8 from an (h, w) uint8 map, (n, 2) finite uvs and (n, 2) uint8 wrap codes."""
+    alphas = np.empty(len(uvs), np.uint8)
+    _alpha_at(alpha_map, uvs, wraps, alphas)
+    return alphas
+
+
+def alpha_ranges(alpha_map: Array, corner_uvs: Array, wraps: Array, cutoffs: Array) -> Array:
+    """(t, 2) uint8: the least and the greatest alpha under each triangle.
+
+    corner_uvs: (t, 3, 2) finite float64. wraps: (t, 2) uint8 wrap codes.
+    cutoffs: (t, 2) float64. A triangle's search ends once it has met an alpha below the first, and
+    one that is at least the second.
+    """
+    ranges = np.empty((len(corner_uvs), 2), np.uint8)
+    ranges[:] = alpha_map.min(), alpha_map.max()
+    height, width = alpha_map.shape
+    with np.errstate(over="ignore"):
+        corners = corner_uvs * (width, height)
+    is_near = np.abs(corners).max(axis=(1, 2)) < _FAR
+    may_be_mixed = (ranges[:, 0] < cutoffs[:, 0]) & (ranges[:, 1] >= cutoffs[:, 1])
+    triangles = np.flatnonzero(is_near & may_be_mixed)
+    if len(triangles):
+        _search(alpha_map, corners, wraps, cutoffs, triangles, ranges)
+    return ranges
+
+
+@kernel
+def _alpha_at(alpha_map: Array, uvs: Array, wraps: Array, alphas: Array) -> None:
+    height, width = alpha_map.shape
+    for i in range(len(uvs)):
+        column = min(signed(wrapped(uvs[i, 0], wraps[i, 0]) * width), width - 1)
+        row = min(signed(wrapped(uvs[i, 1], wraps[i, 1]) * height), height - 1)
+        alphas[i] = alpha_map[row, column]
+
+
+@helper
+def _texels_between(low: float, high: float) -> tuple[int, int]:
+    """The first and the last texel that a span touches: always at least one."""
+    first = signed(math.floor(low + _MARGIN))
+    last = signed(math.floor(high - _MARGIN))
+    return min(first, last), max(first, last)
+
+
+@helper
+def _wrapped_texel(texel: int, size: int, wrap: int) -> int:
+    if wrap == CLAMP:
+        return min(max(texel, 0), size - 1)
+    if wrap == MIRROR and (texel // size) % 2:
+        return size - 1 - texel % size
+    return texel % size
+
+
+@helper
+def _span_in_row(corners: Array, row: int) -> tuple[float, float]:
+    """How far left and right a (3, 2) triangle reaches within a row of texels."""
+    left = math.inf
+    right = -math.inf
+    for k in range(3):
+        x0, y0 = corners[k, 0], corners[k, 1]
+        x1, y1 = corners[(k + 1) % 3, 0], corners[(k + 1) % 3, 1]
+        if max(y0, y1) < row - _MARGIN or min(y0, y1) > row + 1 + _MARGIN:
+            continue
+        start, end = x0, x1
+        if abs(y1 - y0) > 2 * _MARGIN:
+            # Keep only the part of the edge that is in the row.
+            slope = (x1 - x0) / (y1 - y0)
+            start = x0 + slope * (min(max(y0, row), row + 1) - y0)
+            end = x0 + slope * (min(max(y1, row), row + 1) - y0)
+        left = min(left, start, end)
+        right = max(right, start, end)
+    return left, right
+
+
+@helper
+def _range_in_row(alphas: Array, first: int, last: int, wrap: int) -> tuple[np.uint8, np.uint8]:
+    """The least and greatest of a row's alphas, from one texel to another, before wrapping."""
+    width = len(alphas)
+    if wrap == CLAMP:
+        first = _wrapped_texel(first, width, wrap)
+        last = _wrapped_texel(last, width, wrap)
+    last = min(last, first + 2 * width)
+    least, greatest = np.uint8(255), np.uint8(0)
+    while first <= last:
+        # Take one repeat of the texture at a time.
+        end = min(last, first - first % width + width - 1)
+        one_end = _wrapped_texel(first, width, wrap)
+        other_end = _wrapped_texel(end, width, wrap)
+        run = alphas[min(one_end, other_end) : max(one_end, other_end) + 1]
+        for k in range(len(run)):
+            least = min(least, run[k])
+            greatest = max(greatest, run[k])
+        first = end + 1
+    return least, greatest
+
+
+@kernel
+def _search(
+    alpha_map: Array, corners: Array, wraps: Array, cutoffs: Array, triangles: Array, ranges: Array
+) -> None:
+    """Go through the texels under each of some triangles, row by row."""
+    height, width = alpha_map.shape
+    texels_read = 0
+    for t in triangles:
+        y0, y1, y2 = corners[t, 0, 1], corners[t, 1, 1], corners[t, 2, 1]
+        top, bottom = _texels_between(min(y0, y1, y2), max(y0, y1, y2))
+        least, greatest = np.uint8(255), np.uint8(0)
+        for row in range(top, bottom + 1):
+            left, right = _span_in_row(corners[t], row)
+            if left > right:
+                continue
+            first, last = _texels_between(left, right)
+            alphas = alpha_map[_wrapped_texel(row, height, wraps[t, 1])]
+            row_least, row_greatest = _range_in_row(alphas, first, last, wraps[t, 0])
+            least = min(least, row_least)
+            greatest = max(greatest, row_greatest)
+            if least < cutoffs[t, 0] and greatest >= cutoffs[t, 1]:
+                break
+            texels_read += _TEXELS_A_ROW + min(last - first, 2 * width)
+            if texels_read > _MOST_TEXELS:
+                return
+        if least <= greatest:
+            ranges[t, 0] = least
+            ranges[t, 1] = greatest
