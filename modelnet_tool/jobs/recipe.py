@@ -27,6 +27,7 @@ from modelnet_tool.model.notes import Notes, merged
 from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
 from modelnet_tool.recipe.face_labels import point_parts
 from modelnet_tool.recipe.painting import point_colors
+from modelnet_tool.recipe.transparency import without_clear_faces
 from modelnet_tool.settings import MESH_OPTIONS, SAMPLING_OPTIONS, Settings, flag
 from modelnet_tool.sources.entry import Entry
 
@@ -109,6 +110,7 @@ def _colored(cloud: Cloud, wanted: bool) -> Cloud:
 
 
 def _from_mesh(mesh: Mesh, settings: Settings, wanted: Wanted) -> Cloud:
+    mesh, opaque = without_clear_faces(mesh)
     # Normals that are not stored matter only for telling which of two faces a point shows.
     sided = "normals" in wanted.stores or (settings.colors and has_two_sides(mesh))
     samples, normals = sample_surface(
@@ -119,6 +121,7 @@ def _from_mesh(mesh: Mesh, settings: Settings, wanted: Wanted) -> Cloud:
         oversample=settings.oversample,
         outward=settings.normals == "outward" and sided,
         visible=settings.surface == "visible",
+        opaque=opaque,
     )
     steps = History(mesh.history.origin, mesh.history.axes, settings.pick(*SAMPLING_OPTIONS))
     face_ids = mesh.face_ids[samples.triangle_ids]

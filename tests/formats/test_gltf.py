@@ -12,7 +12,7 @@ from scenes import HALVES, SQUARE, Gltf, encoded
 
 from modelnet_tool import DataError, UsageError, read_mesh
 from modelnet_tool.formats.files import read_shape
-from modelnet_tool.formats.meshes.scene import cos_sin
+from modelnet_tool.formats.meshes.transforms import cos_sin
 
 QUARTER_ABOUT_Z = [0, 0, 0.7071, 0.7071]
 

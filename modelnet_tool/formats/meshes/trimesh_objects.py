@@ -1,43 +1,88 @@
-"""A `trimesh.Trimesh` as a Mesh, with its colours."""
+"""A `trimesh.Trimesh` as a Mesh, with its colours and alpha."""
 
 import io
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
 import numpy as np
 
-from modelnet_tool.model.details import CornerValues, Details, Image, Material, Paint
+from modelnet_tool.formats.meshes.gltf.materials import alpha_cutoff
+from modelnet_tool.model.details import (
+    AlphaMaterial,
+    CornerValues,
+    Details,
+    Image,
+    Material,
+    Paint,
+    Transparency,
+)
 from modelnet_tool.model.mesh import Mesh
 
 
 def from_trimesh(solid: Any) -> Mesh:
     """Its name, which seeds the sampling, is that of the file that it was loaded from."""
-    name = PurePath(solid.source.file_name or solid.metadata.get("name") or "").stem
-    return Mesh(solid.vertices, solid.faces, name=name).updated(details=_Visual(solid))
+    file_name = solid.source.file_name or solid.metadata.get("name") or ""
+    mesh = Mesh(solid.vertices, solid.faces, name=PurePath(file_name).stem)
+    return mesh.updated(details=_Visual(solid))
 
 
 class _Visual(Details):
+    """trimesh's `visual`: vertex colours, face colours, or one material as in glTF or in OBJ."""
+
     def __init__(self, solid: Any) -> None:
-        self._visual, self._faces = solid.visual, np.array(solid.faces, np.int32)
+        self._visual = solid.visual
+        self._faces = np.array(solid.faces, np.int32)
         self.has_vertex_colors = solid.visual.kind == "vertex"
 
     def paint(self) -> Paint | None:
-        visual, faces = self._visual, self._faces
+        visual = self._visual
         if visual.kind == "vertex":
-            return Paint(colors=CornerValues(visual.vertex_colors[:, :3] / 255, faces))
+            return Paint(colors=CornerValues(visual.vertex_colors[:, :3] / 255, self._faces))
         if visual.kind == "face":
-            own = np.arange(len(faces), dtype=np.int32).repeat(3).reshape(-1, 3)
-            return Paint(colors=CornerValues(visual.face_colors[:, :3] / 255, own))
+            own_row = np.arange(len(self._faces), dtype=np.int32).repeat(3).reshape(-1, 3)
+            return Paint(colors=CornerValues(visual.face_colors[:, :3] / 255, own_row))
         if visual.kind != "texture":
             return None
-        material, linear = visual.material, hasattr(visual.material, "baseColorFactor")
-        image = material.baseColorTexture if linear else getattr(material, "image", None)
-        color = material.baseColorFactor if linear else material.main_color
-        red, green, blue = (1.0, 1.0, 1.0) if color is None else (color[:3] / 255).tolist()
-        texture = uvs = None
-        if image is not None and visual.uv is not None:
-            image.convert("RGB").save(stream := io.BytesIO(), "BMP")
-            texture = Image("the mesh's image", stream.getvalue)
-            uvs = CornerValues(np.asarray(visual.uv) * [1, -1] + [0, 1], faces)
-        ids = np.zeros(len(faces), np.int32)
-        return Paint([Material("", (red, green, blue), texture)], ids, uvs, linear=linear)
+        red, green, blue, _ = self._factor()
+        texture, uvs = self._texture()
+        material_ids = np.zeros(len(self._faces), np.int32)
+        material = Material("", (red, green, blue), texture)
+        return Paint([material], material_ids, uvs, linear=self._is_gltf())
+
+    def transparency(self) -> Transparency | None:
+        if self._visual.kind != "texture" or not self._is_gltf():
+            return None
+        cutoff = alpha_cutoff(self._visual.material.alphaMode, self._visual.material.alphaCutoff)
+        if not cutoff:
+            return None
+        texture, uvs = self._texture()
+        material_ids = np.zeros(len(self._faces), np.int32)
+        return Transparency([AlphaMaterial(cutoff, self._factor()[3], texture)], material_ids, uvs)
+
+    def _is_gltf(self) -> bool:
+        return hasattr(self._visual.material, "baseColorFactor")
+
+    def _factor(self) -> list[float]:
+        """The material's red, green, blue and alpha, in 0 to 1."""
+        material = self._visual.material
+        color = material.baseColorFactor if self._is_gltf() else material.main_color
+        if color is None:
+            return [1.0, 1.0, 1.0, 1.0]
+        return (color / 255).tolist()
+
+    def _texture(self) -> tuple[Image | None, CornerValues | None]:
+        material = self._visual.material
+        image = material.baseColorTexture if self._is_gltf() else getattr(material, "image", None)
+        if image is None or self._visual.uv is None:
+            return None, None
+        # trimesh's v runs up the image.
+        uvs = np.asarray(self._visual.uv) * [1, -1] + [0, 1]
+        return Image("the mesh's image", partial(_encoded, image)), CornerValues(uvs, self._faces)
+
+
+def _encoded(image: Any) -> bytes:
+    """A Pillow image as an uncompressed file."""
+    stream = io.BytesIO()
+    image.convert("RGBA" if image.has_transparency_data else "RGB").save(stream, "TIFF")
+    return stream.getvalue()

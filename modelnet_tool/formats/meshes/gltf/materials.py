@@ -1,118 +1,167 @@
-"""The base colours of a glTF scene."""
+"""The colour and the alpha of one glTF primitive."""
 
 import math
-from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.meshes.gltf.document import Document, Json, extension, valid_json, whole
+from modelnet_tool.formats.meshes.gltf.document import Document
 from modelnet_tool.formats.meshes.gltf.primitives import Primitive
-from modelnet_tool.formats.meshes.scene import Piece, SceneDetails, cos_sin
-from modelnet_tool.formats.srgb import GREY, encode
+from modelnet_tool.formats.meshes.gltf.validity import (
+    Json,
+    damaged,
+    extension,
+    valid_json,
+    whole_number,
+)
+from modelnet_tool.formats.meshes.transforms import cos_sin
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.details import CornerValues, Image, Material, Paint
+from modelnet_tool.model.details import AlphaMaterial, Image, Material
 
+# glTF's own default for MASK, and what we take for invisible in BLEND.
+_MASK_CUTOFF = 0.5
+_BLEND_CUTOFF = 0.1
+_SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
 _WRAPS = {33071: "clamp", 33648: "mirror"}
 # Where a texture has no ordinary image. Pillow can't decode the last, which is then named as lost.
 _OTHER_SOURCES = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds", "KHR_texture_basisu")
 
 
-class GltfDetails(SceneDetails):
-    def __init__(
-        self, pieces: Sequence[Piece], primitives: Sequence[Primitive], triangles: Array
-    ) -> None:
-        super().__init__(pieces)
-        self._primitives, self._triangles = primitives, triangles
-        self._copies = [(len(piece.transforms), len(piece.vertices)) for piece in pieces]
-        self.has_vertex_colors = any(primitive.has("COLOR_0") for primitive in primitives)
+class Look(NamedTuple):
+    """A material's colour.
 
-    def paint(self) -> Paint:
-        materials: list[Material] = []
-        known: dict[str, tuple[int, Json]] = {}
-        looks: dict[Primitive, tuple[int, Array | None, Array | None]] = {}
-        lost = set()
-        for primitive in dict.fromkeys(self._primitives):
-            place, uvs, colors = -1, None, None
-            try:
-                with valid_json():
-                    colors = _vertex_colors(primitive)
-                    if "material" in primitive.json:
-                        if (key := str(primitive.json["material"])) not in known:
-                            material, texture = _material(primitive)
-                            known[key] = len(materials), texture
-                            materials.append(material)
-                        place, texture = known[key]
-                        uvs = _uvs(primitive, texture) if texture else None
-            except DataError:
-                lost.add(material_name(primitive) or "COLOR_0")
-            looks[primitive] = place, uvs, colors
-        places, all_uvs, all_colors = zip(*(looks[each] for each in self._primitives), strict=True)
-        return Paint(
-            materials,
-            np.array(places, np.int32).repeat(self.runs),
-            self._on_vertices(all_uvs, 2),
-            self._on_vertices(all_colors, 3),
-            linear=True,
-            lost=tuple(sorted(lost)),
-        )
+    texture_info: the JSON that says how its texture lies on a primitive; empty if it has none.
+    is_emissive: whether the colour is the light that it gives off, which vertex colours don't tint.
+    """
 
-    def _on_vertices(self, each: Sequence[Array | None], width: int) -> CornerValues | None:
-        """Values for all of the mesh's vertices, from those of each piece that has any."""
-        if all(values is None for values in each):
-            return None
-        joined, at = np.empty((sum(k * v for k, v in self._copies), width)), 0
-        for (copies, count), values in zip(self._copies, each, strict=True):
-            own = joined[at : (at := at + copies * count)].reshape(copies, count, width)
-            own[:] = np.nan if values is None else values
-        return CornerValues(joined, self._triangles)
+    material: Material
+    texture_info: Json
+    is_emissive: bool
 
 
 def material_name(primitive: Primitive) -> str | None:
-    if (index := primitive.json.get("material")) is None:
+    """The name of its material, made up if need be. None if it has no material."""
+    index = primitive.json.get("material")
+    if index is None:
         return None
+    return str(_material_or_nothing(primitive).get("name") or f"material_{index}")
+
+
+def look_of(primitive: Primitive) -> Look:
+    """The base colour of its material; or the emissive colour, where the base is plain black."""
+    material = primitive.document.item("materials", primitive.json["material"])
+    factor, texture_info = _base_color(material)
+    color = factor[:3]
+    is_emissive = False
+    if not any(color) and not texture_info:
+        color = [float(value) for value in material.get("emissiveFactor", (0, 0, 0))]
+        is_emissive = any(color)
+    if is_emissive:
+        texture_info = material.get("emissiveTexture") or {}
+    red, green, blue = color[:3]
+    image, wrap = _texture(primitive, texture_info)
+    name = material_name(primitive) or ""
+    return Look(Material(name, (red, green, blue), image, wrap), texture_info, is_emissive)
+
+
+def may_be_clear(primitive: Primitive) -> bool:
+    """Whether its material's mode makes alpha count."""
+    return _material_or_nothing(primitive).get("alphaMode") in ("MASK", "BLEND")
+
+
+def alpha_cutoff(mode: str | None, given_cutoff: float | None) -> float:
+    """The alpha under which a material with this `alphaMode` and `alphaCutoff` is clear."""
+    if mode == "BLEND":
+        return _BLEND_CUTOFF
+    if mode != "MASK":
+        return 0.0
+    if given_cutoff is None:
+        return _MASK_CUTOFF
+    return max(float(given_cutoff), 0.0)
+
+
+def alpha_of(primitive: Primitive) -> tuple[AlphaMaterial, Json]:
+    """Its material's alpha, and the JSON that says how the texture lies on it."""
+    material = primitive.document.item("materials", primitive.json["material"])
+    cutoff = alpha_cutoff(material.get("alphaMode"), material.get("alphaCutoff"))
+    factor, texture_info = _base_color(material)
+    alpha = factor[3] if len(factor) > 3 else 1.0
+    if not math.isfinite(cutoff + alpha):
+        raise damaged(f"the alpha of the material {material_name(primitive)!r} is not finite")
+    image, wrap = _texture(primitive, texture_info)
+    return AlphaMaterial(cutoff, min(max(alpha, 0.0), 1.0), image, wrap), texture_info
+
+
+def vertex_colors(primitive: Primitive) -> Array | None:
+    """(v, 3) float64 in linear light."""
+    if not primitive.has("COLOR_0"):
+        return None
+    return primitive.values("COLOR_0", (3, 4))[:, :3]
+
+
+def vertex_alphas(primitive: Primitive) -> Array | None:
+    """(v, 1) float64, if its vertex colours have alpha."""
+    if not primitive.has("COLOR_0"):
+        return None
+    colors = primitive.values("COLOR_0", (3, 4))
+    return colors[:, 3:] if colors.shape[1] == 4 else None
+
+
+def texture_coordinates(primitive: Primitive, texture_info: Json) -> Array | None:
+    """(v, 2) float64: the coordinate set that a texture uses, after its transform."""
+    if not texture_info:
+        return None
+    transform = extension(texture_info, "KHR_texture_transform")
+    number = whole_number(transform, "texCoord", whole_number(texture_info, "texCoord", 0))
+    if not primitive.has(f"TEXCOORD_{number}"):
+        return None
+    uvs = primitive.values(f"TEXCOORD_{number}", (2,))
+    if not transform:
+        return uvs
+    u, v = (uvs * np.array(transform.get("scale", (1, 1)), np.float64).reshape(2)).T
+    cos, sin = cos_sin(transform.get("rotation", 0) / math.tau)
+    across, down = map(float, transform.get("offset", (0, 0)))
+    return np.stack([cos * u + sin * v + across, cos * v - sin * u + down], axis=1)
+
+
+def _material_or_nothing(primitive: Primitive) -> Json:
+    """Its material's JSON; empty if that is broken, which must not spoil the geometry."""
     try:
-        name = primitive.document.json["materials"][index]["name"]
+        material = primitive.document.json["materials"][primitive.json["material"]]
     except (LookupError, TypeError):
-        name = None
-    return str(name or f"material_{index}")
+        return {}
+    return material if isinstance(material, dict) else {}
 
 
-def colors_of_points(primitive: Primitive, count: int) -> Array:
-    """(count, 3) uint8 sRGB."""
-    colors = _vertex_colors(primitive)
-    factor = _material(primitive)[0].color if "material" in primitive.json else None
-    if colors is None and factor is None:
-        return np.full((count, 3), GREY, np.uint8)
-    return encode((np.ones((count, 3)) if colors is None else colors) * (factor or 1))
-
-
-def _vertex_colors(primitive: Primitive) -> Array | None:
-    return primitive.values("COLOR_0", (3, 4))[:, :3] if primitive.has("COLOR_0") else None
-
-
-def _material(primitive: Primitive) -> tuple[Material, Json]:
-    """Its material, and the JSON that says how the texture lies on it."""
-    document = primitive.document
-    material = document.item("materials", primitive.json["material"])
-    if "KHR_materials_pbrSpecularGlossiness" in (material.get("extensions") or ()):
-        model, base = extension(material, "KHR_materials_pbrSpecularGlossiness"), "diffuse"
+def _base_color(material: Json) -> tuple[list[float], Json]:
+    """A material's factor (red, green, blue, alpha), and the JSON that names its texture."""
+    if _SPECULAR_GLOSSINESS in (material.get("extensions") or ()):
+        model = extension(material, _SPECULAR_GLOSSINESS)
+        prefix = "diffuse"
     else:
-        model, base = material.get("pbrMetallicRoughness") or {}, "baseColor"
-    red, green, blue = map(float, model.get(f"{base}Factor", (1, 1, 1))[:3])
-    plain = Material(material_name(primitive) or "", (red, green, blue))
-    if not (use := model.get(f"{base}Texture")):
-        return plain, {}
+        model = material.get("pbrMetallicRoughness") or {}
+        prefix = "baseColor"
+    factor = [float(value) for value in model.get(f"{prefix}Factor", (1, 1, 1, 1))]
+    return factor, model.get(f"{prefix}Texture") or {}
+
+
+def _texture(primitive: Primitive, texture_info: Json) -> tuple[Image | None, tuple[str, str]]:
+    """A texture's image and how it wraps. A broken texture gets an image that can't be read."""
+    if not texture_info:
+        return None, ("repeat", "repeat")
+    document = primitive.document
     try:
         with valid_json():
-            texture = document.item("textures", use["index"])
+            texture = document.item("textures", texture_info["index"])
             sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
-            across, down = (_WRAPS.get(sampler.get(k, 0), "repeat") for k in ("wrapS", "wrapT"))
-            return plain._replace(texture=_image(document, texture), wrap=(across, down)), use
+            across = _WRAPS.get(sampler.get("wrapS", 0), "repeat")
+            down = _WRAPS.get(sampler.get("wrapT", 0), "repeat")
+            return _image(document, texture), (across, down)
     except DataError:
-        return plain._replace(texture=Image(f"the texture of {plain.name}", _no_image)), use
+        return Image(f"the texture of {material_name(primitive)}", _no_image), ("repeat", "repeat")
 
 
 def _no_image() -> bytes:
@@ -120,27 +169,17 @@ def _no_image() -> bytes:
 
 
 def _image(document: Document, texture: Json) -> Image:
-    holders = (texture, *(extension(texture, name) for name in _OTHER_SOURCES))
-    index = next((holder for holder in holders if "source" in holder), texture)["source"]
+    holder = texture
+    for name in _OTHER_SOURCES:
+        if "source" not in holder:
+            holder = extension(texture, name)
+    index = holder["source"]
     image = document.item("images", index)
     uri = image.get("uri", "data:")
-    if uri.startswith("data:") or "bufferView" in image:
-        name = f"image {index}" + (f" ({image['name']})" if image.get("name") else "")
-    else:
+    if not uri.startswith("data:") and "bufferView" not in image:
         name = unquote(uri)
+    elif image.get("name"):
+        name = f"image {index} ({image['name']})"
+    else:
+        name = f"image {index}"
     return Image(name, partial(document.image, index))
-
-
-def _uvs(primitive: Primitive, use: Json) -> Array | None:
-    """(v, 2): the coordinate set that a texture uses, after its transform."""
-    transform = extension(use, "KHR_texture_transform")
-    name = f"TEXCOORD_{whole(transform, 'texCoord', whole(use, 'texCoord', 0))}"
-    if not primitive.has(name):
-        return None
-    uvs = primitive.values(name, (2,))
-    if not transform:
-        return uvs
-    u, v = (uvs * np.array(transform.get("scale", (1, 1)), np.float64).reshape(2)).T
-    cos, sin = cos_sin(transform.get("rotation", 0) / math.tau)
-    across, down = map(float, transform.get("offset", (0, 0)))
-    return np.stack([cos * u + sin * v + across, cos * v - sin * u + down], axis=1)
