@@ -165,12 +165,14 @@ xmlns:b="{_SCHEMAS}/beamlattice/2017/02" requiredextensions="{required}">
 <resources>{objects}</resources><build>{items}</build></model>"""
 
 
-def package_3mf(model, **parts):
+def package_3mf(model, metadata=(), **parts):
     link = f'Target="/3D/Main.model" Type="{_SCHEMAS}/2013/01/3dmodel"'
     with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("_rels/.rels", f"<Relationships><Relationship {link}/></Relationships>")
         for name, text in {"main": model, **parts}.items():
             archive.writestr(f"3D/{name}.model", text)
+        for name, text in dict(metadata).items():
+            archive.writestr(f"Metadata/{name}.config", f"<config>{text}</config>")
     return stream.getvalue()
 
 

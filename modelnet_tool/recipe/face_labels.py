@@ -32,10 +32,7 @@ def parts_by_color(mesh: Mesh) -> Parts | None:
     rgb = corner_colors(paint, len(mesh.triangles)).astype(np.int32)
     codes = rgb[:, :, 0] << 16 | rgb[:, :, 1] << 8 | rgb[:, :, 2]
     on_vertices = bool((codes != codes[:, :1]).any())
-    if on_vertices:
-        codes = _on_vertices(mesh, codes)
-    else:
-        codes = codes[:, 0]
+    codes = _on_vertices(mesh, codes) if on_vertices else codes[:, 0]
     distinct, labels = np.unique(codes, return_inverse=True)
     names = tuple(f"#{code:06x}" for code in distinct.tolist())
     return Parts(labels.astype(np.int32), names, on_vertices)

@@ -93,9 +93,10 @@ def describe_details(mesh: Mesh) -> dict[str, Any]:
         is_found[image.name] = is_found.get(image.name, True) and _is_found(image)
     groups = mesh.details.parts("group")
     group_names = groups.names if groups else None
+    material_names = {material.name for material in paint.materials} - {""}
     return {
         "has_color": has_readable_color(paint) or bool(paint.unreadable),
-        "materials": sorted({material.name for material in paint.materials} - {""}),
+        "materials": sorted(material_names),
         "textures": is_found,
         "lost_materials": sorted([*paint.lost, *paint.unreadable]),
         "groups": sorted(group_names or ()),

@@ -7,6 +7,7 @@ from scenes import HOOK, HOOK_FACE, SHOWN, TRIANGLE, VERTEX, dae, model_3mf, pac
 from modelnet_tool import DataError, read_mesh
 from modelnet_tool.axes import mirrors
 from modelnet_tool.geometry.normalize import turn_axes
+from modelnet_tool.model.notes import Note
 
 SQUARE = "0 0 0 1 0 0 1 1 0 0 1 0"
 NORMAL = '<input semantic="NORMAL" source="#n" offset="1"/>'
@@ -116,3 +117,68 @@ def test_3mf_places_items_and_components_of_other_parts():
 def test_3mf_is_refused_by_name(model, cause):
     with pytest.raises(DataError, match=cause):
         read_mesh(write("m.3mf", package_3mf(model)))
+
+
+def test_a_few_faces_that_are_not_finite_are_left_out():
+    quads = f"<polygons>{VERTEX}{'<p>0 1 2 3</p>' * 2000}<p>0 1 2 4</p></polygons>"
+    mesh = read_mesh(write("m.dae", dae(quads, points=SQUARE + " NaN 0 0")))
+    assert area_of(mesh) == 2000 and list(mesh.notes) == [Note.NOT_FINITE_FACES]
+    broken = TRIANGLE.replace('id="1"', 'id="2"').replace('y="2"', 'y="inf"')
+    items = '<item objectid="1"/>' * 1000 + '<item objectid="2"/>'
+    mesh = read_mesh(write("m.3mf", package_3mf(model_3mf(TRIANGLE + broken, items))))
+    assert area_of(mesh) == 1000 and mesh.notes == {Note.NOT_FINITE_FACES: 1}
+
+
+LARGE = TRIANGLE.replace('id="1"', 'id="2"').replace('y="2"', 'y="20"')
+PAIR = """<object id="3"><components><component objectid="1"/><component objectid="2"/>
+</components></object>"""
+
+
+def prusa_project(key, value):
+    """An object whose second triangle, of area 10, is a volume with this metadata."""
+    objects = TRIANGLE.replace("</vertices>", '<vertex x="0" y="20" z="0"/></vertices>')
+    objects = objects.replace("</triangles>", '<triangle v1="0" v2="1" v3="3"/></triangles>')
+    config = f"""<object id="1"><volume firstid="0" lastid="0"/><volume firstid="1" lastid="1">
+<metadata key="name" value="drill"/><metadata key="{key}" value="{value}"/></volume></object>"""
+    return package_3mf(model_3mf(objects), {"Slic3r_PE_model": config})
+
+
+def bambu_project(subtype):
+    """An object whose second component, of area 10, is a part of this kind."""
+    config = f"""<object id="3"><part id="1" subtype="normal_part"/>
+<part id="2" subtype="{subtype}"><metadata key="name" value="drill"/></part></object>"""
+    model = model_3mf(TRIANGLE + LARGE + PAIR, '<item objectid="3"/>')
+    return package_3mf(model, {"model_settings": config})
+
+
+SUPPORTED = TRIANGLE + LARGE.replace('name="sail"', 'type="support"') + PAIR
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        package_3mf(model_3mf(SUPPORTED, '<item objectid="1"/><item objectid="2"/>')),
+        package_3mf(model_3mf(SUPPORTED, '<item objectid="3"/>')),
+        prusa_project("modifier", "1"),
+        prusa_project("volume_type", "ParameterModifier"),
+        prusa_project("volume_type", "SupportBlocker"),
+        prusa_project("volume_type", "SupportEnforcer"),
+        *map(bambu_project, ("modifier_part", "support_blocker", "support_enforcer")),
+    ],
+    ids=range(9),
+)
+def test_supports_and_a_slicers_aids_are_left_out_and_counted(data):
+    mesh = read_mesh(write("m.3mf", data))
+    assert bounds(mesh) == [[0, 0, 0], [1, 2, 0]] and mesh.notes == {Note.PRINTING_AIDS: 1}
+
+
+def test_a_slicers_printed_volumes_stay():
+    for data in (prusa_project("volume_type", "ModelPart"), bambu_project("normal_part")):
+        mesh = read_mesh(write("m.3mf", data))
+        assert area_of(mesh) == 11 and mesh.notes == {}
+
+
+def test_a_negative_volume_is_refused_by_name():
+    for data in (prusa_project("volume_type", "NegativeVolume"), bambu_project("negative_part")):
+        with pytest.raises(DataError, match=r"negative volume .'drill'"):
+            read_mesh(write("m.3mf", data))

@@ -3,6 +3,7 @@ import math
 import pickle
 import sys
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from scenes import HALVES, SQUARE, Gltf, encoded
 from modelnet_tool import DataError, UsageError, read_mesh
 from modelnet_tool.formats.files import read_shape
 from modelnet_tool.formats.meshes.transforms import cos_sin
+from modelnet_tool.model.notes import Note
 
 QUARTER_ABOUT_Z = [0, 0, 0.7071, 0.7071]
 
@@ -161,6 +163,63 @@ def test_nodes_and_materials_are_parts():
         parts = details.parts(kind)
         assert (parts.labels.tolist(), parts.names) == ([0, 0, 0, 0, 1, 1], names)
     assert details.parts("label") is None and read(Gltf()).details.parts("material") is None
+
+
+@pytest.mark.parametrize(
+    ("names", "part"),
+    [
+        ([None, None, "leg", "chair"], "leg"),
+        (["Object_4", "node_3", "leg", "chair"], "leg"),
+        (["foot", "leg"], "foot"),
+        (["Object_4", "Objection"], "Objection"),
+        (["Object_4", "RootNode", "chair.obj.cleaner.gles", "Sketchfab_model"], "Object_4"),
+        ([None, None], "node_0"),
+    ],
+)
+def test_a_part_takes_the_nearest_name_that_is_not_made_up(names, part):
+    gltf = Gltf()
+    gltf.json["meshes"][0]["name"] = names[0] and "Object_0"
+    gltf.node["name"] = names[0]
+    for child, name in enumerate(names[1:]):
+        gltf.json["scenes"][0]["nodes"] = [gltf.add("nodes", name=name, children=[child])]
+    assert read(gltf).details.parts("group").names == (part,)
+
+
+def test_a_few_faces_that_are_not_finite_are_left_out():
+    gltf = Gltf()
+    gltf.attributes["POSITION"] = gltf.array([*SQUARE, [np.nan] * 3])
+    gltf.primitive["indices"] = gltf.array([*np.tile(HALVES, 500), 0, 1, 4], "u2")
+    assert area_of(mesh := read(gltf)) == 500 and mesh.notes == {Note.NOT_FINITE_FACES: 1}
+
+
+# 80 million, as Draco writes it.
+MANY = b"\x80\xe8\x92\x26"
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"\1\1\0\0\0" + MANY + MANY,
+        b"\1\0\0\0\2" + MANY,
+        b"\0\0\0\0" + (80_000_000).to_bytes(4, "little"),
+        b"\1\1\0\x80" + b"\0\1\1k\1v\1\1n\0\0" + b"\0\4" + MANY,
+    ],
+    ids=["edgebreaker", "sequential", "points", "metadata"],
+)
+def test_draco_data_that_claims_too_much_is_refused_undecoded(header, monkeypatch):
+    gltf = Gltf().draco()
+    packed = gltf.primitive["extensions"]["KHR_draco_mesh_compression"]
+    packed["bufferView"] = gltf.view(b"DRACO\2\2" + header + bytes(40))
+    monkeypatch.setattr("DracoPy.decode", Mock(side_effect=MemoryError))
+    with pytest.raises(DataError, match=r"claims .*80,000,000"):
+        read(gltf)
+
+
+def test_a_lack_of_memory_is_not_taken_for_damaged_draco_data(monkeypatch):
+    gltf = Gltf().draco()
+    monkeypatch.setattr("DracoPy.decode", Mock(side_effect=MemoryError))
+    with pytest.raises(MemoryError):
+        read(gltf)
 
 
 def use_vendors_extension(gltf):

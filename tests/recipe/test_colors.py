@@ -1,18 +1,21 @@
+import math
 import pickle
 import struct
 import zlib
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from helpers import off_text, write
-from PIL import Image
+from PIL import Image, ImageFile
 from scenes import HALVES, SQUARE, Gltf, encoded
 
-from modelnet_tool import read_mesh
+from modelnet_tool import DataError, read_mesh
 from modelnet_tool.formats import srgb
 from modelnet_tool.geometry.back_to_back import has_two_sides
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.model.details import Parts
+from modelnet_tool.model.notes import Note
 from modelnet_tool.recipe.face_labels import point_parts
 from modelnet_tool.recipe.painting import describe_details, has_color, point_colors
 
@@ -239,12 +242,69 @@ def test_the_largest_texture_is_read_without_a_warning(recwarn):
     assert only_color(Gltf().texture(white_png(16_384))) == WHITE and not recwarn
 
 
-@pytest.mark.parametrize(
-    "image", [None, b"", b"junk" * 9, encoded(RAMP)[:200], 16_385], ids=range(5)
-)
+def grey_jpeg(size):
+    """A JPEG whose every block is mid-grey, in two bits, without making its pixels."""
+
+    def segment(marker, body):
+        return struct.pack(">BBH", 0xFF, marker, len(body) + 2) + body
+
+    only_code = b"\1" + bytes(16)
+    return b"".join(
+        [
+            b"\xff\xd8",
+            segment(0xDB, b"\0" + b"\1" * 64),
+            segment(0xC0, struct.pack(">BHH4B", 8, size, size, 1, 1, 0x11, 0)),
+            segment(0xC4, b"\x00" + only_code + b"\x10" + only_code),
+            segment(0xDA, bytes([1, 1, 0, 0, 63, 0])),
+            bytes(math.ceil(size / 8) ** 2 // 4 + 1),
+            b"\xff\xd9",
+        ]
+    )
+
+
+def test_the_largest_jpeg_is_read_and_pillows_own_limit_is_put_back(recwarn):
+    limit = Image.MAX_IMAGE_PIXELS
+    assert only_color(Gltf().texture(grey_jpeg(16_384))) == [128] * 3 and not recwarn
+    assert limit == Image.MAX_IMAGE_PIXELS
+
+
+@pytest.mark.parametrize("make", [white_png, grey_jpeg])
+def test_a_texture_past_the_limit_is_refused_by_its_size(make):
+    with pytest.raises(DataError, match="16,385 x 16,385 pixels, over the limit"):
+        painted(Gltf().texture(make(16_385)))
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory when reading image file")])
+def test_a_lack_of_memory_is_not_taken_for_a_damaged_texture(error, monkeypatch):
+    gltf = Gltf().texture(encoded(RAMP))
+    monkeypatch.setattr(ImageFile.ImageFile, "load", Mock(side_effect=error))
+    with pytest.raises(MemoryError):
+        painted(gltf)
+
+
+def test_a_black_material_shows_its_emission_which_vertex_colours_dont_tint():
+    gltf = Gltf().texture(encoded([[[255, 188, 255]]]), factor=[0, 0, 0, 1])
+    gltf.attributes["COLOR_0"] = gltf.array([[0, 0, 0]] * 4)
+    material = gltf.json["materials"][0]
+    material |= {"emissiveFactor": [0.5, 1, 0], "emissiveTexture": {"index": 0}}
+    assert only_color(gltf) == [0, 0, 0]
+    del material["pbrMetallicRoughness"]["baseColorTexture"]
+    assert only_color(gltf) == [188, 188, 0]
+    material["pbrMetallicRoughness"]["baseColorFactor"] = [0, 0, 1, 1]
+    del gltf.attributes["COLOR_0"]
+    assert only_color(gltf) == BLUE
+
+
+def test_a_colour_that_is_lost_is_not_called_no_colour():
+    *_, colors, notes = painted(write("m.obj", TEXTURED))
+    assert (colors == GREY).all() and Note.COLORLESS not in notes
+    assert notes[Note.LOST_FILES] == ("m.mtl",) and Note.UNREADABLE_COLORS in notes
+
+
+@pytest.mark.parametrize("image", [None, b"", b"junk" * 9, encoded(RAMP)[:200]], ids=range(4))
 def test_a_lost_image_leaves_the_plain_colour_and_is_named(image):
     if image is not None:
-        write("t 1.png", white_png(image) if isinstance(image, int) else image)
+        write("t 1.png", image)
     *_, colors, remarks = painted(Gltf().texture("t%201.png", factor=[0, 0, 1, 1]))
     assert (colors == BLUE).all() and remarks == {"lost_files": ("t 1.png",)}
     assert describe_details(read_mesh("m.glb")) == {
