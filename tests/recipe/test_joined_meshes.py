@@ -28,7 +28,7 @@ def gltf_square(z, gltf):
 
 
 def test_faces_and_parts_are_counted_through_the_files():
-    plain = Mesh(SQUARE + [0, 0, 1], TRIANGLES).noting({Note.CLEAR_FACES: 2})
+    plain = Mesh(np.add(SQUARE, [0, 0, 1]), TRIANGLES).noting({Note.CLEAR_FACES: 2})
     files = [obj_square(0), plain, obj_square(2).noting({Note.CLEAR_FACES: 1})]
     mesh = join_meshes(files, ["leg", "seat", "leg"])
     assert area_of(mesh) == 3 and mesh.face_ids.tolist() == [0, 0, 1, 2, 3, 3]
@@ -46,8 +46,8 @@ def test_each_file_keeps_its_colours_whatever_their_kind_and_names():
         obj_square(0, "Kd 0 0 0\nmap_Kd t.png"),
         gltf_square(1, Gltf().texture("t.png", factor=[1, 1, 0.5, 1])),
         obj_square(2),
-        Mesh(SQUARE + [0, 0, 3], TRIANGLES),
-        Mesh(SQUARE + [0, 0, 4], TRIANGLES, colors=[[7, 8, 9]] * 4),
+        Mesh(np.add(SQUARE, [0, 0, 3]), TRIANGLES),
+        Mesh(np.add(SQUARE, [0, 0, 4]), TRIANGLES, colors=[[7, 8, 9]] * 4),
     ]
     mesh = pickle.loads(pickle.dumps(join_meshes(files, "abcde")))
     samples = Surface(mesh).draw(200, 0)
