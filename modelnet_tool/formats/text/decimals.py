@@ -1,13 +1,27 @@
 """Read decimal numbers, to the same float64 that Python's `float` gives.
 
-`read_short` takes plain decimals of up to 15 characters, 16 at a time. `read_long` takes what it
-leaves, such as exponents. Both leave NaN for a word that they can't round with certainty.
+`read_short` takes plain decimals of up to 15 characters, 16 numbers at a time. `read_long` takes
+what it leaves, such as exponents. Both leave NaN for a word that they can't round with certainty.
+
+Both work on chunks: eight bytes of text as one uint64, with the first byte lowest. A chunk is
+XORed with eight zeros, so that a digit's byte is its value. A place in a chunk is given as a mark,
+which is a 1 in that byte; `mark - 1` then masks the bytes before it, and `mark * 255` that byte.
 """
 
 from typing import Any
 
 import numpy as np
 
+from modelnet_tool.formats.text.characters import (
+    HASH,
+    LETTER_E,
+    LOWER_CASE,
+    MINUS,
+    PLUS,
+    POINT,
+    SPACE,
+    ZERO,
+)
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.kernels.lanes import (
     count_bits,
@@ -23,12 +37,18 @@ from modelnet_tool.kernels.lanes import (
 )
 from modelnet_tool.model.arrays import Array
 
+# How many numbers `read_short` takes at a time.
+BATCH = 16
 # The powers of ten that float64 holds exactly.
 TENS = np.array([10.0**k for k in range(23)])
+# Eight of the digit 0, as one chunk.
+ZEROS = unsigned(0x3030303030303030)
+
+_ALL_LANES = (1 << BATCH) - 1
 _WHOLE_TENS = np.array([10**k for k in range(9)], np.uint64)
 _FARTHEST_POWER = 64
-# Eight of the digit 0, as one word.
-ZEROS = unsigned(0x3030303030303030)
+# So many digits always fit in a uint64.
+_MOST_DIGITS = 19
 
 
 def _leading_bits(power: int) -> int:
@@ -43,88 +63,103 @@ _WIDE_TENS = np.array(
 
 
 @helper
-def _not_digits(word: Any) -> Any:
-    """The top bit of the first byte that is not a digit, and maybe of later ones.
-
-    A word here is eight bytes of text less the digit 0, so that a digit's byte is its value.
-    """
-    return ((word + unsigned(0x7676767676767676)) | word) & unsigned(0x8080808080808080)
+def _not_digits(chunk: Any) -> Any:
+    """The top bit of the first byte that is not a digit, and maybe of later ones."""
+    return ((chunk + unsigned(0x7676767676767676)) | chunk) & unsigned(0x8080808080808080)
 
 
 @helper
-def _fold(word: Any) -> Any:
+def _fold(chunk: Any) -> Any:
     """The number that eight digits make: they are joined in pairs, in fours, and then all."""
-    word = (word * unsigned(2561)) >> unsigned(8) & unsigned(0x00FF00FF00FF00FF)
-    word = (word * unsigned(6553601)) >> unsigned(16) & unsigned(0x0000FFFF0000FFFF)
-    return (word * unsigned(42949672960001)) >> unsigned(32)
+    pairs = (chunk * unsigned(10 * 2**8 + 1)) >> unsigned(8) & unsigned(0x00FF00FF00FF00FF)
+    fours = (pairs * unsigned(100 * 2**16 + 1)) >> unsigned(16) & unsigned(0x0000FFFF0000FFFF)
+    return (fours * unsigned(10_000 * 2**32 + 1)) >> unsigned(32)
 
 
 @helper
-def _end_of_digits(word: Any) -> Any:
-    """A 1 in the first byte that is not a digit. One less than that masks the digits."""
-    others = _not_digits(word)
+def _end_of_digits(chunk: Any) -> Any:
+    """The mark of the first byte that is not a digit; 0 if all are digits."""
+    others = _not_digits(chunk)
     return (others ^ (others & (others - 1))) >> 7
 
 
 @kernel
 def read_short(text: Array, places: Array, separator: int, values: Array) -> int:
-    """Read the words at `places`, whose length is a multiple of 16, and count those left NaN."""
+    """Read the words at `places` into `values`, and count those left NaN.
+
+    The length of `places` is a multiple of BATCH. Each variable has a lane for each word.
+    """
     left = 0
-    for at in range(0, len(places), 16):
+    for at in range(0, len(places), BATCH):
         head = gather_words(text, places, at, 0) ^ ZEROS
         end = _end_of_digits(head)
-        if ((head ^ ZEROS) & end * 255 < end * 33) & (end > 1) == 0xFFFF:
-            # All are short whole numbers, as in the faces that make up most of a mesh.
-            store(values, at, to_float64(_fold(head & (end - 1))) / (to_float64(_fold(end)) * 10))
+        ends_in_space = (head ^ ZEROS) & end * 255 < end * (SPACE + 1)
+        if ends_in_space & (end > 1) == _ALL_LANES:
+            # All are short whole numbers, as in the faces that make up most of a mesh. Folding
+            # a mark gives the power of ten that makes up for the digits that are missing.
+            digits = to_float64(_fold(head & (end - 1)))
+            store(values, at, digits / (to_float64(_fold(end)) * 10))
             continue
+
+        # Take the sign away.
         tail = gather_words(text, places, at, 8) ^ ZEROS
-        negative = head & 255 == 45 ^ 48
-        head, tail = where(negative, head >> 8 | tail << 56, head), where(negative, tail >> 8, tail)
+        negative = head & 255 == MINUS ^ ZERO
+        head = where(negative, head >> 8 | tail << 56, head)
+        tail = where(negative, tail >> 8, tail)
+
         # Close the gap where the point is.
         point = _end_of_digits(head)
-        has_point = head & point * 255 == point * (46 ^ 48)
+        has_point = head & point * 255 == point * (POINT ^ ZERO)
         shifted = head >> 8 | tail << 56
         head = where(has_point, shifted ^ ((shifted ^ head) & (point - 1)), head)
         tail = where(has_point, tail >> 8, tail)
 
-        head_end, tail_end = _end_of_digits(head), _end_of_digits(tail)
+        # The digits must be followed by white space or the separator.
+        head_end = _end_of_digits(head)
+        tail_end = _end_of_digits(tail)
         runs_on = head_end == 0
         end = where(runs_on, tail_end, head_end)
         after = (where(runs_on, tail, head) ^ ZEROS) & end * 255
-        is_whole = (after < end * 33) | (after == end * separator)
-        good = is_whole & (end > 0) & (point > 0) & ~(head_end == 1)
+        ends_there = (after < end * (SPACE + 1)) | (after == end * separator)
+        good = ends_there & (end > 0) & (point > 0) & ~(head_end == 1)
+
         # With zeros added to make 15 digits, the number and its divisor are both exact.
         tail = where(~runs_on, 0, tail & (tail_end - 1)) << 8
         digits = to_float64(_fold(head & (head_end - 1))) * 1e7 + to_float64(_fold(tail))
         divisor = to_float64(_fold(point)) * 1e8
-        store(values, at, where(~good, np.nan, digits / where(negative, divisor * -1, divisor)))
-        left += 16 - count_bits(good)
+        divisor = where(negative, divisor * -1, divisor)
+        store(values, at, where(~good, np.nan, digits / divisor))
+        left += BATCH - count_bits(good)
     return left
 
 
 @kernel
 def read_long(text: Array, places: Array, separator: int, values: Array) -> int:
-    """Read the words that are still NaN, and count those that stay so."""
+    """Read the words at `places` whose values are still NaN, and count those that stay so."""
     left = 0
     for i in range(len(values)):
-        if values[i] != values[i]:
-            value, end = _read_number(text, signed(places[i]))
-            after = text[unsigned(end)]
-            # Old Windows programs write NaN as 1.#QNAN, which is not a 1 and a comment.
-            if after <= 32 or after == separator or (after == 35 and text[end - 1] != 46):
-                values[i] = value
-            left += values[i] != values[i]
+        if values[i] == values[i]:
+            continue
+        value, end = _read_number(text, signed(places[i]))
+        after = text[unsigned(end)]
+        ends_there = after <= SPACE or after == separator
+        # Old Windows programs write NaN as 1.#QNAN, which is not a 1 and a comment.
+        if ends_there or (after == HASH and text[end - 1] != POINT):
+            values[i] = value
+        left += values[i] != values[i]
     return left
 
 
 @helper
-def _digits(data: Array, at: int, value: Any) -> tuple[Any, int]:
+def _append_digits(text: Array, at: int, value: Any) -> tuple[Any, int]:
     """Append the digits from `at` to the uint64 `value`, eight at a time; also give their end."""
     while True:
-        word = load_word(data, at) ^ ZEROS
-        count = lowest_bit(_not_digits(word)) >> 3
-        word = (word << unsigned(32 - 4 * count)) << unsigned(32 - 4 * count)
-        value = value * _WHOLE_TENS[unsigned(count)] + _fold(word)
+        chunk = load_word(text, at) ^ ZEROS
+        count = lowest_bit(_not_digits(chunk)) >> 3
+        # Two shifts, since one of all 64 bits is undefined.
+        half_shift = unsigned(32 - 4 * count)
+        chunk = (chunk << half_shift) << half_shift
+        value = value * _WHOLE_TENS[unsigned(count)] + _fold(chunk)
         at += count
         if count < 8:
             return value, at
@@ -140,45 +175,54 @@ def _rounded(digits: Any, power: int) -> float:
         return 0.0
     if abs(power) > _FARTHEST_POWER:
         return np.nan
-    spare = leading_zeros(digits)
-    product = high_product(digits << unsigned(spare), _WIDE_TENS[power + _FARTHEST_POWER])
-    dropped = 10 + signed(product >> unsigned(63))
-    rest, half = signed(product & unsigned((1 << dropped) - 1)), 1 << (dropped - 1)
+    spare_bits = leading_zeros(digits)
+    product = high_product(digits << unsigned(spare_bits), _WIDE_TENS[power + _FARTHEST_POWER])
+    dropped_bits = 10 + signed(product >> unsigned(63))
+    rest = signed(product & unsigned((1 << dropped_bits) - 1))
+    half = 1 << (dropped_bits - 1)
     if half - 2 <= rest <= half:
         return np.nan
+    mantissa = signed(product >> unsigned(dropped_bits)) + (rest > half)
     # 217706 / 2 ** 16 is log2(10). The mantissa's leading bit adds the last 1 to the exponent.
-    exponent = ((217706 * power) >> 16) + 1075 + dropped - spare
-    return float64_of_bits((exponent << 52) + signed(product >> unsigned(dropped)) + (rest > half))
+    exponent = ((217706 * power) >> 16) + 1075 + dropped_bits - spare_bits
+    return float64_of_bits((exponent << 52) + mantissa)
 
 
 @helper
-def _read_number(data: Array, start: int) -> tuple[float, int]:
+def _read_sign(text: Array, at: int) -> tuple[bool, int]:
+    """Whether there is a minus at `at`, and the place after any sign."""
+    negative = text[unsigned(at)] == MINUS
+    return negative, at + (negative | (text[unsigned(at)] == PLUS))
+
+
+@helper
+def _read_number(text: Array, start: int) -> tuple[float, int]:
     """The number at `start` and where it ends. NaN if there is none, or it needs `float`."""
-    negative = data[unsigned(start)] == 45
-    first = start + (negative | (data[unsigned(start)] == 43))
-    digits, at = _digits(data, first, unsigned(0))
-    count, power = at - first, 0
-    if data[unsigned(at)] == 46:
-        digits, end = _digits(data, at + 1, digits)
+    negative, first = _read_sign(text, start)
+    digits, at = _append_digits(text, first, unsigned(0))
+    count = at - first
+    power = 0
+    if text[unsigned(at)] == POINT:
+        digits, end = _append_digits(text, at + 1, digits)
         power = at + 1 - end
-        count, at = count - power, end
-    if data[unsigned(at)] | 32 == 101:
-        minus = data[at + 1] == 45
-        after = at + 1 + (minus | (data[at + 1] == 43))
-        exponent, at = _digits(data, after, unsigned(0))
-        if not 0 < at - after < 9:
+        count -= power
+        at = end
+    if text[unsigned(at)] | LOWER_CASE == LETTER_E:
+        is_small, exponent_start = _read_sign(text, at + 1)
+        exponent, at = _append_digits(text, exponent_start, unsigned(0))
+        if not 0 < at - exponent_start < 9:
             return np.nan, at
-        power += -signed(exponent) if minus else signed(exponent)
-    if not 0 < count <= 19:
-        # 19 digits always fit, and leading zeros take no room.
-        while count > 19 and (data[first] == 48 or data[first] == 46):
-            count -= data[first] == 48
+        power += -signed(exponent) if is_small else signed(exponent)
+    if not 0 < count <= _MOST_DIGITS:
+        # Leading zeros take no room.
+        while count > _MOST_DIGITS and (text[first] == ZERO or text[first] == POINT):
+            count -= text[first] == ZERO
             first += 1
-        if count != 19:
+        if count != _MOST_DIGITS:
             return np.nan, at
 
     # Where both factors are exact, one rounding gives the right answer.
-    if digits > unsigned(1 << 53) or abs(power) > 22:
+    if digits > unsigned(1 << 53) or abs(power) >= len(TENS):
         value = _rounded(digits, power)
     elif power < 0:
         value = signed(digits) / TENS[unsigned(-power)]

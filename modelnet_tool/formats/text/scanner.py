@@ -2,43 +2,48 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.text.decimals import read_long, read_short
-from modelnet_tool.kernels.compiled import helper, kernel, unsigned
-from modelnet_tool.kernels.lanes import (
-    count_bits,
-    load64,
-    lowest_bit,
-    maximum,
-    without_lowest,
-)
+from modelnet_tool.formats.text.characters import LOWER_CASE, MINUS, NINE, PLUS
+from modelnet_tool.formats.text.decimals import BATCH, read_long, read_short
+from modelnet_tool.formats.text.words import count_words, find_words
 from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array
 
 NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
 LINE = re.compile(rb"[^\r\n]+")
-# Text is stored as a NaN whose bits are this plus its position. They lie above any number's.
-_TEXT = (0x7FF8 << 48) + 1
-_PADDING = b"\n" * 136
-_WORDS_AT_ONCE = 8
-# Text is scanned in pieces of whole lines, about this long, so that it is never copied whole.
-_PIECE = 1 << 18
+
 _LINE_END = re.compile(rb"[\r\n]")
+_DECIMAL_COMMA = re.compile(rb"[+-]?[\d.]*,\d+([eE][+-]?\d+)?")
+_UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?([ -~\r\n]\0){3}")
+_HTML_OPENINGS = (b"<!doctype", b"<html", b"<?xml", b"<head", b"<body", b"<!--")
+# A word that is text is stored as a NaN whose bits are this plus its place in the file. As int64,
+# those bits are greater than any number's.
+_TEXT = (0x7FF8 << 48) + 1
+# The kernels read past the end of their text, so they get a padded copy of it: about this many
+# bytes of whole lines at a time.
+_COPIED_BYTES = 1 << 18
+_PADDING = b"\n" * 136
+# `count_words` stops short of the end, and the other kernels write a little past theirs.
+_SPARE_ROOM = 96
+# Of each table that `scan_pieces` gives.
+_PIECE_BYTES = 1 << 20
 
 
 @dataclass
 class Table:
-    """The lines of a text that hold anything but a comment.
+    """The words of a text, with a row for each line that holds anything but a comment.
 
+    data: the whole text. separator: what ends a word, besides white space.
     values: (k,) float64, for each word its number, which may be `nan` or `inf`, or NaN for text.
     rows: (n + 1,) uint32, where each row starts in `values`, and where the last one ends.
     places: (n,) uint32, where each row starts in `data`.
     words: how many values are not finite.
+    reaches_end: False if it is a piece of the text, and more follows.
     """
 
     data: bytes
@@ -47,15 +52,23 @@ class Table:
     rows: Array
     places: Array
     words: int
+    reaches_end: bool = True
 
     def __len__(self) -> int:
         return len(self.places)
 
     def row(self, index: int) -> Array:
+        """The values of one row."""
         return self.values[self.rows[index] : self.rows[index + 1]]
 
     def row_of(self, value: int) -> int:
-        return int(np.searchsorted(self.rows, value, "right")) - 1
+        """The row that has this index of `values`."""
+        # A number of another type would have numpy convert all the rows.
+        return int(self.rows.searchsorted(np.uint32(value), "right")) - 1
+
+    def is_last(self, row: int) -> bool:
+        """Whether the text ends with this row, so that a fault in it may be a cut."""
+        return self.reaches_end and row == len(self) - 1
 
     def error(self, row: int, message: Text) -> DataError:
         """An error on the line of a row; past the last row, on the last line."""
@@ -64,10 +77,11 @@ class Table:
 
     def numbers(self, rows: Array, first: Array | int, count: int) -> Array:
         """(n, count) values of (n,) rows, from the column `first`; NaN past a row's end."""
-        at = (self.rows[rows].astype(np.int64) + first)[:, None] + np.arange(count)
-        present = at < self.rows[rows + 1, None]
-        found = np.full(at.shape, np.nan)
-        found[present] = self.values[at[present]]
+        starts = self.rows[rows].astype(np.int64) + first
+        indices = starts[:, None] + np.arange(count)
+        present = indices < self.rows[rows + 1, None]
+        found = np.full(indices.shape, np.nan)
+        found[present] = self.values[indices[present]]
         return found
 
     def is_text(self) -> Array:
@@ -75,19 +89,21 @@ class Table:
         return self.values.view(np.int64) >= _TEXT
 
     def word(self, value: int) -> bytes:
-        """What stands for one of `values` that is not finite."""
-        place = int(self.values[value : value + 1].view(np.int64)[0]) - _TEXT
+        """The word at this index of `values`, which is not finite there."""
+        place = int(self.values.view(np.int64)[value]) - _TEXT
         if place < 0:
             return b"%f" % self.values[value]
         text = self.data[place : place + 400]
+        # An ender, such as OBJ's slash, may be a word's first byte.
         return (text[:1] + text[1:].replace(self.separator, b" ")).split()[0]
 
     def refuse_word(self, value: int) -> DataError:
+        """The error for the word at this index of `values`, which should be a finite number."""
         word = self.word(value)
         shown = repr(word[:40].decode("utf-8", "replace"))
         if word in (b"nan", b"inf", b"-inf") or NUMBER.fullmatch(word):
             cause = f"{shown} is not a finite number; remove it or export the shape again"
-        elif re.fullmatch(rb"[+-]?[\d.]*,\d+([eE][+-]?\d+)?", word):
+        elif _DECIMAL_COMMA.fullmatch(word):
             cause = f"{shown} has a decimal comma; save the file with decimal points"
         elif b"," in word or b";" in word:
             cause = f"{shown} is not a number; separate all the numbers in the same way, by spaces"
@@ -102,8 +118,11 @@ class Table:
 
     def refuse_text(self, end: int | None = None) -> None:
         """Refuse text among the first `end` values, but let `nan` and `inf` pass."""
-        if self.words and (text := self.is_text()[:end]).any():
-            raise self.refuse_word(int(text.argmax()))
+        if not self.words:
+            return
+        is_text = self.is_text()[:end]
+        if is_text.any():
+            raise self.refuse_word(int(is_text.argmax()))
 
 
 def decoded(name: bytes) -> str:
@@ -126,11 +145,9 @@ def text_start(data: bytes) -> int:
     head = data[start : start + 512].lstrip().lower()
     if not head and not data[start:].strip():
         raise DataError("the file is empty; download or export it again", 1)
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or re.match(
-        rb"\0?([ -~\r\n]\0){3}", data
-    ):
+    if _UTF16.match(data):
         raise DataError("the file is UTF-16 text; save it as UTF-8", 1)
-    if head.startswith((b"<!doctype", b"<html", b"<?xml", b"<head", b"<body", b"<!--")):
+    if head.startswith(_HTML_OPENINGS):
         raise DataError("this is an HTML page, not a shape; download the raw file", 1)
     if head.startswith(b"version https://git-lfs"):
         raise DataError("this is a Git LFS pointer, not a shape; run `git lfs pull`", 1)
@@ -138,146 +155,116 @@ def text_start(data: bytes) -> int:
 
 
 def scan(
-    data: bytes, start: int, separator: bytes = b" ", keys: bytes = b"", ender: bytes = b""
+    data: bytes,
+    start: int,
+    separator: bytes = b" ",
+    keys: bytes = b"",
+    ender: bytes = b"",
+    end: int | None = None,
 ) -> Table:
-    """Read the text from `start`. Words end at white space, `separator` or a # comment.
+    """Read the text from `start` to `end`. Words end at white space, `separator` or a # comment.
 
     keys: for lines that begin with a keyword, which is left out. These are the first two bytes of
     one or two keywords, as in b"v f ". The row of any other line is empty.
     ender: a byte from which the rest of a word is left out.
     """
-    zero = data.find(b"\0", start)
+    if end is None:
+        end = len(data)
+    zero = data.find(b"\0", start, end)
     if zero >= 0:
         message = "the text holds a zero byte: the file is damaged or binary; get it again"
         raise DataError(message, line_at(data, zero))
-    most = _count(np.frombuffer(data, np.uint8), start, ord(separator))
-    # The count stops short of the end, and the kernels write a little past theirs.
-    values, (rows, places) = np.empty(most[0] + 96), np.empty((2, most[1] + 96), np.uint32)
-    ender, wanted = ender or separator, tuple((keys * 2)[:4] or bytes(4))
-    words = lines = unread = 0
-    while start < len(data):
-        cut = _LINE_END.search(data, start + _PIECE)
-        end = cut.end() if cut else len(data)
-        text = np.frombuffer(b"".join([memoryview(data)[start:end], _PADDING]), np.uint8)
+    ender = ender or separator
+    key_bytes = tuple((keys * 2)[:4]) if keys else (0, 0, 0, 0)
+
+    most_words, most_rows = count_words(np.frombuffer(data, np.uint8, end), start, ord(separator))
+    values = np.empty(most_words + _SPARE_ROOM)
+    rows = np.empty(most_rows + _SPARE_ROOM, np.uint32)
+    places = np.empty(most_rows + _SPARE_ROOM, np.uint32)
+    word = row = not_finite = 0
+    for first, last in _whole_lines(data, start, end, _COPIED_BYTES):
+        text = np.frombuffer(b"".join([memoryview(data)[first:last], _PADDING]), np.uint8)
         starts = np.empty(len(text) // 2, np.uint32)
-        count, more = _find_words(
-            text, ord(separator), wanted, starts, words, rows[lines:], start, places[lines:]
+        word_count, row_count = find_words(
+            text, ord(separator), key_bytes, starts, word, rows[row:], first, places[row:]
         )
-        padded = -(-count // 16) * 16
-        starts[count:padded] = starts[0]
-        own = values[words : words + count]
-        if read_short(text, starts[:padded], ord(ender), values[words:]) and read_long(
-            text, starts, ord(ender), own
-        ):
-            unread += _read_rest(data, start + starts[:count].astype(np.int64), ender, own)
-        start, words, lines = end, words + count, lines + more
-    rows[lines] = words
-    return Table(data, ender, values[:words], rows[: lines + 1], places[:lines], unread)
+        if _read_words(text, starts, word_count, ord(ender), values[word:]):
+            word_places = first + starts[:word_count].astype(np.int64)
+            not_finite += _read_rest(data, word_places, ender, values[word : word + word_count])
+        word += word_count
+        row += row_count
+    rows[row] = word
+    reaches_end = end == len(data)
+    return Table(data, ender, values[:word], rows[: row + 1], places[:row], not_finite, reaches_end)
 
 
-def _read_rest(data: bytes, places: Array, separator: bytes, values: Array) -> int:
-    """Settle the words that the kernels left, and count those that are not finite numbers."""
+def scan_pieces(
+    data: bytes, start: int, separator: bytes = b" ", end: int | None = None
+) -> Iterator[Table]:
+    """As `scan`, but a table for each megabyte or so, for a text too large to hold as float64."""
+    for first, last in _whole_lines(data, start, len(data) if end is None else end, _PIECE_BYTES):
+        yield scan(data, first, separator, end=last)
+
+
+def _whole_lines(data: bytes, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    """Cut a stretch of text into ones of whole lines, each a little over `size` bytes long."""
+    while start < end:
+        line_end = _LINE_END.search(data, start + size, end)
+        cut = line_end.end() if line_end else end
+        yield start, cut
+        start = cut
+
+
+def _read_words(text: Array, starts: Array, count: int, ender: int, values: Array) -> int:
+    """Read the first `count` words at `starts` into `values`, and give how many are left NaN."""
+    whole_batches = (count + BATCH - 1) // BATCH * BATCH
+    starts[count:whole_batches] = starts[0]
+    if not read_short(text, starts[:whole_batches], ender, values):
+        return 0
+    return read_long(text, starts, ender, values[:count])
+
+
+def _read_rest(data: bytes, places: Array, ender: bytes, values: Array) -> int:
+    """Settle the values that the kernels left NaN, and count those that are not finite numbers.
+
+    places: where the word of each value starts in `data`.
+    """
     unread = np.flatnonzero(np.isnan(values))
-    places, text = places[unread], np.frombuffer(data, np.uint8)
-    values.view(np.int64)[unread] = places + _TEXT
-    # A scan may be half NaN, so these are found without a loop.
-    negative = text[places] == ord("-")
-    first = places + (negative | (text[places] == ord("+")))
-    a, b, c, d = (text.take(first + k, mode="clip") | 32 for k in range(4))
-    ends = (first + 3 >= len(text)) | (d < ord("a")) | (d == ord("i"))
-    nan = (a == ord("n")) & (b == ord("a")) & (c == ord("n")) & ends
-    # Old Windows programs write 1.#QNAN and -1.#IND.
-    nan |= (a == ord("1")) & (b == ord(".")) & (c == ord("#")) & (d >= ord("a"))
-    infinite = (a == ord("i")) & (b == ord("n")) & (c == ord("f")) & ends
-    values[unread[nan]] = np.nan
-    values[unread[infinite]] = np.where(negative[infinite], -np.inf, np.inf)
+    places = places[unread]
+    values.view(np.int64)[unread] = _TEXT + places
 
-    hard = (a <= ord("9")) & ~nan
-    for index, place in zip(unread[hard].tolist(), places[hard].tolist(), strict=True):
-        found = NUMBER.match(data, place)
-        if found and data[found.end() : found.end() + 1] in b" \t\r\n#" + separator:
-            value = float(found[0].lower().replace(b"d", b"e"))
-            if abs(value) < np.inf and data[found.end() - 1 : found.end() + 1] != b".#":
-                values[index] = value
+    # A scan may be half NaN, so `nan` and `inf` are found without a loop, by four letters.
+    text = np.frombuffer(data, np.uint8)
+    negative = text[places] == MINUS
+    after_sign = places + (negative | (text[places] == PLUS))
+    letters = text.take(after_sign[:, None] + np.arange(4), mode="clip") | LOWER_CASE
+    first_three = np.ascontiguousarray(letters[:, :3]).view("S3")[:, 0]
+    letter_follows = letters[:, 3] >= ord("a")
+    # As in `nan`, `nan(ind)` and `infinity`, but not `nanny` or `info`.
+    ends_there = (after_sign + 3 >= len(text)) | ~letter_follows | (letters[:, 3] == ord("i"))
+    is_nan = (first_three == b"nan") & ends_there
+    # Old Windows programs write 1.#QNAN and -1.#IND.
+    is_nan |= (first_three == b"1.#") & letter_follows
+    is_infinite = (first_three == b"inf") & ends_there
+    values[unread[is_nan]] = np.nan
+    values[unread[is_infinite]] = np.where(negative[is_infinite], -np.inf, np.inf)
+
+    may_be_number = (letters[:, 0] <= NINE) & ~is_nan
+    for k in np.flatnonzero(may_be_number).tolist():
+        value = _hard_number(data, int(places[k]), ender)
+        if value is not None:
+            values[unread[k]] = value
     return len(unread) - int(np.isfinite(values[unread]).sum())
 
 
-# The kernels take 64 bytes at a time, as masks with a bit for each byte. A carry is the last bit
-# of the mask before.
-
-
-@helper
-def _classify(text: Array, at: int, separator: int) -> tuple[Any, Any]:
-    """The bytes that are in a word, and those that end a line."""
-    block = load64(text, at)
-    return (block > 32) & ~(block == separator), (block == 10) | (block == 13)
-
-
-@helper
-def _following(mask: Any, carry: Any) -> Any:
-    return mask << unsigned(1) | carry >> unsigned(63)
-
-
-@helper
-def _run_on(seeds: Any, runs: Any, carry: Any) -> Any:
-    """From each seed to the end of its run of bits, which is how far an addition carries."""
-    seeds = (seeds | carry >> unsigned(63)) & runs
-    return ((runs + seeds) ^ runs | seeds) & runs
-
-
-@kernel
-def _count(text: Array, start: int, separator: int) -> tuple[int, int]:
-    words = lines = 0
-    before = unsigned(0)
-    for at in range(start, len(text) - 64, 64):
-        inside, ends = _classify(text, at, separator)
-        words += count_bits(inside & ~_following(inside, before))
-        lines += count_bits(ends)
-        before = inside
-    return words, lines
-
-
-@kernel
-def _find_words(
-    text: Array,
-    separator: int,
-    keys: tuple[int, ...],
-    starts: Array,
-    words_before: int,
-    rows: Array,
-    bytes_before: int,
-    places: Array,
-) -> tuple[int, int]:
-    """Fill in where each word starts in this piece, and each row in the whole; count both."""
-    words = lines = 0
-    before, indent, comment, points = unsigned(0), unsigned(1 << 63), unsigned(0), unsigned(0)
-    for at in range(0, len(text) - 64, 64):
-        inside, ends = _classify(text, at, separator)
-        begins, before = inside & ~_following(inside, before), inside
-        earlier, indent = indent, _run_on(ends, ~inside, indent)
-        firsts = _following(indent, earlier) & inside
-        earlier, points = points, load64(text, at) == 46
-        skipped = (load64(text, at) == 35) & ~_following(points, earlier)
-        firsts &= ~skipped
-        if keys[0]:
-            # In lower case, and with any white space as a space.
-            a, b = load64(text, at) | 32, maximum(load64(text, at + 1), 32) | 32
-            skipped |= firsts & ~((a == keys[0]) & (b == keys[1]) | (a == keys[2]) & (b == keys[3]))
-            begins &= ~firsts
-        comment = _run_on(skipped, ~ends, comment)
-        begins &= ~comment
-
-        # Writing a fixed few at a time, wanted or not, keeps the branches predictable.
-        row, lines = lines, lines + count_bits(firsts)
-        while row < lines:
-            for _ in range(4):
-                earlier_words = count_bits(begins & (firsts - unsigned(1)) & ~firsts)
-                rows[unsigned(row)] = words_before + words + earlier_words
-                places[unsigned(row)] = bytes_before + at + lowest_bit(firsts)
-                row, firsts = row + 1, without_lowest(firsts)
-        word, words = words, words + count_bits(begins)
-        while word < words:
-            for _ in range(_WORDS_AT_ONCE):
-                starts[unsigned(word)] = at + lowest_bit(begins)
-                word, begins = word + 1, without_lowest(begins)
-    return words, lines
+def _hard_number(data: bytes, place: int, ender: bytes) -> float | None:
+    """The finite number that the word at `place` is, by Python's long arithmetic, or None."""
+    number = NUMBER.match(data, place)
+    if number is None:
+        return None
+    after = data[number.end() : number.end() + 1]
+    if after not in b" \t\r\n#" + ender or (after == b"#" and number[0].endswith(b".")):
+        return None
+    # Fortran writes its exponents with a D.
+    value = float(number[0].lower().replace(b"d", b"e"))
+    return value if abs(value) < np.inf else None

@@ -1,0 +1,119 @@
+"""Find where the words and lines of a text start.
+
+The kernels take a block of 64 bytes at a time, and work on masks: uint64 with a bit for each byte,
+the first byte lowest. What runs over from one block to the next is told by the last bit of the
+earlier block's mask.
+"""
+
+from typing import Any
+
+from modelnet_tool.formats.text.characters import HASH, LINE_FEED, LOWER_CASE, POINT, RETURN, SPACE
+from modelnet_tool.kernels.compiled import helper, kernel, unsigned
+from modelnet_tool.kernels.lanes import count_bits, load64, lowest_bit, maximum, without_lowest
+from modelnet_tool.model.arrays import Array
+
+_BLOCK = 64
+# Writing a fixed few at a time, wanted or not, keeps the branches predictable.
+_ROWS_AT_ONCE = 4
+_WORDS_AT_ONCE = 8
+
+
+@helper
+def _classify(text: Array, at: int, separator: int) -> tuple[Any, Any]:
+    """The masks of the bytes that are in a word, and of those that end a line."""
+    block = load64(text, at)
+    return (block > SPACE) & ~(block == separator), (block == LINE_FEED) | (block == RETURN)
+
+
+@helper
+def _following(mask: Any, earlier_mask: Any) -> Any:
+    """The bytes that come right after one of the mask."""
+    return mask << unsigned(1) | earlier_mask >> unsigned(63)
+
+
+@helper
+def _run_on(seeds: Any, runs: Any, earlier_result: Any) -> Any:
+    """From each seed to the end of its run of bits, which is how far an addition carries."""
+    seeds = (seeds | earlier_result >> unsigned(63)) & runs
+    return ((runs + seeds) ^ runs | seeds) & runs
+
+
+@helper
+def _begins_with_key(text: Array, at: int, keys: tuple[int, ...]) -> Any:
+    """The bytes at which either pair of `keys` stands, in any case and with any white space."""
+    first = load64(text, at) | LOWER_CASE
+    second = maximum(load64(text, at + 1), SPACE) | LOWER_CASE
+    return (first == keys[0]) & (second == keys[1]) | (first == keys[2]) & (second == keys[3])
+
+
+@kernel
+def count_words(text: Array, start: int, separator: int) -> tuple[int, int]:
+    """The numbers of words and of line ends from `start`, but for those in the last 64 bytes."""
+    words = lines = 0
+    earlier_in_word = unsigned(0)
+    for at in range(start, len(text) - _BLOCK, _BLOCK):
+        in_word, line_ends = _classify(text, at, separator)
+        words += count_bits(in_word & ~_following(in_word, earlier_in_word))
+        lines += count_bits(line_ends)
+        earlier_in_word = in_word
+    return words, lines
+
+
+@kernel
+def find_words(
+    text: Array,
+    separator: int,
+    keys: tuple[int, ...],
+    starts: Array,
+    words_before: int,
+    rows: Array,
+    bytes_before: int,
+    places: Array,
+) -> tuple[int, int]:
+    """Find the words and rows in a padded piece of whole lines, and give how many there are.
+
+    keys: two pairs of bytes, as `scan` takes them, or four zeros.
+    starts: gets each word's place in this piece.
+    rows, places: get each row's first word and first byte, counted from the start of the file.
+    """
+    words = lines = 0
+    earlier_in_word = earlier_points = comment = unsigned(0)
+    # From a line's end to the next word. The piece begins as if after a line's end.
+    indent = unsigned(1 << 63)
+    for at in range(0, len(text) - _BLOCK, _BLOCK):
+        in_word, line_ends = _classify(text, at, separator)
+        word_starts = in_word & ~_following(in_word, earlier_in_word)
+        earlier_in_word = in_word
+
+        earlier_indent = indent
+        indent = _run_on(line_ends, ~in_word, earlier_indent)
+        row_starts = _following(indent, earlier_indent) & in_word
+
+        # A # after a point is part of 1.#QNAN, and no comment.
+        points = load64(text, at) == POINT
+        comment_starts = (load64(text, at) == HASH) & ~_following(points, earlier_points)
+        earlier_points = points
+        row_starts &= ~comment_starts
+        if keys[0]:
+            comment_starts |= row_starts & ~_begins_with_key(text, at, keys)
+            word_starts &= ~row_starts
+        comment = _run_on(comment_starts, ~line_ends, comment)
+        word_starts &= ~comment
+
+        row = lines
+        lines += count_bits(row_starts)
+        while row < lines:
+            for _ in range(_ROWS_AT_ONCE):
+                before_row = (row_starts - unsigned(1)) & ~row_starts
+                rows[unsigned(row)] = words_before + words + count_bits(word_starts & before_row)
+                places[unsigned(row)] = bytes_before + at + lowest_bit(row_starts)
+                row_starts = without_lowest(row_starts)
+                row += 1
+        word = words
+        words += count_bits(word_starts)
+        while word < words:
+            for _ in range(_WORDS_AT_ONCE):
+                starts[unsigned(word)] = at + lowest_bit(word_starts)
+                word_starts = without_lowest(word_starts)
+                word += 1
+    return words, lines
