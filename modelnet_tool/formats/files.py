@@ -10,6 +10,7 @@ from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED, compose, mirrors, 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds import arrays
 from modelnet_tool.formats.clouds import writers as cloud_writers
+from modelnet_tool.formats.clouds.binary import read_bin
 from modelnet_tool.formats.clouds.las import read_las
 from modelnet_tool.formats.clouds.pcd import read_pcd
 from modelnet_tool.formats.clouds.text_cloud import read_text_cloud
@@ -17,9 +18,9 @@ from modelnet_tool.formats.history_note import read_note
 from modelnet_tool.formats.meshes import writers
 from modelnet_tool.formats.meshes.dae import read_dae
 from modelnet_tool.formats.meshes.gltf.reader import read_gltf
-from modelnet_tool.formats.meshes.obj import read_obj
-from modelnet_tool.formats.meshes.off import read_off
-from modelnet_tool.formats.meshes.ply import read_ply
+from modelnet_tool.formats.meshes.obj.reader import read_obj
+from modelnet_tool.formats.meshes.off.reader import read_off
+from modelnet_tool.formats.meshes.ply.reader import read_ply
 from modelnet_tool.formats.meshes.stl import read_stl
 from modelnet_tool.formats.meshes.three_mf import read_3mf
 from modelnet_tool.formats.reading import Reading, open_beside, read_file
@@ -47,6 +48,7 @@ class Format(NamedTuple):
 
 _EVERYTHING = (*ATTRIBUTE_NAMES, FIELDS)
 _TEXT_CLOUD = Format("text", read_text_cloud)
+_RAW_FLOATS = Format("cloud", read_bin)
 
 FORMATS = {
     ".off": Format("mesh", read_off, write_mesh=writers.write_off, axes=Z_UP_MIRRORED),
@@ -83,6 +85,8 @@ FORMATS = {
 
 def format_of(suffix: str) -> Format:
     """The format of a suffix in lower case. Only a user's pattern selects one not in FORMATS."""
+    if suffix == ".bin":
+        return _RAW_FLOATS
     return FORMATS.get(suffix, _TEXT_CLOUD)
 
 

@@ -121,3 +121,55 @@ def test_geometry_opens_no_other_file_and_is_freed_at_once():
         assert vertices() is None
     finally:
         gc.enable()
+
+
+def paint_of(statements, **libraries):
+    for name, text in libraries.items():
+        write(f"{name}.mtl", text)
+    return read_mesh(write("m.obj", statements + L_OBJ)).details.paint()
+
+
+@pytest.mark.parametrize("statements", ["mtllib b.mtl a.mtl\n", "mtllib b.mtl\nmtllib a.mtl\n"])
+def test_the_first_library_that_defines_a_material_counts(statements):
+    paint = paint_of(statements + "usemtl m\n", b="newmtl m\nKd 0 0 1", a="newmtl m\nKd 1 0 0")
+    assert [material.color for material in paint.materials] == [(0, 0, 1)]
+
+
+def test_with_no_usemtl_the_only_material_is_on_every_face():
+    paint = paint_of("mtllib a.mtl\n", a="newmtl m\nKd 1 0 0\n")
+    assert paint.materials[0].color == (1, 0, 0) and paint.material_ids.tolist() == [0] * 6
+    assert paint_of("mtllib a.mtl\n", a="newmtl m\nKd 1 0 0\nnewmtl n\nKd 0 1 0\n") is None
+
+
+@pytest.mark.parametrize(
+    ("comments", "expected"),
+    [
+        ("# Blender 4.2.0 MTL File: 'None'\n# www.blender.org\n", [188, 124, 3]),
+        ("\n#\n# Blender MTL File: 'a.blend'\n", [188, 124, 3]),
+        ("# Wings 3D\n# For use in Blender\n", [128, 51, 0]),
+    ],
+)
+def test_kd_is_linear_light_if_the_first_comment_names_blender(comments, expected):
+    paint = paint_of("mtllib a.mtl\nusemtl m\n", a=comments + "newmtl m\nKd 0.5 0.2 0.001\n")
+    assert np.rint(np.multiply(paint.materials[0].color, 255)).tolist() == expected
+
+
+def test_a_material_that_no_library_has_is_named():
+    paint = paint_of("mtllib a.mtl\nusemtl unused\nusemtl oak\n", a="newmtl pine\nKd 1 0 0\n")
+    assert paint.unreadable == ("the undefined material 'oak'",)
+    assert paint.materials[0].color is None
+
+
+@pytest.mark.parametrize(
+    ("library", "word"),
+    [("Kd spectral oak.rfl", "Kd"), ("map_Kd oak.png", "no coordinates")],
+)
+def test_a_colour_that_cannot_be_read_is_called_that(library, word):
+    (kind,) = paint_of("mtllib a.mtl\nusemtl m\n", a=f"newmtl m\n{library}\n").unreadable
+    assert word in kind
+
+
+def test_a_cloud_takes_the_fields_that_were_asked_for():
+    reading = Reading(pytest.fail, ("x", "y", "z", "heat", "tooth"), "tooth", ("heat",))
+    cloud = parse(b"v 1 2 3 0.5 7\nv 4 5 6 0.25 9\n", ".obj", "", reading)
+    assert cloud.fields["heat"].tolist() == [0.5, 0.25] and cloud.parts.tolist() == [7, 9]

@@ -191,6 +191,32 @@ def test_face_colours_follow_their_faces():
     assert read_mesh(write("m.off", CLEAN)).details.paint() is None
 
 
+def test_each_face_has_its_own_range_of_colours():
+    faces = "3 0 1 2 255 51 0\n3 0 3 1 1 0.2 0\n3 0 2 3 0 0 1\n3 1 3 2 0 0 1 255\n"
+    details = read_mesh(write("m.off", f"OFF\n4 4 0\n{V}{faces}")).details
+    expected = [[1, 0.2, 0], [1, 0.2, 0], [0, 0, 1], [0, 0, 1 / 255]]
+    np.testing.assert_allclose(corner_colors(details)[:, 0], expected)
+    assert not details.paint().unreadable
+
+
+@pytest.mark.parametrize(
+    ("text", "word"),
+    [
+        (f"OFF\n4 4 0\n{V}{each_line(F, ' 7')}", "colour map"),
+        (f"COFF\n4 4 0\n{each_line(V, ' 7')}{F}", "colour map"),
+        (f"OFF\n4 4 0\n{V}{each_line(F, ' 300 0 0')}", "out of range"),
+        (f"COFF\n4 4 0\n{each_line(V, ' -1 0 0 1')}{F}", "out of range"),
+    ],
+)
+def test_colours_that_cannot_be_read_are_called_that(text, word):
+    paint = read_mesh(write("m.off", text)).details.paint()
+    assert paint.colors is None and word in paint.unreadable[0]
+
+
+def test_a_binary_face_with_a_colour_count_of_zero_has_no_colour():
+    assert read_mesh(write("m.off", binary(">", struct.pack(">i", 0)))).details.paint() is None
+
+
 def test_input_past_a_limit_is_refused_under_a_memory_cap():
     resource = pytest.importorskip("resource")
 

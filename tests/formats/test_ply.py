@@ -1,5 +1,6 @@
 import pickle
 import struct
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,6 +9,8 @@ from helpers import area_of, at_corners, corner_colors, lump, write
 from test_obj import HOOK
 
 from modelnet_tool import DataError, read_cloud, read_mesh
+from modelnet_tool.formats.files import parse, read_shape
+from modelnet_tool.formats.reading import Reading
 
 ENCODINGS = {"ascii": "", "binary_little_endian": "<", "binary_big_endian": ">"}
 CODES = {"uchar": "B", "ushort": "H", "int": "i", "uint": "I", "float": "f", "double": "d"}
@@ -185,3 +188,90 @@ def test_a_bad_file_is_refused_with_its_line_and_cause(content, line, cause):
     with pytest.raises(DataError, match=cause) as caught:
         read_mesh(write("m.ply", content))
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_any_property_of_the_faces_or_vertices_gives_parts(encoding):
+    properties = f"{XYZ},float nx,float ny,float nz,float scalar_Tooth"
+    vertex = ("vertex", properties, [(x, y, 0, 0, 0, 1, x) for x, y in HOOK])
+    face = ("face", f"{INDICES},ushort Object_ID", [(f, 10 * k) for k, f in enumerate(FACES)])
+    mesh = read_mesh(write("m.ply", ply([vertex, face], encoding)))
+    assert mesh.details.field_names() == ("Object_ID", "scalar_Tooth")
+    objects = mesh.details.parts("object_id")
+    assert not objects.on_vertices and (objects.labels == 10 * mesh.face_ids).all()
+    teeth = mesh.details.parts("tooth")
+    assert teeth.on_vertices and teeth.labels.tolist() == [x for x, _ in HOOK]
+    assert mesh.details.parts("label") is None and mesh.details.parts("jaw") is None
+
+
+def test_two_properties_that_could_be_the_label_are_refused_with_a_way_to_choose():
+    vertex = ("vertex", f"{XYZ},int class,int part", [(x, y, 0, x, y) for x, y in HOOK])
+    details = read_mesh(write("m.ply", ply([vertex, MIXED[1]]))).details
+    with pytest.raises(DataError, match='parts="part"'):
+        details.parts("label")
+    assert details.parts("part").labels.tolist() == [y for _, y in HOOK]
+
+
+def test_packed_colours_are_called_unreadable():
+    vertex = ("vertex", f"{XYZ},uint rgba", [(x, y, 0, 255) for x, y in HOOK])
+    paint = read_mesh(write("m.ply", ply([vertex, MIXED[1]]))).details.paint()
+    assert paint.unreadable == ("the property rgba",)
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("first", [[], RICH[:1]], ids=["alone", "after a camera"])
+def test_a_cloud_takes_the_fields_that_were_asked_for(encoding, first):
+    vertex = ("vertex", f"{XYZ},float heat,int tooth", [(1, 2, 3, 0.5, 7), (4, 5, 6, 0.25, 9)])
+    cloud = read_shape(write("c.ply", ply([*first, vertex], encoding)), None, "tooth", ("heat",))
+    assert cloud.fields["heat"].tolist() == [0.5, 0.25] and cloud.parts.tolist() == [7, 9]
+
+
+def long_scan(encoding, repeats):
+    """A thousand coloured points so many times over, and a camera. Gives the file and its rows."""
+    rng = np.random.default_rng(0)
+    points = rng.integers(1, 2**16, (1000, 3)) / 64
+    rows = [(*p, *c) for p, c in zip(points, rng.integers(0, 256, (1000, 3)), strict=True)]
+    vertex = ("vertex", f"{XYZ},uchar red,uchar green,uchar blue", rows)
+    body = ply([vertex], encoding).partition(b"end_header\n")[2]
+    data = ply([vertex, SCAN[2]], encoding).replace(b"vertex 1000", b"vertex %d000" % repeats)
+    return data.replace(body, body * repeats), np.tile(rows, (repeats, 1))
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "binary_big_endian"])
+def test_a_large_cloud_needs_little_memory_besides_its_file(encoding):
+    data, rows = long_scan(encoding, 1000)
+    parse(ply(SCAN, encoding), ".ply", "", Reading(None))
+    tracemalloc.start()
+    try:
+        cloud = parse(data, ".ply", "", Reading(None))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (cloud.points == rows[:, :3]).all() and (cloud.colors == rows[:, 3:]).all()
+    assert peak < 40 * len(rows)
+
+
+@pytest.mark.parametrize(
+    ("last_lines", "line", "cause"),
+    [
+        ([b"1 2 3 4 5", b"1"], 60_012, "5 numbers.*mend it"),
+        ([b"1 x 3 4 5 6", b"1"], 60_012, "'x' is text"),
+        ([b"1 2 3 4"], 60_012, "4 numbers.*truncated"),
+        ([], 60_011, "after 59,999 of its 60,000 vertex"),
+        ([b"1 2 3 4 5 6"], 60_012, "after 0 of its 1 camera"),
+        ([b"1 2 3 4 5 6", b"1", b"2"], 60_014, "more lines"),
+    ],
+)
+def test_a_fault_far_into_a_text_cloud_keeps_its_line(last_lines, line, cause):
+    lines = long_scan("ascii", 60)[0].splitlines()[:-2]
+    with pytest.raises(DataError, match=cause) as caught:
+        read_cloud(write("c.ply", b"\n".join(lines + last_lines)))
+    assert caught.value.line == line
+
+
+def test_a_text_value_that_its_declared_type_cannot_hold_is_kept():
+    data = long_scan("ascii", 60)[0].replace(b"uchar blue", b"uchar label")
+    lines = data.splitlines()
+    lines[-2] = b"1 2 3 4 5 -70000"
+    expected = [int(line.split()[-1]) for line in lines[12:-1]]
+    assert read_cloud(write("c.ply", b"\n".join(lines))).parts.tolist() == expected

@@ -78,3 +78,9 @@ def test_what_trimesh_writes_is_read(kind):
     solid = trimesh.Trimesh(*lump(0), process=False).subdivide().subdivide().subdivide()
     mesh = read_mesh(write("m.stl", solid.export(file_type=kind)))
     np.testing.assert_allclose(mesh.vertices[mesh.triangles], solid.triangles, rtol=1e-6)
+
+
+def test_facet_colours_are_called_unreadable():
+    for content in (binary(b"COLOR=\xff\0\0\xff"), binary()[:-2] + b"\x1f\x80"):
+        assert read_mesh(write("m.stl", content)).details.paint().unreadable
+    assert read_mesh(write("m.stl", binary()[:-2] + b"  ")).details.paint() is None

@@ -1,16 +1,14 @@
-"""What the readers of OFF, OBJ and PLY share: faces to a mesh, and values to its corners."""
+"""What the readers of meshes share: faces to a mesh, and values to its corners."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.clouds.columns import unit_colors
 from modelnet_tool.geometry.triangulate import BadFace, triangulate
 from modelnet_tool.messages import Text
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.details import CornerValues
+from modelnet_tool.model.details import CornerValues, Paint
 from modelnet_tool.model.mesh import Mesh, Polygons
 from modelnet_tool.model.notes import Note
 
@@ -27,7 +25,10 @@ class NotFiniteError(DataError):
 
 
 def build_mesh(vertices: Array, polygons: Polygons, on_vertex: Blame, on_face: Blame) -> Mesh:
-    """The mesh of (v, 3) float64 vertices and faces whose corners are all in range."""
+    """The mesh of (v, 3) float64 vertices and faces whose corners are all in range.
+
+    on_vertex, on_face: make the errors for a vertex that is not finite, and for a tangled face.
+    """
     dropped = 0
     try:
         if not np.isfinite(vertices).all():
@@ -94,26 +95,53 @@ def strip_triangles(corners: Array, fan: bool = False) -> Array:
     return triangles
 
 
+def bad_index(index: float, vertex_count: int, first: int = 0) -> str:
+    """The message for a face's index that names no vertex, in a format that counts from `first`."""
+    last = first + vertex_count - 1
+    return (
+        f"face uses vertex {index:.15g}, but there are only {vertex_count} ({first} to {last}); "
+        "mend the index"
+    )
+
+
+def face_sizes(mesh: Mesh) -> Array:
+    """(f,) int32: the number of corners of each face in the mesh's file."""
+    if mesh.polygons:
+        return mesh.polygons.sizes
+    return np.full(len(mesh.triangles), 3, np.int32)
+
+
+def corners_of_faces(face_ids: Array) -> Array:
+    """The (t, 3) rows by which all three corners of a triangle take the value of its (t,) face."""
+    return face_ids[:, None].repeat(3, axis=1)
+
+
 def corner_values(values: Array, corners: Array) -> CornerValues | None:
-    """(n, k) values and their (t, 3) rows, with -1 for each triangle that lacks a finite one."""
-    # The row -1 is the one that is added here.
-    finite = np.append(np.isfinite(values).all(axis=1), False)
-    usable = finite[corners[:, 0]] & finite[corners[:, 1]] & finite[corners[:, 2]]
-    if not usable.any():
+    """(n, k) values and their (t, 3) rows, with -1 for each triangle that lacks a finite one.
+
+    None if every triangle does.
+    """
+    # The entry that is added here is for the row -1.
+    is_finite = np.append(np.isfinite(values).all(axis=1), False)
+    is_usable = is_finite[corners[:, 0]] & is_finite[corners[:, 1]] & is_finite[corners[:, 2]]
+    if not is_usable.any():
         return None
     corners = corners.astype(np.int32)
-    corners[~usable] = -1
-    return CornerValues(np.where(finite[:-1, None], values, 0), corners)
+    corners[~is_usable] = -1
+    return CornerValues(np.where(is_finite[:-1, None], values, 0), corners)
 
 
-def vertex_colors(colors: Array, triangles: Array, dtype: Any = None) -> CornerValues | None:
-    """From (v, 3) colours as a file has them, which are NaN where it has none."""
-    return corner_values(unit_colors(colors, dtype), triangles)
+def paint_of_colors(given: Array, colors: Array, corners: Array) -> Paint | None:
+    """The paint of a mesh whose vertices or faces have colours, or None if none has one.
 
-
-def face_colors(colors: Array, face_ids: Array, dtype: Any = None) -> CornerValues | None:
-    """From (f, 3) colours as a file has them, and the (t,) face of each triangle."""
-    return vertex_colors(colors, face_ids[:, None].repeat(3, axis=1), dtype)
+    given: (n, 3), as the file has them, and NaN where it has none.
+    colors: the same in 0 to 1, and NaN also where they are out of range.
+    corners: (t, 3), the row for each corner of each triangle.
+    """
+    paint = Paint(colors=corner_values(colors, corners))
+    if (np.isfinite(given) & np.isnan(colors)).any():
+        paint.unreadable = ("values out of range",)
+    return paint if paint.colors or paint.unreadable else None
 
 
 def texture_coordinates(uvs: Array, corners: Array) -> CornerValues | None:

@@ -5,104 +5,164 @@ import re
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.formats.meshes.faces import NotFiniteError, drop_non_finite
 from modelnet_tool.formats.reading import Reading, refuse_text_mode
 from modelnet_tool.formats.text.scanner import LINE, Table, line_at, scan, text_start
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.details import GivenDetails, Paint
 from modelnet_tool.model.mesh import Mesh
+from modelnet_tool.model.notes import Note
 
-_COUNT, _FIRST_FACET = 80, 84
-_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("spare", "<u2")])
-_END = re.compile(rb"end[ \t]*solid[^\r\n\0]*", re.IGNORECASE)
-_FACET_WORD = re.compile(rb"(?<!\S)(?:facet|vertex|solid)\s", re.IGNORECASE)
-_BEFORE_KEYWORD = re.compile(rb"[ \t](?=vertex\s|end[ \t]*loop)", re.IGNORECASE)
+# A binary file has a header, a uint32 count, and then its facets.
+_HEADER_BYTES = 80
+_FIRST_FACET = 84
+_FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
+# Programs keep a colour in a facet's attribute in two ways that contradict each other. VisCAM sets
+# this bit where there is one, and Materialise says so in the header.
+_COLOR_BIT = 0x8000
+_COLOR_HEADER = b"COLOR="
+
+_END_OF_SOLID = re.compile(rb"end[ \t]*solid[^\r\n\0]*", re.IGNORECASE)
+_KEYWORD = re.compile(rb"(?<!\S)(?:facet|vertex|solid)\s", re.IGNORECASE)
+_SPACE_BEFORE_STATEMENT = re.compile(rb"[ \t](?=vertex\s|end[ \t]*loop)", re.IGNORECASE)
 # This many bytes at either end of a text file nearly always show its keywords.
 _GLIMPSE = 1024
 
 
 def read_stl(data: bytes, reading: Reading) -> Mesh:
+    """The mesh of all the solids in a file."""
     # A binary header may begin with `solid` too. But four bytes of text make a count that no
     # file within the size limit could hold.
-    count = int.from_bytes(data[_COUNT:_FIRST_FACET], "little")
+    count = int.from_bytes(data[_HEADER_BYTES:_FIRST_FACET], "little")
     room = (len(data) - _FIRST_FACET) // _FACET.itemsize
     if 0 < count <= room:
-        vertices = _read_binary(data, count)
-    elif b"\0" in (head := data[:_GLIMPSE]) and b"vertex" not in head.replace(b"\0", b"").lower():
+        return _read_binary(data, count)
+    head = data[:_GLIMPSE]
+    # UTF-16 text has zero bytes too, and gets a message of its own.
+    if b"\0" in head and b"vertex" not in head.replace(b"\0", b"").lower():
         message = f"the binary STL has room for {max(room, 0):,} triangles, but says {count:,}"
         cause = "it is truncated; get it again" if count else "export it again, with its faces"
         raise DataError(f"{message}: {cause}")
-    else:
-        vertices = _read_text(data)
-    corners = np.arange(len(vertices), dtype=np.int32)
-    return Mesh.unchecked(vertices, corners.reshape(-1, 3), corners[: len(corners) // 3].copy())
+    return _read_text(data)
 
 
-def _read_binary(data: bytes, count: int) -> Array:
+def _mesh_of(vertices: Array, are_finite: bool) -> Mesh:
+    """The mesh in which each three of the (3t, 3) float64 vertices make a triangle."""
+    triangles = np.arange(len(vertices), dtype=np.int32).reshape(-1, 3)
+    face_ids = np.arange(len(triangles), dtype=np.int32)
+    if are_finite:
+        return Mesh.unchecked(vertices, triangles, face_ids)
+    vertices, triangles, dropped = drop_non_finite(vertices, triangles)
+    return Mesh.unchecked(vertices, triangles, face_ids).noting({Note.NOT_FINITE_FACES: dropped})
+
+
+def _read_binary(data: bytes, count: int) -> Mesh:
     end = _FIRST_FACET + count * _FACET.itemsize
     refuse_text_mode(data, 0, len(data) - end)
-    if len(data) > end and (len(data) - end) % _FACET.itemsize == 0:
-        more = np.frombuffer(data, _FACET, offset=end)
-        with np.errstate(all="ignore"):
-            squares = np.square(more["normal"]).sum(axis=1)
-            facets = ((np.abs(squares - 1) < 0.01) | (squares == 0)) & more["corners"].any(axis=1)
-        if facets.all() and len(set(data[end : end + _FACET.itemsize])) > 2:
-            message = f"the binary STL holds {count + len(more):,} triangles, but says {count:,}"
-            raise DataError(f"{message}; export it again")
+    uncounted = _facets_after(data, end)
+    if uncounted:
+        message = f"the binary STL holds {count + uncounted:,} triangles, but says {count:,}"
+        raise DataError(f"{message}; export it again")
+
+    facets = np.frombuffer(data, _FACET, count, _FIRST_FACET)
     vertices = np.empty((count, 9))
-    bad = _widen(np.frombuffer(data, _FACET, count, _FIRST_FACET)["corners"], vertices)
-    if bad:
-        facet = np.isfinite(vertices).all(axis=1).argmin()
-        raise DataError(f"triangle {facet} (from 0) is not finite; export the shape again")
-    return vertices.reshape(-1, 3)
+    are_finite, attribute_bits = _widen(facets["corners"], facets["attribute"], vertices)
+    try:
+        mesh = _mesh_of(vertices.reshape(-1, 3), are_finite)
+    except NotFiniteError as error:
+        raise DataError(f"triangle {error.vertex // 3} (from 0): " + error.reason) from None
+    if attribute_bits & _COLOR_BIT or _COLOR_HEADER in data[:_HEADER_BYTES]:
+        mesh.details = GivenDetails(Paint(unreadable=("an STL's facet colours",)), None)
+    return mesh
 
 
-def _read_text(data: bytes) -> Array:
+def _facets_after(data: bytes, end: int) -> int:
+    """How many facets follow the counted ones, which stop at `end`. Mere padding gives 0."""
+    spare_bytes = len(data) - end
+    if not spare_bytes or spare_bytes % _FACET.itemsize:
+        return 0
+    facets = np.frombuffer(data, _FACET, offset=end)
+    with np.errstate(all="ignore"):
+        squares = np.square(facets["normal"]).sum(axis=1)
+        has_normal = (np.abs(squares - 1) < 0.01) | (squares == 0)
+        has_corners = facets["corners"].any(axis=1)
+    is_padding = len(set(data[end : end + _FACET.itemsize])) <= 2
+    if is_padding or not (has_normal & has_corners).all():
+        return 0
+    return len(facets)
+
+
+def _read_text(data: bytes) -> Mesh:
     start = text_start(data)
     # A solid's name may be padded with zero bytes.
-    if (first := LINE.match(data, start, _GLIMPSE)) and b"\0" in first[0]:
-        start = first.end()
-    ends = [*_END.finditer(data, max(len(data) - _GLIMPSE, 0))] or [*_END.finditer(data)]
-    if not ends and not _FACET_WORD.search(data[start:]):
-        raise DataError("this is not a whole STL file, in text or binary; export it again", 1)
-    if not ends or _FACET_WORD.search(data, ends[-1].end()):
-        message = "the STL is truncated: it doesn't end with `endsolid`; get it again"
-        raise DataError(message, line_at(data, len(data.rstrip())))
-    if data[ends[-1].end() :].strip():
-        data = data[: ends[-1].end()]
-    table = scan(data, start, keys=b"ve")
-    if not len(table.values) or table.words or _odd_row(table.rows) >= 0:
+    first_line = LINE.match(data, start, _GLIMPSE)
+    if first_line and b"\0" in first_line[0]:
+        start = first_line.end()
+    end = _end_of_last_solid(data, start)
+
+    # Only the lines `vertex` get numbers.
+    table = scan(data, start, keys=b"ve", end=end)
+    if not len(table.values) or table.words or _first_odd_row(table.rows) >= 0:
         # Some programs put several statements on a line.
-        table = scan(_BEFORE_KEYWORD.sub(b"\n", data), start, keys=b"ve")
+        table = scan(_SPACE_BEFORE_STATEMENT.sub(b"\n", data), start, keys=b"ve", end=end)
+        # No byte has moved, and a message should count the lines of the file as it is.
         table.data = data
         _check_facets(table)
-    return table.values.reshape(-1, 3)
+    try:
+        return _mesh_of(table.values.reshape(-1, 3), are_finite=not table.words)
+    except NotFiniteError as error:
+        raise table.error(table.row_of(3 * error.vertex), error.reason) from None
+
+
+def _end_of_last_solid(data: bytes, start: int) -> int:
+    """Where the last line `endsolid` ends. Spare bytes may follow, but no more facets."""
+    ends = list(_END_OF_SOLID.finditer(data, max(len(data) - _GLIMPSE, 0)))
+    if not ends:
+        ends = list(_END_OF_SOLID.finditer(data))
+    if not ends and not _KEYWORD.search(data[start:]):
+        raise DataError("this is not a whole STL file, in text or binary; export it again", 1)
+    if not ends or _KEYWORD.search(data, ends[-1].end()):
+        message = "the STL is truncated: it doesn't end with `endsolid`; get it again"
+        raise DataError(message, line_at(data, len(data.rstrip())))
+    return max(ends[-1].end(), start)
 
 
 def _check_facets(table: Table) -> None:
-    table.require_numbers()
-    if (row := _odd_row(table.rows)) >= 0:
-        if (width := len(table.row(row))) != 3:
+    """Refuse a table that is not facets of three vertices, each of three numbers."""
+    table.refuse_text()
+    row = _first_odd_row(table.rows)
+    if row >= 0:
+        width = len(table.row(row))
+        if width != 3:
             raise table.error(row, f"a vertex has {width} numbers, not 3; mend the line")
-        message = "a facet doesn't have three vertices; export the mesh as triangles"
-        raise table.error(row, message)
+        raise table.error(row, "a facet doesn't have three vertices; export the mesh as triangles")
     if not len(table.values):
         raise table.error(0, "the STL has no facets: the shape is empty")
 
 
 @kernel
-def _widen(corners: Array, vertices: Array) -> bool:
-    """Copy (t, 9) float32 to float64, and say whether any is not finite."""
-    bad = False
+def _widen(corners: Array, attributes: Array, vertices: Array) -> tuple[bool, int]:
+    """Copy (t, 9) float32 corners to float64 `vertices`.
+
+    Gives whether all are finite, and the bits that are set in any of the (t,) attributes.
+    """
+    are_finite = True
+    attribute_bits = 0
     for facet in range(len(corners)):
+        attribute_bits |= attributes[facet]
         for k in range(9):
             vertices[facet, k] = corners[facet, k]
-            bad |= not abs(corners[facet, k]) < np.inf
-    return bad
+            are_finite &= abs(corners[facet, k]) < np.inf
+    return are_finite, attribute_bits
 
 
 @kernel
-def _odd_row(rows: Array) -> int:
-    """The first row that is not one of three in a run, each of three numbers; else -1."""
+def _first_odd_row(rows: Array) -> int:
+    """The first of a table's rows that is not one of a run of three, each of three numbers.
+
+    Empty rows part the runs. Gives -1 if all is well.
+    """
     run = 0
     for row in range(len(rows) - 1):
         width = rows[row + 1] - rows[row]

@@ -1,80 +1,115 @@
-"""Write clouds as PLY, and meshes as OFF, OBJ, PLY, STL and GLB."""
+"""Write meshes as OFF, OBJ, PLY, STL and GLB, and clouds as PLY.
+
+Of a mesh, only the geometry is written. Each file has a note of what its format can't say.
+"""
 
 import numpy as np
 
 from modelnet_tool.axes import UNTURNED, Z_UP_MIRRORED
+from modelnet_tool.errors import UsageError
 from modelnet_tool.formats.history_note import write_note
+from modelnet_tool.formats.meshes.faces import face_sizes
 from modelnet_tool.formats.text.printer import print_faces, print_rows
 from modelnet_tool.geometry.frame import in_space
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.history import History
 from modelnet_tool.model.mesh import Mesh, Polygons
 from modelnet_tool.model.point_data import attribute_of
 
 # Only normalised meshes are written, and this keeps more of them than float32 does.
-_MESH_DECIMALS = [8] * 3
-_PLY_TYPES = {"<f8": "double", "<f4": "float", "<i4": "int", "|u1": "uchar"}
+_MESH_DECIMALS = [8, 8, 8]
+_STL_HEADER_BYTES = 80
+_PLY_TYPES = {"float64": "double", "float32": "float", "int32": "int", "uint8": "uchar"}
 
 
 def write_off(mesh: Mesh) -> bytes:
+    """An OFF file, with the mesh's polygons as they were read."""
     header = f"OFF\n{len(mesh.vertices)} {mesh.face_count} 0\n".encode()
     vertices = print_rows(mesh.vertices, _MESH_DECIMALS, " ")
-    # At the end, since many scripts take the second line for the counts.
-    note = _note(mesh, "# {}\n", usual=Z_UP_MIRRORED).encode()
-    return b"".join([header, vertices, print_faces(_polygons(mesh), obj=False), note])
+    faces = print_faces(_polygons(mesh), obj=False)
+    # The note is at the end, since many scripts take the second line for the counts.
+    note = _note_line("#", mesh.history, usual_axes=Z_UP_MIRRORED)
+    return b"".join([header, vertices, faces, note.encode()])
 
 
 def write_obj(mesh: Mesh) -> bytes:
+    """An OBJ file, with the mesh's polygons as they were read."""
+    note = _note_line("#", mesh.history)
     vertices = print_rows(mesh.vertices, _MESH_DECIMALS, " ", lead="v")
-    return _note(mesh, "# {}\n").encode() + vertices + print_faces(_polygons(mesh), obj=True)
+    faces = print_faces(_polygons(mesh), obj=True)
+    return b"".join([note.encode(), vertices, faces])
 
 
 def write_stl(mesh: Mesh) -> bytes:
+    """A binary STL file, whose header is the note."""
     from trimesh import Trimesh
 
     data = Trimesh(mesh.vertices, mesh.triangles, process=False).export(file_type="stl")
-    return _note(mesh, "{}").encode().ljust(80, b"\0") + data[80:]
+    header = write_note(mesh.history).encode().ljust(_STL_HEADER_BYTES, b"\0")
+    return header + data[_STL_HEADER_BYTES:]
 
 
 def write_glb(mesh: Mesh) -> bytes:
+    """A binary glTF file, with the note among its scene's extras."""
     from trimesh import Scene, Trimesh
 
     scene = Scene(Trimesh(mesh.vertices, mesh.triangles, process=False))
-    if note := _note(mesh, "{}", usual=UNTURNED):
+    note = write_note(mesh.history, usual_axes=UNTURNED)
+    if note:
         scene.metadata["note"] = note
     return scene.export(file_type="glb")
 
 
-def write_ply_cloud(cloud: Cloud) -> bytes:
-    columns = dict(zip("xyz", in_space(cloud.points).T, strict=True))
-    for name, values in cloud.point_data.items():
-        columns |= zip(attribute_of(name).columns, values.reshape(len(values), -1).T, strict=True)
-    return _ply(cloud, columns)
-
-
 def write_ply_mesh(mesh: Mesh) -> bytes:
+    """A binary PLY file of triangles."""
     faces = np.empty(len(mesh.triangles), [("size", "u1"), ("corners", "<i4", 3)])
-    faces["size"], faces["corners"] = 3, mesh.triangles
-    header = f"element face {len(faces)}\nproperty list uchar int vertex_indices\n"
-    return _ply(mesh, dict(zip("xyz", mesh.vertices.T, strict=True)), header) + faces.tobytes()
+    faces["size"] = 3
+    faces["corners"] = mesh.triangles
+    return _ply(mesh.history, _positions(mesh.vertices), faces)
 
 
-def _ply(shape: Mesh | Cloud, columns: dict[str, Array], more_header: str = "") -> bytes:
-    types = {name: values.dtype.newbyteorder("<").str for name, values in columns.items()}
-    rows = np.empty(len(columns["x"]), list(types.items()))
-    note = _note(shape, "comment {}\n")
-    header = f"ply\nformat binary_little_endian 1.0\n{note}element vertex {len(rows)}\n"
+def write_ply_cloud(cloud: Cloud) -> bytes:
+    """A binary PLY file with every entry of `point_data`. Further fields keep their names."""
+    columns = _positions(in_space(cloud.points))
+    for entry, values in cloud.point_data.items():
+        names = attribute_of(entry).columns
+        for name, column in zip(names, values.reshape(len(values), -1).T, strict=True):
+            # A header is words on lines, so other readers would stumble on a name with a space.
+            property_name = "_".join(name.split())
+            if not property_name or property_name in columns or not property_name.isprintable():
+                message = f"a PLY file can't have a further property called {name!r}"
+                raise UsageError(f"{message}; rename that field, or write .npz")
+            columns[property_name] = column
+    return _ply(cloud.history, columns, faces=None)
+
+
+def _positions(points: Array) -> dict[str, Array]:
+    return {"x": points[:, 0], "y": points[:, 1], "z": points[:, 2]}
+
+
+def _ply(history: History, columns: dict[str, Array], faces: Array | None) -> bytes:
+    """A binary PLY file, from each (n,) property of the vertices and the records of the faces."""
+    record = [(name, values.dtype.newbyteorder("<")) for name, values in columns.items()]
+    vertices = np.empty(len(columns["x"]), record)
+    header = "ply\nformat binary_little_endian 1.0\n"
+    header += _note_line("comment", history)
+    header += f"element vertex {len(vertices)}\n"
     for name, values in columns.items():
-        rows[name] = values
-        header += f"property {_PLY_TYPES[types[name]]} {name}\n"
-    return f"{header}{more_header}end_header\n".encode() + rows.tobytes()
+        vertices[name] = values
+        header += f"property {_PLY_TYPES[values.dtype.name]} {name}\n"
+    body = [vertices.view(np.uint8).data]
+    if faces is not None:
+        header += f"element face {len(faces)}\nproperty list uchar int vertex_indices\n"
+        body.append(faces.view(np.uint8).data)
+    return b"".join([f"{header}end_header\n".encode(), *body])
 
 
-def _note(shape: Mesh | Cloud, form: str, usual: str | None = None) -> str:
-    note = write_note(shape.history, usual)
-    return form.format(note) if note else ""
+def _note_line(comment_sign: str, history: History, usual_axes: str | None = None) -> str:
+    """The note as a line of comment, or "" if there is nothing to note."""
+    note = write_note(history, usual_axes)
+    return f"{comment_sign} {note}\n" if note else ""
 
 
 def _polygons(mesh: Mesh) -> Polygons:
-    sizes = np.full(len(mesh.triangles), 3, np.int32)
-    return mesh.polygons or Polygons(sizes, mesh.triangles.ravel())
+    return mesh.polygons or Polygons(face_sizes(mesh), mesh.triangles.ravel())

@@ -1,0 +1,1 @@
+"""OFF: Geomview's format, in which ModelNet comes."""

@@ -1,0 +1,1 @@
+"""PLY: Stanford's polygon format, in text and binary."""
