@@ -44,8 +44,10 @@ def read_note(data: bytes, origin: str | None, usual_axes: str | None) -> Histor
         return History(origin, usual_axes)
     axes = _checked_turn(note["axes"]) or usual_axes
     turned = _checked_turn(note["turned"]) or UNTURNED
-    stripped = note["stripped"].decode().split(",") if note["stripped"] else []
-    return History(origin, axes, turned=turned, stripped=tuple(stripped))
+    history = History(origin, axes, turned=turned)
+    if note["stripped"]:
+        history = history._replace(stripped=tuple(note["stripped"].decode().split(",")))
+    return history
 
 
 def _checked_turn(word: bytes | None) -> str | None:

@@ -68,7 +68,7 @@ class Table:
 
     def is_last(self, row: int) -> bool:
         """Whether the text ends with this row, so that a fault in it may be a cut."""
-        return self.reaches_end and row == len(self) - 1
+        return row == len(self) - 1 and self.reaches_end
 
     def error(self, row: int, message: Text) -> DataError:
         """An error on the line of a row; past the last row, on the last line."""
