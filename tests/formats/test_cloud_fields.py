@@ -202,3 +202,15 @@ def test_another_library_reads_our_pcd():
     theirs = pypcd4.PointCloud.from_path("a.pcd")
     assert (theirs.numpy() == XYZ.astype("f4")).all() and theirs.metadata.viewpoint == viewpoint
     assert (read_shape(Path("a.pcd")).points == XYZ.astype("f4")).all()
+
+
+def test_a_word_is_one_label_however_its_accent_is_stored():
+    cloud = read_text_cloud("x y z part\n1 2 3 T\xfcr\n4 5 6 Tu\u0308r\n".encode(), PLAIN)
+    assert cloud.part_names == ("T\xfcr",) and cloud.parts.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize("word", ["room#2", "room #2"])
+def test_a_word_is_not_cut_short_at_a_hash(word):
+    with pytest.raises(DataError, match="holds #") as caught:
+        read_text_cloud(f"x,y,z,part\n1,2,3,room\n4,5,6,{word}\n".encode(), PLAIN)
+    assert caught.value.line == 3

@@ -142,3 +142,11 @@ def test_lack_of_memory_is_not_damage(monkeypatch):
     monkeypatch.setattr(laspy.LasReader, "read_points", fail)
     with pytest.raises(MemoryError):
         read_las(data, PLAIN)
+
+
+def test_a_laz_whose_items_are_larger_than_its_points_is_damaged():
+    data = bytearray(saved(scan(1), compress=True))
+    size_of_last_item = int.from_bytes(data[96:100], "little") - 4
+    struct.pack_into("<H", data, size_of_last_item, 60_002)
+    with pytest.raises(DataError, match="record of its compression"):
+        read_las(bytes(data), PLAIN)

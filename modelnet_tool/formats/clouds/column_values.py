@@ -3,6 +3,7 @@
 Functions take (n,) columns of any type of number. `kept` is (n,) bool, or None for every row.
 """
 
+import unicodedata
 from collections.abc import Sequence
 
 import numpy as np
@@ -128,12 +129,17 @@ def word_labels(words: Array, kept: Array | None) -> tuple[Array, tuple[str, ...
     """From (n,) strings: (n,) int32 labels, and the word of each label, in sorted order."""
     found = [np.unique(piece) for _, (piece,) in column_blocks([words], kept)]
     distinct = np.unique(np.concatenate(found))
+    spelt = distinct.tolist()
+    if distinct.dtype.kind == "S":
+        spelt = [decoded(word) for word in spelt]
+    # An accented letter can be stored in two ways that look the same.
+    spelt = [unicodedata.normalize("NFC", word) for word in spelt]
+    names, label_of_word = np.unique(spelt, return_inverse=True)
+
     labels = np.empty(count_kept(words, kept), np.int32)
     for rows, (piece,) in column_blocks([words], kept):
-        labels[rows] = np.searchsorted(distinct, piece)
-    if distinct.dtype.kind == "S":
-        return labels, tuple(decoded(word) for word in distinct.tolist())
-    return labels, tuple(distinct.tolist())
+        labels[rows] = label_of_word[np.searchsorted(distinct, piece)]
+    return labels, tuple(names.tolist())
 
 
 def require_agreement(columns: Sequence[tuple[str, Array]], kept: Array | None) -> None:

@@ -76,22 +76,31 @@ def _count_line_ends(data: FileData, start: int) -> int:
     count = 0
     for _, text in text_pieces(data, start):
         characters = np.frombuffer(text, np.uint8)
-        count += int(np.count_nonzero(characters == ord("\n")))
+        is_end = characters == ord("\n")
         if b"\r" in text:
-            count += text.count(b"\r") - text.count(b"\r\n")
+            # A CR ends a line too, unless an LF follows it.
+            is_return = characters == ord("\r")
+            is_return[:-1] &= ~is_end[1:]
+            is_end |= is_return
+        count += int(np.count_nonzero(is_end))
     return count
 
 
 def _column_that_holds(piece: Array, column: Array | None, done: int, room: int) -> Array:
     """`column`, or a wider copy of its first `done` values if `piece` would not fit exactly."""
     dtype = piece.dtype
-    if dtype == np.float64:
-        with np.errstate(over="ignore", invalid="ignore"):
-            if np.array_equal(piece.astype(np.float32), piece, equal_nan=True):
-                dtype = np.dtype(np.float32)
+    if dtype == np.float64 and _fit_float32(piece):
+        dtype = np.dtype(np.float32)
     if column is not None and column.itemsize >= dtype.itemsize:
         return column
     wider = np.empty(room, dtype)
     if column is not None:
         wider[:done] = column[:done]
     return wider
+
+
+def _fit_float32(values: Array) -> bool:
+    """Whether float32 holds these values exactly, as it does colours and most labels."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        is_exact = values.astype(np.float32) == values
+    return bool((is_exact | np.isnan(values)).all())

@@ -12,8 +12,10 @@ from modelnet_tool.formats.clouds.buffers import FileData, release
 from modelnet_tool.formats.clouds.las.metadata import find_record
 
 _LASZIP_RECORD = 22204
-# The record begins with the kind of compressor, and later has the points in a chunk.
-_SETTINGS = struct.Struct("<H10xI18x")
+# Of that record: the kind of compressor, the points in a chunk, and the number of items in a point.
+_SETTINGS = struct.Struct("<H10xI16xH")
+# Each item follows, with its size between its type and its version.
+_ITEM_SIZE = struct.Struct("<2xH2x")
 # LASzip 1 compressed all points as one stream, with no chunks or table of them.
 _UNCHUNKED = 1
 _VARIABLE_CHUNKS = (0, 0xFFFFFFFF)
@@ -27,7 +29,7 @@ _CONVERT = "convert it with LASzip's `laszip` or with PDAL"
 
 def check_laz(data: FileData, header: Any) -> None:
     """Refuse a file that the decoder can't be trusted with. `header` is laspy's."""
-    compressor, chunk_size = _settings(data)
+    compressor, chunk_size = _settings(data, header.point_format.size)
     if compressor == _UNCHUNKED:
         if chunk_size in _VARIABLE_CHUNKS:
             problem = "the LAZ is of an old kind (LASzip 1) that can't be read here"
@@ -47,12 +49,18 @@ def truncated() -> DataError:
     return DataError("the LAS is truncated: it is shorter than its header says; get it again")
 
 
-def _settings(data: FileData) -> tuple[int, int]:
+def _settings(data: FileData, point_size: int) -> tuple[int, int]:
     """The kind of compressor, and the number of points in a chunk."""
+    damaged = "the LAZ is damaged: its record of its compression doesn't fit it; get it again"
     record = find_record(data, b"laszip encoded", _LASZIP_RECORD)
     if record is None or len(record) < _SETTINGS.size:
-        raise DataError("the LAZ is damaged: it doesn't say how it is compressed; get it again")
-    compressor, chunk_size = _SETTINGS.unpack_from(record)
+        raise DataError(damaged)
+    compressor, chunk_size, item_count = _SETTINGS.unpack_from(record)
+    items = record[_SETTINGS.size :][: item_count * _ITEM_SIZE.size]
+    if len(items) < item_count * _ITEM_SIZE.size:
+        raise DataError(damaged)
+    if sum(size for (size,) in _ITEM_SIZE.iter_unpack(items)) != point_size:
+        raise DataError(damaged)
     return compressor, chunk_size
 
 

@@ -20,7 +20,7 @@ _COMMENT = re.compile(rb"#[^\r\n]*")
 # The scanner would take these for white space. DOS ended its files with \x1a.
 _CONTROL_CHARACTER = re.compile(rb"[\x01-\x08\x0e-\x19\x1b-\x1f]|\x1a(?!\x1a*\s*$)")
 # A space within a cell, as in "low vegetation", and what stands in for it.
-_INNER_SPACE = re.compile(rb" (?<=[A-Za-z\x80-\xff] )(?=[^\s,;#])")
+_INNER_SPACE = re.compile(rb" (?<=[A-Za-z\x80-\xff] )(?=[^\s,;])")
 _GLUE = b"\x7f"
 _LONGEST_LABEL = 200
 
@@ -77,6 +77,10 @@ class RowScanner:
         original = np.frombuffer(piece.table.data, np.uint8)
         letters = original.take(starts[:, None] + offsets, mode="clip")
         letters[offsets >= lengths[:, None]] = 0
+        has_hash = (letters == ord("#")).any(axis=1)
+        if has_hash.any():
+            problem = "a label holds #, which begins a comment; take it out"
+            raise piece.table.error(int(has_hash.argmax()), problem)
         return letters.view(f"S{len(offsets)}")[:, 0]
 
 
