@@ -4,26 +4,40 @@ import math
 from functools import cache
 
 from modelnet_tool.errors import UsageError
+from modelnet_tool.messages import Flag
 
 UNTURNED = "x,y,z"
-# From z up to y up: as ModelNet's official clouds were turned, and without their mirror.
-Z_UP_MIRRORED, Z_UP = "x,z,y", "x,z,-y"
+# From z up to y up.
+Z_UP = "x,z,-y"
+# The same with a mirror, as ModelNet's official clouds were turned.
+Z_UP_MIRRORED = "x,z,y"
 
 
 @cache
 def parse_axes(text: str) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """`"x,z,-y"` gives the source columns (0, 2, 1) and the signs (1, 1, -1)."""
-    names = [name.strip().lower() for name in text.split(",")]
-    letters = [name[1:] if name.startswith(("-", "+")) else name for name in names]
+    letters = []
+    signs = []
+    for word in text.split(","):
+        name = word.strip().lower()
+        letters.append(name[1:] if name.startswith(("-", "+")) else name)
+        signs.append(-1 if name.startswith("-") else 1)
     if sorted(letters) != ["x", "y", "z"]:
-        raise UsageError(f"--axes must name x, y and z once each, as in x,z,-y, not {text!r}")
-    return tuple(map("xyz".index, letters)), tuple(-1 if name[0] == "-" else 1 for name in names)
+        problem = f" must name x, y and z once each, as in x,z,-y, not {text!r}"
+        raise UsageError(Flag("axes") + problem)
+    return tuple(map("xyz".index, letters)), tuple(signs)
 
 
 def spell_axes(columns: tuple[int, ...], signs: tuple[int, ...]) -> str:
-    return ",".join("-" * (sign < 0) + "xyz"[k] for k, sign in zip(columns, signs, strict=True))
+    """The reverse of `parse_axes`."""
+    names = []
+    for column, sign in zip(columns, signs, strict=True):
+        letter = "xyz"[column]
+        names.append(f"-{letter}" if sign < 0 else letter)
+    return ",".join(names)
 
 
+@cache
 def compose(first: str, then: str) -> str:
     """The one turn that does `first`, and after it `then`."""
     first_columns, first_signs = parse_axes(first)
@@ -34,15 +48,16 @@ def compose(first: str, then: str) -> str:
 
 
 def mirrors(text: str) -> bool:
+    """Whether a turn makes a left hand of a right one."""
     columns, signs = parse_axes(text)
-    rotates = (columns[1] - columns[0]) % 3 == 1
-    return rotates == (math.prod(signs) < 0)
+    swaps_two_axes = columns not in ((0, 1, 2), (1, 2, 0), (2, 0, 1))
+    flips_an_odd_number = math.prod(signs) < 0
+    return swaps_two_axes != flips_an_odd_number
 
 
 def without_mirror(text: str) -> str:
     """The rotation that has the same up axis."""
-    columns, (x, y, z) = parse_axes(text)
-    return spell_axes(columns, (x, y, -z if mirrors(text) else z))
+    return compose(text, "x,y,-z") if mirrors(text) else text
 
 
 @cache
@@ -50,8 +65,11 @@ def axes_by_suffix(text: str) -> dict[str, str]:
     """`"x,y,z;stl=x,z,-y"` gives the turn for each suffix, and under "" that for all others."""
     turns: dict[str, str] = {}
     for item in text.split(";"):
-        suffix, _, axes = item.rpartition("=")
-        suffix, axes = suffix.strip(" *.").lower(), spell_axes(*parse_axes(axes))
-        if turns.setdefault(suffix, axes) != axes:
-            raise UsageError(f"--axes gives two turns for {suffix or 'all shapes'}; keep one")
+        suffix, _, written = item.rpartition("=")
+        suffix = suffix.strip(" *.").lower()
+        turn = spell_axes(*parse_axes(written))
+        if turns.setdefault(suffix, turn) != turn:
+            raise UsageError(
+                Flag("axes") + f" gives two turns for {suffix or 'all shapes'}; keep one"
+            )
     return turns

@@ -33,7 +33,7 @@ class Request:
         return name in self.values
 
     def settings(self, *defaults: Mapping[str, Any]) -> Settings:
-        """Each option from the user, else from the last of `defaults` that has it, else the table."""
+        """Each option from the user, else the last of `defaults` that has it, else the table."""
         values: dict[str, Any] = {}
         for layer in defaults:
             values |= {name: value for name, value in layer.items() if value is not None}

@@ -56,9 +56,8 @@ def _parts_text(parts: list[PartCount]) -> str:
     items = []
     for part in parts:
         name = f"{part.class_name}/{part.name}" if len(classes) > 1 else part.name
-        items.append(
-            f"{part.id} = {name} ({counted(part.points, 'point')}, {part.points / total:.1%})"
-        )
+        share = part.points / total
+        items.append(f"{part.id} = {name} ({counted(part.points, 'point')}, {share:.1%})")
     shown = len(parts) if classes == {None} else _PARTS_SHOWN
     count = sum(part.id >= 0 for part in parts)
     return f"{count:,}: {some(items, shown)}"

@@ -116,7 +116,7 @@ class Build:
             at_hand = {finished.key: finished for finished in built.finished}
 
     def _retry_suspects(self, assignments: list[Assignment]) -> None:
-        """Try first the shapes that were bad last time: shards made without them may still serve."""
+        """Try first the shapes that were bad last time: shards without them may still serve."""
         ids = set(self._staging.suspects)
         if self._output.earlier.manifest:
             ids.update(item["file"] for item in self._output.earlier.manifest.skipped)

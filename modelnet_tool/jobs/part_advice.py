@@ -25,17 +25,17 @@ def no_parts_error(
     """The error for a source in which no shape has two parts. `shape` is its first."""
     require_not_stripped(shape, "parts")
     if settings.part_map and _count(parts_of(shape, kind)) > 1:
-        problem = "no shape has two parts once " + Flag("part_map") + " is applied; mend that table"
-        return DataError(problem, path=settings.part_map)
+        merged = "no shape has two parts once " + Flag("part_map") + " is applied; mend that table"
+        return DataError(merged, path=settings.part_map)
 
-    problem = f"no shape has two parts, by {kind}. {source.store.show(entry.id)} has "
-    problem += _inventory(shape)
+    first = source.store.show(entry.id)
+    problem = f"no shape has two parts, by {kind}. {first} has " + _inventory(shape)
     ways_out = list(_ways_out(source, entry, shape, settings))
     if ways_out:
         advice = ". Try " + joined(", or ", ways_out)
     else:
-        advice = ". If labels lie in files of their own, name those, as with "
-        advice += Flag("parts", "labels/{name}.txt")
+        example = Flag("parts", "labels/{name}.txt")
+        advice = ". If labels lie in files of their own, name those, as with " + example
     return DataError(problem + advice, path=source.store.shown or None)
 
 

@@ -14,7 +14,7 @@ from modelnet_tool.version import RECIPE_VERSION
 
 
 class Reuse:
-    """A unit is reused if its key is the same, and the files that its shapes referred to are too."""
+    """A unit is reused if its key is the same, and so are the files its shapes referred to."""
 
     def __init__(self, task: Task, earlier: EarlierOutput, staging: Staging) -> None:
         self._store = task.reader.store
@@ -31,7 +31,7 @@ class Reuse:
         return digest.hexdigest()[:32]
 
     def finished(self, unit: Unit, at_hand: dict[str, Finished]) -> Finished | None:
-        """The unit, if it need not be made. `at_hand` has those that this run has come by already."""
+        """The unit, if it need not be made. `at_hand` has those that this run has already."""
         if not (at_hand or self._earlier.manifest or self._staging.finished):
             return None
         key = self.key(unit)

@@ -84,7 +84,7 @@ def survey(
         return Survey(assignments, None, numbering.stored_ids(source), [])
     first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
     kind = kind_of_parts(job, first)
-    notes = []
+    notes: list[Text] = []
     if isinstance(first, Mesh) and kind in ("label", "group", "material"):
         notes.append(f"Parts are taken from each mesh's {kind}s (see " + Flag("parts") + ").")
 

@@ -53,8 +53,8 @@ class PointNetLayout(ShardLayout):
     """Shards of shuffled rows, a list of them for each split, and the names of the classes."""
 
     name = "pointnet"
-    stores = ("normals", "face_ids", "colors", FIELDS)
-    must_agree = stores
+    stores: tuple[str, ...] = ("normals", "face_ids", "colors", FIELDS)
+    must_agree: tuple[str, ...] = stores
     loader_names = LoaderNames(
         rivals=r"ply_data_(train|test|val)([0-9]+\.h5|_[0-9]+_id2file\.json)",
         globbed=r"ply_data_(train|test|val).*\.h5",

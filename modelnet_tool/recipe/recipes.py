@@ -1,4 +1,4 @@
-"""The usual runs of steps, made from a job's settings. A layout puts its recipe together from these."""
+"""The usual runs of steps, made from a job's settings. Layouts build their recipes from these."""
 
 from dataclasses import dataclass
 from typing import Any

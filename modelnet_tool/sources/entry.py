@@ -57,7 +57,7 @@ class Entry(NamedTuple):
     label_file: File | None = None
     copy: int = 0
     others: tuple[Entry, ...] = ()
-    columns: Columns = {}
+    columns: Columns = {}  # noqa: RUF012
     parcel: object = None
 
     @classmethod

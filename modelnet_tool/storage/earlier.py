@@ -57,7 +57,7 @@ class EarlierOutput:
         return name in self.listed and self.checksum(name) == self.listed[name]
 
     def checksum(self, name: str) -> str | None:
-        """The checksum of the file that has this name now; None if there is nothing of that name."""
+        """The checksum of the file that has this name now; None if nothing has."""
         path = f"{self.folder}/{name}"
         try:
             status = os.stat(path)

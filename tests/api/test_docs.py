@@ -16,7 +16,8 @@ import trimesh
 from helpers import ROOT, lump, make_source, random_cloud, report, rows_text, run, write
 
 from modelnet_tool import load_split
-from modelnet_tool.settings import OPTIONS, flag
+from modelnet_tool.messages import Flag, as_flag
+from modelnet_tool.settings import OPTIONS
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -116,11 +117,11 @@ def test_links_lead_somewhere_and_every_option_is_described():
         for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
             assert target.startswith("https:") or (page.parent / target).exists(), (page, target)
     text = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert all(f"`{flag(name)}" in text for name in OPTIONS)
+    assert all(f"`{as_flag(Flag(name))}" in text for name in OPTIONS)
 
 
 def test_imports_go_one_way():
-    order = "version messages errors axes results settings wording model kernels geometry"
+    order = "version messages errors axes option_kinds settings request presets results model kernels geometry"
     order += " formats shards storage execution sources recipe layouts inspection jobs"
     rank = {name: index for index, name in enumerate([*order.split(), "api", "cli"])}
     for path in ROOT.glob("modelnet_tool/**/*.py"):
