@@ -1,0 +1,238 @@
+"""Draw the depth image of a mesh, seen from either side of its faces.
+
+Vertices are put in the camera's homogeneous coordinates, in which the ray of a pixel is (column,
+row, 1). An edge and the eye span a plane, and the ray meets a triangle if it lies on the inner side
+of all three such planes. That also holds for a triangle that reaches behind the eye, so none is
+clipped. In each row the three planes give the *span* of pixels that a triangle covers. Spans are
+listed first and filled afterwards, so a sliver's many empty rows cost little.
+
+Each triangle is widened by a millionth of a pixel. That is far more than any rounding, so no ray
+slips between two triangles, even if they share no vertices.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from modelnet_tool.geometry.scanning.camera import (
+    FOCAL_LENGTH,
+    HEIGHT,
+    MIDDLE_COLUMN,
+    MIDDLE_ROW,
+    WIDTH,
+    Camera,
+)
+from modelnet_tool.geometry.vectors import Vector, cross, dot, minus, row, times
+from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
+from modelnet_tool.kernels.lanes import aligned_zeros, load16, maximum, minimum, store, where
+from modelnet_tool.model.arrays import Array
+
+# 0, 1, 2, ..., from which lanes of columns are loaded.
+COUNTING = np.arange(WIDTH, dtype=np.float32)
+
+_MARGIN = 1e-6
+# Lanes that are loaded from the index WIDTH - n let n inverse depths pass, and make the others 0.
+_CEILINGS = np.repeat(np.array([np.inf, 0], np.float32), [WIDTH, 16])
+# So many spans are listed before they are filled.
+_MOST_SPANS = 4096
+# The columns of a span.
+_PIXEL, _LENGTH, _CANDIDATE = 0, 1, 2
+# The columns of a box of pixels.
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0, 1, 2, 3
+
+
+class Rasterizer:
+    """Draws one mesh: (v, 3) float64 vertices, of a size near 1, and (t, 3) int32 triangles.
+
+    image: flat float32, 1 over the depth of each pixel's first hit, or 0 for none.
+    triangle_ids: flat int32, the triangle of each hit; empty unless `with_ids`.
+    """
+
+    def __init__(self, vertices: Array, triangles: Array, with_ids: bool) -> None:
+        # The last span may be filled with lanes that reach beyond it.
+        self.image = aligned_zeros(HEIGHT * WIDTH + 16)
+        self.triangle_ids = np.empty(len(self.image) if with_ids else 0, np.int32)
+        self._vertices = vertices
+        self._triangles = triangles.view(np.uint32)
+        self._seen = np.empty_like(vertices)
+        self._bounds = np.empty((len(vertices), 4), np.int16)
+        self._candidates = np.empty(len(triangles), np.uint32)
+        self._spans = np.empty(3 * _MOST_SPANS, np.uint32)
+        self._planes = np.empty((_MOST_SPANS, 3))
+
+    def draw(self, camera: Camera) -> None:
+        """Replace the image with what this camera sees."""
+        self.image.view(np.uint8).fill(0)
+        _project(self._vertices, *camera, self._seen, self._bounds)
+        count = _find_candidates(self._triangles, self._bounds, self._candidates)
+        done = 0
+        while done < count:
+            candidates = self._candidates[done:count]
+            taken, span_count = _list_spans(
+                self._seen, self._bounds, self._triangles, candidates, self._spans, self._planes
+            )
+            spans = self._spans[: 3 * span_count]
+            _fill_spans(
+                spans, self._planes, candidates, COUNTING, _CEILINGS, self.image, self.triangle_ids
+            )
+            done += taken
+
+
+@helper
+def _lesser(a: Any, b: Any) -> Any:
+    return a if a < b else b
+
+
+@helper
+def _greater(a: Any, b: Any) -> Any:
+    return a if a > b else b
+
+
+@helper
+def _next_and_last(position: float, size: int) -> tuple[int, int]:
+    """The first pixel at or after a position, and the last at or before it, within the image."""
+    position = _lesser(_greater(position, -0.5), size - 0.5)
+    return size - signed(size + _MARGIN - position), signed(position + (1 + _MARGIN)) - 1
+
+
+@kernel
+def _project(
+    vertices: Array,
+    eye: Vector,
+    right: Vector,
+    down: Vector,
+    ahead: Vector,
+    seen: Array,
+    bounds: Array,
+) -> None:
+    """Write each vertex's homogeneous coordinates, and how it bounds its triangles' boxes."""
+    for i in range(len(vertices)):
+        offset = minus(row(vertices, i), eye)
+        z = dot(offset, ahead)
+        x = dot(offset, right) * FOCAL_LENGTH + z * MIDDLE_COLUMN
+        y = dot(offset, down) * FOCAL_LENGTH + z * MIDDLE_ROW
+        seen[i, 0], seen[i, 1], seen[i, 2] = x, y, z
+        if z > 0:
+            bounds[i, _LEFT], bounds[i, _RIGHT] = _next_and_last(x * (1 / z), WIDTH)
+            bounds[i, _TOP], bounds[i, _BOTTOM] = _next_and_last(y * (1 / z), HEIGHT)
+        else:
+            # A triangle with a vertex behind the eye may cover any pixel.
+            bounds[i, _LEFT], bounds[i, _RIGHT] = 0, WIDTH - 1
+            bounds[i, _TOP], bounds[i, _BOTTOM] = 0, HEIGHT - 1
+
+
+@helper
+def _extent(bounds: Array, corners: Vector, column: int) -> tuple[int, int]:
+    """A triangle's first and last column of pixels, for _LEFT, or row, for _TOP."""
+    a, b, c = corners
+    first = _lesser(_lesser(bounds[a, column], bounds[b, column]), bounds[c, column])
+    last = _greater(_greater(bounds[a, column + 1], bounds[b, column + 1]), bounds[c, column + 1])
+    return first, last
+
+
+@kernel
+def _find_candidates(triangles: Array, bounds: Array, out: Array) -> int:
+    """Write the id of each triangle whose box holds a pixel, and count them."""
+    count = 0
+    for t in range(len(triangles)):
+        corners = row(triangles, t)
+        left, right = _extent(bounds, corners, _LEFT)
+        top, bottom = _extent(bounds, corners, _TOP)
+        # One that holds none is overwritten by the next.
+        out[unsigned(count)] = t
+        count += (left <= right) & (top <= bottom)
+    return count
+
+
+@helper
+def _edge(a: Vector, b: Vector, side: float) -> tuple[Vector, float]:
+    """The widened line of an edge, and about its length in the image.
+
+    The line is its columns per row, its column in row 0 as a left limit, and as a right limit. Of
+    the two limits, the one that it doesn't set is infinite.
+    """
+    x, y, z = times(cross(a, b), side)
+    length = abs(x) + abs(y)
+    # A level edge is tilted imperceptibly, so that it too has a column in each row.
+    factor = -1 / (x if x != 0 else 1e-100)
+    column = (z + _MARGIN * length) * factor
+    # The triangle lies to the right of the edge if the factor is negative.
+    limit = np.inf * factor
+    return (y * factor, _lesser(column, -limit), _greater(column, -limit)), length
+
+
+@kernel
+def _list_spans(
+    seen: Array, bounds: Array, triangles: Array, candidates: Array, spans: Array, planes: Array
+) -> tuple[int, int]:
+    """List the spans of as many candidates as there is room for. Gives both counts.
+
+    The product of a candidate's row of `planes` with a pixel's ray is its inverse depth there.
+    """
+    count = 0
+    for i in range(len(candidates)):
+        if count > _MOST_SPANS - HEIGHT or i == _MOST_SPANS:
+            return i, count
+        corners = row(triangles, candidates[i])
+        a, b, c = row(seen, corners[0]), row(seen, corners[1]), row(seen, corners[2])
+        normal = cross(minus(b, a), minus(c, a))
+        volume = dot(normal, a)
+        side = np.copysign(1.0, volume)
+        edge_a, length_a = _edge(b, c, side)
+        edge_b, length_b = _edge(c, a, side)
+        edge_c, length_c = _edge(a, b, side)
+        # A triangle that is thinner than the margin has no depth to speak of. Its neighbours'
+        # margins cover it.
+        girth = length_a * abs(a[2]) + length_b * abs(b[2]) + length_c * abs(c[2])
+        is_in_front = _greater(_greater(a[2], b[2]), c[2]) > 0
+        if not (abs(volume) > _MARGIN / 4 * girth and is_in_front):
+            continue
+        planes[i, 0], planes[i, 1], planes[i, 2] = times(normal, 1 / volume)
+
+        first_column, last_column = _extent(bounds, corners, _LEFT)
+        top, bottom = _extent(bounds, corners, _TOP)
+        for line in range(top, bottom + 1):
+            at_a, at_b, at_c = line * edge_a[0], line * edge_b[0], line * edge_c[0]
+            left = _greater(at_a + edge_a[1], float(first_column))
+            left = _greater(left, _greater(at_b + edge_b[1], at_c + edge_c[1]))
+            right = _lesser(at_a + edge_a[2], float(last_column))
+            right = _lesser(right, _lesser(at_b + edge_b[2], at_c + edge_c[2]))
+            first = WIDTH - signed(_greater(WIDTH - left, 0.0))
+            length = signed(_greater(right + 1, 0.0)) - first
+            spans[unsigned(3 * count + _PIXEL)] = line * WIDTH + first
+            spans[unsigned(3 * count + _LENGTH)] = length
+            spans[unsigned(3 * count + _CANDIDATE)] = i
+            count += length > 0
+    return len(candidates), count
+
+
+@kernel
+def _fill_spans(
+    spans: Array,
+    planes: Array,
+    candidates: Array,
+    counting: Array,
+    ceilings: Array,
+    image: Array,
+    triangle_ids: Array,
+) -> None:
+    """Draw each span wherever it is nearer than what the image has."""
+    for i in range(len(spans) // 3):
+        pixel = spans[unsigned(3 * i + _PIXEL)]
+        length = spans[unsigned(3 * i + _LENGTH)]
+        candidate = spans[unsigned(3 * i + _CANDIDATE)]
+        slope, per_row, constant = row(planes, candidate)
+        start = slope * (pixel % WIDTH) + per_row * (pixel // WIDTH) + constant
+        done = 0
+        while True:
+            at = pixel + done
+            drawn = load16(counting, done) * slope + start
+            drawn = minimum(drawn, load16(ceilings, WIDTH - length + done))
+            before = load16(image, at)
+            store(image, at, maximum(drawn, before))
+            if len(triangle_ids):
+                ids = where(drawn > before, candidates[candidate], load16(triangle_ids, at))
+                store(triangle_ids, at, ids)
+            done += 16
+            if done >= length:
+                break

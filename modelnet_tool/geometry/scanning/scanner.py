@@ -1,0 +1,108 @@
+"""Make partial scans of a mesh."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.geometry.distinct import face_keys, is_first
+from modelnet_tool.geometry.random import key_of
+from modelnet_tool.geometry.sampling import OpacityTest
+from modelnet_tool.geometry.scanning.camera import Camera, random_direction
+from modelnet_tool.geometry.scanning.rasterizer import Rasterizer
+from modelnet_tool.geometry.scanning.thinning import thinned_pixels
+from modelnet_tool.geometry.surface import Samples, Surface
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.mesh import Mesh, Polygons
+
+LEAST_POINTS = 64
+# In longest sides of the box.
+_CAMERA_DISTANCE = 1.4
+# In diagonals of the box.
+_CUBE_SIDE = 0.01
+# A view with too few points is drawn again so often as it was asked for, and then from anywhere.
+_RETRIES = 8
+_RETRIES_FROM_ANYWHERE = 24
+
+
+class PartialScan(NamedTuple):
+    """points: (n, 3) float64. viewpoint: the camera's x, y, z, and its quaternion's w, x, y, z."""
+
+    points: Array
+    viewpoint: tuple[float, ...]
+
+
+class Scanner:
+    """Scans one mesh, with a camera that looks at the centre of a box.
+
+    box: (2, 3), its least and its greatest corner, which must differ.
+    opaque: a hit that fails this test gives no point, though it hides what lies behind it.
+    with_ids: whether `hits` may be called.
+
+    Inside, the box's centre is the origin and its diagonal is 1.
+    """
+
+    def __init__(
+        self, mesh: Mesh, box: Array, opaque: OpacityTest | None, with_ids: bool = False
+    ) -> None:
+        low, high = box
+        self._center = low / 2 + high / 2
+        longest_side = float((high - low).max())
+        x, y, z = ((high - low) / longest_side).tolist()
+        self._diagonal = longest_side * math.sqrt(x * x + y * y + z * z)
+        self._distance = _CAMERA_DISTANCE * longest_side / self._diagonal
+        self._opaque = opaque
+
+        with_ids = with_ids or opaque is not None
+        vertices = (mesh.vertices - self._center) / self._diagonal
+        self._drawn = _distinct_triangles(mesh)
+        self._rasterizer = Rasterizer(vertices, mesh.triangles.take(self._drawn, axis=0), with_ids)
+        self._surface = Surface(mesh.updated(vertices=vertices)) if with_ids else None
+
+    def hits(self, eye: Array) -> Samples:
+        """Every hit that is seen from the (3,) point `eye`, row by row."""
+        x, y, z = ((eye - self._center) / self._diagonal).tolist()
+        if not (x or y or z):
+            raise DataError("eye is the centre of the mesh's box, so it looks nowhere; move it")
+        camera = Camera.at((x, y, z))
+        self._draw(camera)
+        samples = self._located(camera, np.flatnonzero(self._rasterizer.image))
+        return samples._replace(points=samples.points * self._diagonal + self._center)
+
+    def random_scan(self, key: int, level: bool) -> PartialScan:
+        """A thinned scan from a random direction: from the side if `level`, where that will do."""
+        image = self._rasterizer.image
+        for attempt in range(1 + _RETRIES + _RETRIES_FROM_ANYWHERE):
+            x, y, z = random_direction(key_of(key, attempt), level and attempt <= _RETRIES)
+            camera = Camera.at((x * self._distance, y * self._distance, z * self._distance))
+            self._draw(camera)
+            pixels = thinned_pixels(image, camera, _CUBE_SIDE, key)
+            if len(pixels) >= LEAST_POINTS:
+                points = camera.points(image, pixels) * self._diagonal + self._center
+                eye = np.array(camera.eye) * self._diagonal + self._center
+                return PartialScan(points, (*eye.tolist(), *camera.quaternion()))
+        raise DataError(
+            f"it is too thin to scan: none of {attempt + 1} views has {LEAST_POINTS} points; "
+            "thicken it, or remove any part that lies far from the rest"
+        )
+
+    def _draw(self, camera: Camera) -> None:
+        self._rasterizer.draw(camera)
+        if self._opaque:
+            pixels = np.flatnonzero(self._rasterizer.image)
+            is_opaque = self._opaque(self._located(camera, pixels))
+            self._rasterizer.image[pixels[~is_opaque]] = 0
+
+    def _located(self, camera: Camera, pixels: Array) -> Samples:
+        """The hits of (n,) pixels, with their places on their triangles."""
+        assert self._surface
+        points = camera.points(self._rasterizer.image, pixels)
+        return self._surface.locate(points, self._drawn[self._rasterizer.triangle_ids[pixels]])
+
+
+def _distinct_triangles(mesh: Mesh) -> Array:
+    """The ids of the triangles that repeat no earlier one, in either winding. CAD has many."""
+    sizes = np.full(len(mesh.triangles), 3, np.int32)
+    forward, backward = face_keys(mesh.vertices, Polygons(sizes, mesh.triangles.ravel()))
+    return np.flatnonzero(is_first(np.minimum(forward, backward)[:, None]))
