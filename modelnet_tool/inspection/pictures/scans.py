@@ -1,7 +1,7 @@
 """Draw each shape of a completion set beside some of its partial scans, all in one frame."""
 
 import math
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,18 +23,11 @@ _SCANS_OF_EACH = 3
 _MOST_SHAPES_IN_A_ROW = 3
 
 
-class ScannedShape(NamedTuple):
-    """A shape of the report, and its complete cloud as it is to be drawn."""
-
-    item: Item
-    subject: Subject
-
-
-def plot_scans(shapes: list[ScannedShape], title: str, file_format: str) -> bytes:
-    """The picture, as "html" or in one of matplotlib's formats."""
+def plot_scans(shapes: Sequence[tuple[Item, Subject]], title: str, file_format: str) -> bytes:
+    """The picture of some items, each with its complete cloud, as "html" or an image."""
     most_scans = _SCANS_OF_ONE if len(shapes) == 1 else _SCANS_OF_EACH
     legend = Legend({})
-    groups = [_tiles_of(shape, most_scans, legend) for shape in shapes]
+    groups = [_tiles_of(item, subject, most_scans, legend) for item, subject in shapes]
     if file_format == "html":
         return page(title, (tile for group in groups for tile in group), _PIXELS, legend)
 
@@ -49,9 +42,8 @@ def plot_scans(shapes: list[ScannedShape], title: str, file_format: str) -> byte
     return figures.encode(figure, file_format)
 
 
-def _tiles_of(shape: ScannedShape, most_scans: int, legend: Legend) -> list[Tile]:
+def _tiles_of(item: Item, subject: Subject, most_scans: int, legend: Legend) -> list[Tile]:
     """The complete cloud's tile, and one for each of its first scans."""
-    item, subject = shape
     assert item.load_scans
     assert isinstance(subject.shape, Cloud)
     try:
