@@ -120,13 +120,19 @@ def test_each_cube_keeps_the_hit_nearest_its_centre(radius, side):
     pixels = np.flatnonzero(rasterizer.image)
     hits = camera.points(rasterizer.image, pixels) / side
     assert side == 0.01 or len(np.unique(np.floor(2 * hits), axis=0)) > 2048
-    order = np.linalg.norm(hits % 1 - 0.5, axis=1).argsort()
-    expected = pixels[order[np.unique(np.floor(hits[order]), axis=0, return_index=True)[1]]]
+    cubes = np.unique(np.floor(hits), axis=0, return_inverse=True)[1].ravel()
+    distances = np.linalg.norm(hits % 1 - 0.5, axis=1)
+    least = np.full(cubes.max() + 1, np.inf)
+    np.minimum.at(least, cubes, distances)
 
     kept = thinned_pixels(rasterizer.image, camera, 0.01, 7)
+    rows = pixels.searchsorted(kept)
     assert len(set(kept)) == len(kept) <= 2048
-    # Only a hit on a cube's very wall, or a tie, may be decided otherwise.
-    assert len(set(kept) ^ set(expected)) < 0.015 * len(expected)
+    # A hit on a cube's very wall may count for the cube on its other side.
+    assert len(set(cubes[rows])) == pytest.approx(len(least), abs=2)
+    assert len(kept) == pytest.approx(len(least), abs=2)
+    is_on_wall = (np.abs(hits[rows] - hits[rows].round()) < 1e-3).any(axis=1)
+    assert (distances[rows] - least[cubes[rows]])[~is_on_wall].max() < 1e-3
     assert abs(np.corrcoef(kept, np.arange(len(kept)))[0, 1]) < 0.15
     assert abs(np.corrcoef(kept[1:], kept[:-1])[0, 1]) < 0.15
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from helpers import contents, lump, make_source, off_text, report, rows_text, run, write
+from helpers import contents, lump, make_source, off_text, report, run, write
 from pypcd4 import PointCloud
 
 import modelnet_tool as mt
@@ -241,7 +241,7 @@ def test_clouds_are_refused_as_a_whole(suffix):
 
 
 def test_a_cloud_among_meshes_is_a_bad_file(source):
-    write("source/a/train/stray.xyz", rows_text(lump(0)[0]))
+    mt.write_cloud("source/a/train/stray.ply", lump(0)[0])
     summary = report("pack", source, "out", *FLAGS, "--skip-bad")
     assert summary["shapes"] == 6 and "--layout npy" in str(summary["skipped"])
 

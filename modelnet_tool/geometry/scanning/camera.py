@@ -20,7 +20,7 @@ MIDDLE_ROW = (HEIGHT - 1) / 2
 
 
 class Camera(NamedTuple):
-    """Its position, and three unit vectors: along the image's rows, down its columns, and ahead."""
+    """Its position, and three axes of one length: along the image's rows, down its columns, and ahead."""
 
     eye: Vector
     right: Vector
@@ -34,6 +34,12 @@ class Camera(NamedTuple):
         right = _unit((-z, 0.0, x)) if x or z else (1.0, 0.0, 0.0)
         down = (y * right[2], z * right[0] - x * right[2], -y * right[0])
         return cls(eye, right, down, (x, y, z))
+
+    def placed(self, center: Array, size: float) -> "Camera":
+        """The camera that gives `point * size + center` for each point of this one."""
+        x, y, z = center.tolist()
+        eye, right, down, ahead = ((a * size, b * size, c * size) for a, b, c in self)
+        return Camera((eye[0] + x, eye[1] + y, eye[2] + z), right, down, ahead)
 
     def quaternion(self) -> tuple[float, ...]:
         """w, x, y, z of the rotation that takes x, y and z to `right`, `down` and `ahead`."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.geometry.distinct import face_keys, is_first
+from modelnet_tool.geometry.distinct import first_equal, is_first
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.geometry.sampling import OpacityTest
 from modelnet_tool.geometry.scanning.camera import Camera, random_direction
@@ -14,7 +14,7 @@ from modelnet_tool.geometry.scanning.rasterizer import Rasterizer
 from modelnet_tool.geometry.scanning.thinning import thinned_pixels
 from modelnet_tool.geometry.surface import Samples, Surface
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.mesh import Mesh, Polygons
+from modelnet_tool.model.mesh import Mesh
 
 LEAST_POINTS = 64
 # In longest sides of the box.
@@ -40,7 +40,7 @@ class Scanner:
     opaque: a hit that fails this test gives no point, though it hides what lies behind it.
     with_ids: whether `hits` may be called.
 
-    Inside, the box's centre is the origin and its diagonal is 1.
+    It draws and thins in a frame in which the box's centre is the origin and its diagonal is 1.
     """
 
     def __init__(
@@ -55,10 +55,10 @@ class Scanner:
         self._opaque = opaque
 
         with_ids = with_ids or opaque is not None
-        vertices = (mesh.vertices - self._center) / self._diagonal
-        self._drawn = _distinct_triangles(mesh)
-        self._rasterizer = Rasterizer(vertices, mesh.triangles.take(self._drawn, axis=0), with_ids)
-        self._surface = Surface(mesh.updated(vertices=vertices)) if with_ids else None
+        vertices, triangles, self._triangle_ids = _without_repeats(mesh)
+        vertices = (vertices - self._center) / self._diagonal
+        self._rasterizer = Rasterizer(vertices, triangles, with_ids)
+        self._surface = Surface(mesh) if with_ids else None
 
     def hits(self, eye: Array) -> Samples:
         """Every hit that is seen from the (3,) point `eye`, row by row."""
@@ -67,8 +67,7 @@ class Scanner:
             raise DataError("eye is the centre of the mesh's box, so it looks nowhere; move it")
         camera = Camera.at((x, y, z))
         self._draw(camera)
-        samples = self._located(camera, np.flatnonzero(self._rasterizer.image))
-        return samples._replace(points=samples.points * self._diagonal + self._center)
+        return self._located(camera, np.flatnonzero(self._rasterizer.image))
 
     def random_scan(self, key: int, level: bool) -> PartialScan:
         """A thinned scan from a random direction: from the side if `level`, where that will do."""
@@ -79,9 +78,9 @@ class Scanner:
             self._draw(camera)
             pixels = thinned_pixels(image, camera, _CUBE_SIDE, key)
             if len(pixels) >= LEAST_POINTS:
-                points = camera.points(image, pixels) * self._diagonal + self._center
-                eye = np.array(camera.eye) * self._diagonal + self._center
-                return PartialScan(points, (*eye.tolist(), *camera.quaternion()))
+                placed = camera.placed(self._center, self._diagonal)
+                viewpoint = (*placed.eye, *camera.quaternion())
+                return PartialScan(placed.points(image, pixels), viewpoint)
         raise DataError(
             f"it is too thin to scan: none of {attempt + 1} views has {LEAST_POINTS} points; "
             "thicken it, or remove any part that lies far from the rest"
@@ -97,12 +96,26 @@ class Scanner:
     def _located(self, camera: Camera, pixels: Array) -> Samples:
         """The hits of (n,) pixels, with their places on their triangles."""
         assert self._surface
-        points = camera.points(self._rasterizer.image, pixels)
-        return self._surface.locate(points, self._drawn[self._rasterizer.triangle_ids[pixels]])
+        points = camera.placed(self._center, self._diagonal).points(self._rasterizer.image, pixels)
+        triangle_ids = self._triangle_ids[self._rasterizer.triangle_ids[pixels]]
+        return self._surface.locate(points, triangle_ids)
 
 
-def _distinct_triangles(mesh: Mesh) -> Array:
-    """The ids of the triangles that repeat no earlier one, in either winding. CAD has many."""
-    sizes = np.full(len(mesh.triangles), 3, np.int32)
-    forward, backward = face_keys(mesh.vertices, Polygons(sizes, mesh.triangles.ravel()))
-    return np.flatnonzero(is_first(np.minimum(forward, backward)[:, None]))
+def _without_repeats(mesh: Mesh) -> tuple[Array, Array, Array]:
+    """The mesh's different vertices, its different triangles on those, and these triangles' ids.
+
+    Models from CAD often have each vertex several times, and each triangle in both windings.
+    """
+    firsts = first_equal(mesh.vertices)
+    is_new = firsts == np.arange(len(firsts))
+    new_ids = is_new.cumsum(dtype=np.int32) - 1
+    triangles = new_ids.take(firsts).take(mesh.triangles)
+
+    a, b, c = triangles.T
+    sorted_corners = np.empty((len(triangles), 3), np.int64)
+    sorted_corners[:, 0] = np.minimum(np.minimum(a, b), c)
+    sorted_corners[:, 2] = np.maximum(np.maximum(a, b), c)
+    # The exclusive or of all three corners and two of them is the third.
+    sorted_corners[:, 1] = a ^ b ^ c ^ sorted_corners[:, 0] ^ sorted_corners[:, 2]
+    ids = np.flatnonzero(is_first(sorted_corners))
+    return mesh.vertices.compress(is_new, axis=0), triangles.take(ids, axis=0), ids

@@ -26,6 +26,7 @@ from modelnet_tool.kernels.lanes import (
     as_int32,
     load16,
     lowest_bit,
+    minimum,
     spread16,
     store,
     without_lowest,
@@ -37,8 +38,11 @@ MOST_POINTS = 2048
 _PIXEL_BITS = 17
 _DISTANCE_BITS = 16
 _CUBE_SHIFT = _PIXEL_BITS + _DISTANCE_BITS
-_TABLE_BITS = 14
+_TABLE_BITS = 13
 _TABLE_SIZE = 1 << _TABLE_BITS
+# Where the numbers of 16 hits are put down, to be taken up one by one.
+_CUBES, _DISTANCES, _SLOTS = 0, 16, 32
+_ONE = np.uint64(1)
 _EMPTY = np.iinfo(np.int64).max
 _HASH_FACTOR = 0x9E3779B1
 # Adding this to a float32 rounds it to a whole number, which its lowest bits then hold.
@@ -108,17 +112,22 @@ def _enter_hits(
             y, yy = _along_axis(depths, u, ahead[1] + v * down[1], right[1], eye[1] / side)
             z, zz = _along_axis(depths, u, ahead[2] + v * down[2], right[2], eye[2] / side)
             cubes = x << 20 | y << 10 | z
-            store(lanes, 0, cubes)
-            store(lanes, 16, as_int32((xx + yy + zz) * (1 << _DISTANCE_BITS)))
-            store(lanes, 32, (cubes * _HASH_FACTOR) >> (32 - _TABLE_BITS))
+            distances = as_int32(minimum(xx + yy + zz, 0.99) * (1 << _DISTANCE_BITS))
+            store(lanes, _CUBES, cubes)
+            store(lanes, _DISTANCES, distances)
+            store(lanes, _SLOTS, (cubes * _HASH_FACTOR) >> (32 - _TABLE_BITS))
 
+            # Of two neighbours in one cube, the farther need not be entered. Few hits are left.
+            pairs = hits & (hits >> _ONE) & (cubes == load16(lanes, _CUBES + 1))
+            next_is_nearer = distances > load16(lanes, _DISTANCES + 1)
+            hits &= ~(pairs & next_is_nearer | (pairs & ~next_is_nearer) << _ONE)
             while hits:
                 lane = lowest_bit(hits)
                 hits = without_lowest(hits)
-                cube = signed(lanes[unsigned(lane)])
-                distance = lanes[unsigned(lane + 16)] & ((1 << _DISTANCE_BITS) - 1)
+                cube = signed(lanes[unsigned(_CUBES + lane)])
+                distance = lanes[unsigned(_DISTANCES + lane)]
                 entry = cube << _CUBE_SHIFT | distance << _PIXEL_BITS | (at + lane)
-                slot = signed(lanes[unsigned(lane + 32)])
+                slot = signed(lanes[unsigned(_SLOTS + lane)])
                 held = table[unsigned(slot)]
                 # One test for both, since the CPU can't foresee whether a cube is new.
                 while (held >> _CUBE_SHIFT != cube) + (held != _EMPTY) == 2:
