@@ -223,16 +223,30 @@ def _fill_spans(
         candidate = spans[unsigned(3 * i + _CANDIDATE)]
         slope, per_row, constant = row(planes, candidate)
         start = slope * (pixel % WIDTH) + per_row * (pixel // WIDTH) + constant
+        triangle = candidates[candidate]
+        if length <= 2:
+            # Most spans are this short, and lanes would have to wait for those stored before.
+            _fill_pixel(image, triangle_ids, pixel, start, triangle)
+            last = np.uint32(pixel + length - 1)
+            _fill_pixel(image, triangle_ids, last, start + slope * (length - 1), triangle)
+            continue
         done = 0
-        while True:
+        while done < length:
             at = pixel + done
             drawn = load16(counting, done) * slope + start
             drawn = minimum(drawn, load16(ceilings, WIDTH - length + done))
             before = load16(image, at)
             store(image, at, maximum(drawn, before))
             if len(triangle_ids):
-                ids = where(drawn > before, candidates[candidate], load16(triangle_ids, at))
-                store(triangle_ids, at, ids)
+                store(triangle_ids, at, where(drawn > before, triangle, load16(triangle_ids, at)))
             done += 16
-            if done >= length:
-                break
+
+
+@helper
+def _fill_pixel(
+    image: Array, triangle_ids: Array, pixel: Any, inverse_depth: float, triangle: int
+) -> None:
+    drawn, before = np.float32(inverse_depth), image[pixel]
+    image[pixel] = _greater(drawn, before)
+    if len(triangle_ids) and drawn > before:
+        triangle_ids[pixel] = triangle
