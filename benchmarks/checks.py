@@ -5,8 +5,12 @@ import re
 
 import h5py
 import numpy as np
+import peers
+import rays
 import trimesh
 from scipy.spatial import cKDTree
+
+from modelnet_tool import read_mesh, sample_mesh
 
 _ROWS_CHECKED = 6
 
@@ -83,6 +87,19 @@ def check_colored(out, files, means):
         differences.append(np.abs(own - means.setdefault(name, own)).max())
     # The peer paints hidden back faces too, and multiplies colours in sRGB.
     require(np.median(differences) < 0.15, f"{out}: other shapes or colours")
+
+
+def outward_shares(paths):
+    """The share of normals that face their open side: ours, and the baseline's."""
+    counts = np.zeros((2, 2))
+    for path in paths:
+        mesh, points, normals, _ = peers.surface_points(path, 512, outward=True)
+        ours = sample_mesh(read_mesh(path), 512)
+        counts[0] += rays.count_outward(*mesh, ours.points, ours.normals)
+        counts[1] += rays.count_outward(*mesh, points, normals)
+    shares = counts[:, 0] / counts[:, 1]
+    require(shares.min() >= 0.995, f"too few normals are outward: {shares}")
+    return shares
 
 
 def check_npz(out, path):

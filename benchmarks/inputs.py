@@ -9,6 +9,7 @@ import numpy as np
 import trimesh
 
 from modelnet_tool import read_mesh
+from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.selection import open_source
 
 
@@ -19,13 +20,13 @@ class Inputs:
         self.work, self.count = work, count
         if source is None:
             furniture.generate(source := work / "generated", most_detail=24)
-        listed = open_source(source)
+        listed = open_source(source, SourceSettings())
         self.meshes = []
         for index, entry in enumerate(e for e in listed.entries if e.suffix == ".off"):
             path = work / "originals" / entry.class_name / entry.split / f"{index}.off"
             path.parent.mkdir(parents=True, exist_ok=True)
             # The peers can't read ModelNet40's glued header, so both sides get it mended.
-            data = listed.store.read(entry.file)
+            data = listed.store.read(entry.files[0])
             path.write_bytes(b"OFF\n" + data[3:] if data[3:4].isdigit() else data)
             self.meshes.append(path)
         self.some = self.meshes[:: len(self.meshes) // 120 + 1]
@@ -75,14 +76,18 @@ class Inputs:
             trimesh.load_mesh(path, process=False).export(target, **options)
         return paths
 
-    def painted(self, folder, suffix, count):
+    def painted(self, folder, suffix, count, name=None):
         """`count` coloured models, as `all/<name>/.../<file>`: a folder's, or generated ones."""
         if folder is None:
             folder = self.work / f"painted{suffix}"
             furniture.generate(folder, each=5, most_detail=16, painted=True)
             for path in folder.rglob("*.obj") if suffix == ".glb" else ():
                 trimesh.load_scene(path).export(path.with_suffix(suffix))
-        models, root, files = sorted(folder.rglob(f"*{suffix}")), self.work / suffix[1:], []
+        models, root, files = (
+            sorted(folder.rglob(f"*{suffix}")),
+            self.work / (name or suffix[1:]),
+            [],
+        )
         for index in range(count):
             model, home = models[index % len(models)], root / "all" / f"m{index}"
             if index >= len(models):

@@ -1,6 +1,6 @@
 """The fastest pipelines that existing packages give, each run as a process of its own.
 
-python peers.py {shards,text,clouds,thin,glb,obj,one} SOURCE OUT [WORKERS]
+python peers.py {shards,outward,text,clouds,thin,glb,obj,one} SOURCE OUT [WORKERS]
 """
 
 import json
@@ -22,7 +22,8 @@ def unit_sphere(points):
     return points / np.sqrt((points * points).sum(axis=1).max())
 
 
-def from_mesh(path, count=2048):
+def surface_points(path, count, outward):
+    """The mesh, and `count` points on it with their normals and faces."""
     import point_cloud_utils as pcu
 
     vertices, faces = pcu.load_mesh_vf(str(path))
@@ -32,10 +33,19 @@ def from_mesh(path, count=2048):
     a, b, c = vertices[faces[owners[chosen]]].transpose(1, 0, 2)
     normals = np.cross(b - a, c - a)
     normals /= np.linalg.norm(normals, axis=1, keepdims=True)
+    if outward:
+        from rays import turned_outward
+
+        normals = turned_outward(vertices, faces, points[chosen], normals)
+    return (vertices, faces), points[chosen], normals, owners[chosen]
+
+
+def from_mesh(path, count=2048, outward=False):
+    _, points, normals, owners = surface_points(path, count, outward)
     return {
-        "data": unit_sphere(points[chosen])[:, [0, 2, 1]].astype(np.float32),
+        "data": unit_sphere(points)[:, [0, 2, 1]].astype(np.float32),
         "normal": normals[:, [0, 2, 1]].astype(np.float32),
-        "faceId": owners[chosen].astype(np.int32),
+        "faceId": owners.astype(np.int32),
     }
 
 
@@ -193,7 +203,7 @@ def main(job, source, out, workers=1):
         else:
             found = {split: sorted(source.glob(f"*/{split}/*.off")) for split in ("train", "test")}
             splits = {s: [(p.parent.parent.name, p) for p in paths] for s, paths in found.items()}
-            write_shards(pool, from_mesh, splits, out)
+            write_shards(pool, partial(from_mesh, outward=job == "outward"), splits, out)
 
 
 if __name__ == "__main__":

@@ -36,6 +36,7 @@ import modelnet_tool
 from modelnet_tool.execution.cores import usable_cores
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+WITH_EMBREE = "the baseline with Embree"
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
 # the workers, and the threads that sum and sync finished shards.
 SHARES = """
@@ -81,26 +82,28 @@ class Bench(Inputs):
         ) as zipped:
             for path in files:
                 zipped.write(path, path.relative_to(self.work))
-        peer, winding, default, unzipped, visible = medians(
+        outward, peer, winding, default, unzipped, visible = medians(
             self.repeats,
+            self.peer("outward", source, check),
             self.peer("shards", source, check),
             self.tool("pack", source, "--normals", "winding", check=check),
             self.tool("pack", source, check=check),
             self.tool("pack", archive, check=check),
             self.tool("pack", source, "--surface", "visible", check=check),
         )
-        work = f"`pack --normals winding`, {len(files):,} meshes"
-        print_ratio(work, "the baseline", winding, peer, faster=10)
-        print_ratio("`pack` with its defaults", "the baseline", default, peer, faster=7)
+        print_ratio(f"`pack`, {len(files):,} meshes", WITH_EMBREE, default, outward, faster=10)
+        print_ratio("the same with `--normals winding`", "the baseline", winding, peer, faster=10)
+        for side, share in zip(("our", "its"), checks.outward_shares(self.some), strict=True):
+            print_limit(f"{side} normals that don't face outward", 100 * (1 - share), 0.5, "%")
         print_ratio("`pack` from a zip", "from the folder", unzipped, default, slower=1.4)
-
         print_ratio("`pack --surface visible`", "`pack`", visible, default, slower=2.5)
 
     def tail(self):
         source, files = self.heavy
         check = partial(checks.check_shards, files=files)
-        peer, winding, default, visible = medians(
+        outward, peer, winding, default, visible = medians(
             self.repeats,
+            self.peer("outward", source, check),
             self.peer("shards", source, check),
             self.tool("pack", source, "--normals", "winding", check=check),
             self.tool("pack", source, check=check),
@@ -110,7 +113,7 @@ class Bench(Inputs):
             [int(path.read_bytes()[:40].split()[2]) for path in files[: len(self.meshes)]]
         )
         work = f"`pack`, {len(files):,} meshes with a mean of {faces:,.0f} faces, up to a million"
-        print_ratio(work, "the baseline", default, peer, faster=7)
+        print_ratio(work, WITH_EMBREE, default, outward, faster=10)
         print_ratio("the same with `--normals winding`", "the baseline", winding, peer, faster=10)
         print_ratio("the same with `--surface visible`", "`pack`", visible, default, slower=2.5)
         remove(self.out)
@@ -201,7 +204,7 @@ class Bench(Inputs):
             timers = calls(modelnet_tool.read_mesh, paths), calls(library.read, [*map(str, paths)])
             times = medians(self.repeats + 4, *timers)
             print_ratio(
-                f"`read_mesh`, {name}", library.__name__.replace("_", "-"), *times, slower=1.5
+                f"`read_mesh`, {name}", library.__name__.replace("_", "-"), *times, faster=1
             )
 
     def fps(self):
@@ -293,15 +296,32 @@ class Bench(Inputs):
         times = medians(21, partial(run, [*TOOL, "--help"]), partial(run, bare))
         print_ratio("`--help`", '`python -c "import click"`', *times, slower=2)
 
+    def first_run(self, source, *flags):
+        """The seconds of a `pack` that finds no compiled code."""
+        remove(cache := self.work / "cache")
+        cold = os.environ | {"NUMBA_CACHE_DIR": str(cache)}
+        return run([*TOOL, "pack", source, self.out, *flags], self.out, cold)
+
+    def first(self):
+        few, _ = self.linked("few", self.some[:101], 101)
+        painted, _ = self.painted(self.args.obj, ".obj", 32, "few-painted")
+        for source, flags, target in (
+            (few, [], 3.3),
+            (few, ["--layout", "text"], 4.5),
+            (painted, ["--colors", "--pattern", "{class}/{name}/**/*.obj"], 4.5),
+            (few, ["--layout", "pcn"], 4.5),
+        ):
+            run([*TOOL, "pack", source, self.out, *flags], self.out)
+            timers = partial(self.first_run, source, *flags), self.tool("pack", source, *flags)
+            cold, warm = medians(self.repeats, *timers)
+            command = " ".join(["pack", *flags[: 1 if "--colors" in flags else 2]])
+            print_limit(f"compiling, on the first `{command}`", cold - warm, target, " s")
+        for source, files in (self.linked("hundred", self.some[:101], 101), self.large):
+            peer = self.peer("outward", source, None)
+            times = medians(self.repeats, partial(self.first_run, source), peer)
+            print_ratio(f"the first `pack`, {len(files):,} meshes", WITH_EMBREE, *times, faster=1)
+
     def limits(self):
-        few = [*TOOL, "pack", self.linked("few", self.some[:20], 20)[0], self.out]
-        cold = os.environ | {"NUMBA_CACHE_DIR": str(self.work / "cache")}
-        print_limit(
-            "compiling, on the first `pack`",
-            run(few, self.out, cold) - run(few, self.out, cold),
-            10,
-            " s",
-        )
         remove(self.out)
         memory = peak_memory([*TOOL, "pack", self.large[0], self.out, "--workers", 2, "--quiet"])
         print_limit("peak memory of `pack` on 2 workers", memory, 500, " MB")
@@ -327,12 +347,12 @@ class Bench(Inputs):
             return 100 * serial / (serial + parallel)
 
         print_limit(
-            "serial share of CPU time, after imports", *medians(self.repeats, shares), 5, "%"
+            "serial share of CPU time, after imports", *medians(self.repeats, shares), 2.5, "%"
         )
 
 
 PARTS = ("pack", "tail", "text", "colors", "packs", "scaling", "reading", "fps", "commands")
-PARTS += ("start", "limits")
+PARTS += ("start", "first", "limits")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
