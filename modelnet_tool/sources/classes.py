@@ -1,61 +1,103 @@
-"""Lists of classes, and choosing some of a source's."""
+"""The order of classes, lists of them, and --classes."""
 
 import os
 import re
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.sources.entry import Source
+from modelnet_tool.formats.reading import read_file
+from modelnet_tool.messages import Flag, Text, counted
+from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import text_lines
 
-_HEADING = re.compile(
-    r"(shape|class|category)?[_ ]?(class|classes|names?|labels?|categor(y|ies))|.*[\s:=].*", re.I
+# pandas writes a column of whole numbers as 1.0, 2.0 if one of its cells is empty.
+WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,100})(\.0+)?")
+_HEADER = re.compile(
+    r"(shape|class|category)?[_ ]?(class|classes|names?|labels?|categor(y|ies))", re.IGNORECASE
 )
+_TITLE = re.compile(r".*[\s:=].*")
 
 
-def read_class_list(data: bytes, path: object, present: set[str]) -> list[str]:
-    """The names in a file, one a line. A line that could shift the labels unnoticed is refused."""
-    lines: dict[str, int] = {}
-    for number, name in text_lines(data, path):
+def sorted_classes(names: Iterable[str]) -> list[str]:
+    """The different names in label order: by value if all are whole numbers, else by text."""
+    by_text = sorted(set(names))
+    values = {}
+    for name in by_text:
+        number = WHOLE_NUMBER.fullmatch(name)
+        if not number:
+            return by_text
+        values[name] = int(number[1])
+    return sorted(by_text, key=lambda name: values[name])
+
+
+def read_class_list(data: bytes, path: object, present: Collection[str]) -> list[str]:
+    """The names in a list of classes, one a line. `present` are those that the source has.
+
+    A name's position is its label. So a line that looks like a title is refused, and not skipped
+    or counted: either could shift every label unnoticed.
+    """
+    line_of: dict[str, int] = {}
+    for number, line in text_lines(data, path):
+        name = line
         if name not in present:
-            name = name.rstrip(",;\t").strip('"')
+            name = line.rstrip(",;\t").strip('"')
             if not name or name.startswith("#"):
                 continue
-        if name in lines:
+        if name in line_of:
             raise DataError(f"{name!r} is listed twice; remove one", number, path)
-        lines[name] = number
-    spaced = any(" " in name for name in present)
-    for index, (name, number) in enumerate(lines.items()):
-        if name not in present and _HEADING.fullmatch(name) and not (spaced and index):
+        line_of[name] = number
+
+    classes_have_spaces = any(" " in name for name in present)
+    for index, (name, number) in enumerate(line_of.items()):
+        if name in present or (classes_have_spaces and index > 0):
+            continue
+        if _HEADER.fullmatch(name) or _TITLE.fullmatch(name):
             message = f"{name!r} is no class of the source; if it is a title, put # before it"
             raise DataError(message, number, path)
-    return list(lines)
+    return list(line_of)
 
 
 def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> None:
     """Keep only these classes, in this order: a file's path, `a,b,c`, or names."""
-    by_synset = {synset: name for name, synset in source.synsets.items()}
     present = {entry.class_name for entry in source.entries}
-    from_file = isinstance(wanted, str) and os.path.isfile(wanted)
+    is_file = False
     if not isinstance(wanted, str):
         names = list(wanted)
-    elif from_file:
-        names = read_class_list(Path(wanted).read_bytes(), wanted, present)
+    elif os.path.isfile(wanted):
+        is_file = True
+        names = read_class_list(read_file(Path(wanted)), wanted, present)
     else:
         names = [name.strip() for name in wanted.split(",") if name.strip()]
-    names = [by_synset.get(name, name) for name in names]
+    class_of_synset = {synset: name for name, synset in source.synsets.items()}
+    names = [class_of_synset.get(name, name) for name in names]
     chosen = set(names)
     if len(chosen) < len(names):
-        raise UsageError("--classes names a class twice")
+        raise UsageError(Flag("classes") + " names a class twice")
 
     # A fuller list keeps its labels for a part of a data set. But an unknown name beside a class
     # that is left out is more likely that class, misspelt.
-    unknown = [name for name in names if name not in source.classes]
-    if not chosen & present or (unknown and not (from_file and chosen >= present)):
-        what = f"{unknown[0]!r} is not a class" if unknown else "it names no class with shapes"
-        where = f"{wanted}: " if from_file else "--classes takes a file or a,b,c, but "
-        raise UsageError(f"{where}{what}; the source has {', '.join(sorted(present))}")
-    entries = [entry for entry in source.entries if entry.class_name in chosen]
-    left_out = len(source.entries) - len(entries)
-    source.notes += [f"Left out by --classes: {left_out:,} shapes."] if left_out else []
-    source.entries, source.classes = entries, names
+    known = set(source.classes)
+    unknown = [name for name in names if name not in known]
+    is_fuller_list = is_file and chosen >= present
+    if not chosen & present or (unknown and not is_fuller_list):
+        fault = f"{unknown[0]!r} is not a class" if unknown else "it names no class with shapes"
+        opening: Text = f"{wanted}: "
+        if not is_file:
+            opening = Flag("classes") + " takes a file or a,b,c, but "
+        raise UsageError(opening + f"{fault}; the source has {', '.join(sorted_classes(present))}")
+
+    kept = [entry for entry in source.entries if entry.class_name in chosen]
+    left_out = len(source.entries) - len(kept)
+    if left_out:
+        source.notes.append("Left out by " + Flag("classes") + f": {counted(left_out, 'shape')}.")
+    source.entries = kept
+    source.classes = names
+
+
+def require_listable_classes(source: Source) -> None:
+    """Refuse a class that would not come back the same from a list of classes."""
+    for name in source.classes:
+        if name.splitlines() != [name.strip()]:
+            message = f"the class {name!r} can't be a line of a list; rename it"
+            raise DataError(message, path=source.store.shown or None)

@@ -1,171 +1,225 @@
-"""List a folder or zip of shape files by their names, its lists and its manifest."""
+"""List a folder or zip of shape files: an entry for each shape, by a pattern."""
 
-import contextlib
+import itertools
+import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from pathlib import Path
 
-from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.clouds.binary import require_whole_rows
 from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.model.history import History
-from modelnet_tool.sources.entry import (
-    PART_NAMES,
-    UNLABELED,
-    Entry,
-    Known,
-    Reader,
-    Source,
-    suffix_of,
+from modelnet_tool.messages import Flag, Text, counted, some
+from modelnet_tool.settings import SourceSettings
+from modelnet_tool.sources import file_kinds, packs
+from modelnet_tool.sources.arrangement import Arrangement, choose_pattern
+from modelnet_tool.sources.entry import Entry, suffix_of
+from modelnet_tool.sources.file_reader import FileReader
+from modelnet_tool.sources.label_paths import LabelFiles
+from modelnet_tool.sources.own_output import inherit_records, without_inner_output
+from modelnet_tool.sources.patterns import (
+    Place,
+    best_matches,
+    filled,
+    matcher,
+    place_of,
+    spelt_suffix,
+    wrapping_folders,
 )
-from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, choose_pattern, find_root, matcher
-from modelnet_tool.sources.split_lists import is_list, read_lists
-from modelnet_tool.sources.store import ARCHIVES, SHARD_SUFFIXES, File, Store
-from modelnet_tool.storage.manifest import (
-    MANIFEST,
-    PUBLISHING,
-    STAGING,
-    UNFINISHED,
-    Manifest,
-    is_ours,
-    parse_manifest,
-)
-
-_NO_STEPS, _UPRIGHT = History(), History(axes=UNTURNED)
-_BARE, _WITH_NORMALS = ("x", "y", "z", "label"), ("x", "y", "z", "nx", "ny", "nz", "label")
-_PROSE = re.compile(r"(readme|licen[cs]e|citation).*\.txt", re.IGNORECASE)
+from modelnet_tool.sources.source import Source
+from modelnet_tool.sources.source_lists import apply_own_lists
+from modelnet_tool.sources.split_lists import is_list_name
+from modelnet_tool.sources.store import File, Store
+from modelnet_tool.sources.suggestions import pattern_advice
 
 
-def list_files(reader: Reader, pattern: str | None, tables: set[str]) -> Source:
-    """`tables` are the paths, within the source, of files that options name."""
-    store = reader.store
-    files, manifest, home = _without_our_output(store, store.files())
-    shapes = [file for file in files if _may_be_shape(file) and file.path not in tables]
-    if manifest:
-        present = {file.path for file in shapes}
-        listed = (File(home + record.file) for record in manifest.files)
-        shapes += [file for file in listed if file.path not in present and _may_be_shape(file)]
-    if not shapes:
-        archives = any(suffix_of(file.path) in (".zip", *ARCHIVES) for file in files)
-        archives |= any(suffix_of(file.path) in SHARD_SUFFIXES for file in files)
-        advice = (
-            "unpack its archives, or name the folder of its shards"
-            if archives
-            else f"one ends in {' '.join(FORMATS)}"
-        )
-        raise DataError(
-            f"found no shapes among its {len(files):,} files; {advice}", path=store.shown
-        )
-
+def list_files(store: Store, settings: SourceSettings) -> Source:
+    """The source in a folder or zip that has files of shapes, and not shards."""
+    pattern = settings.pattern
     if pattern and "{name}" not in pattern:
-        raise UsageError("--pattern needs {name}, as in '{class}/{name}.ply'")
-    if pattern:
-        root = find_root(pattern, [file.path for file in shapes])
-    elif manifest and (manifest.file_pattern or manifest.settings["command"] != "pack"):
-        root, pattern = home, manifest.file_pattern or TREE
-    else:
-        shapes = _of_one_kind(reader, shapes)
-        root, pattern = choose_pattern([file.path for file in shapes], store.shown)
-    match = matcher(pattern).fullmatch
-    taken = [file for file in shapes if file.path.startswith(root) and match(file.path, len(root))]
-    if not taken:
-        raise UsageError(
-            f"--pattern {pattern!r} takes none of the shapes, such as {shapes[0].path}"
-        )
-
-    entries, classes = [], {}  # type: ignore[var-annotated]
-    for file in taken if manifest else _of_one_kind(reader, taken):
-        place = match(file.path, len(root)).groupdict()  # type: ignore[union-attr]
-        class_name, split = place.get("class", UNLABELED), place.get("split", "train").lower()
-        entries.append(
-            Entry(
-                classes.setdefault(class_name, class_name), SPLIT_WORDS[split], place["name"], file
-            )
-        )
-    store.require_readable(entry.file for entry in entries)
-    source = Source(reader, root + pattern, entries, [], has_splits="{split}" in pattern)
-    source.check_names()
-    read_lists(source, root, files)
-    if manifest:
-        _apply_manifest(source, manifest, home)
-    source.entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
-
-    used = {entry.file.path for entry in source.entries}
-    used.update(
-        source.lists,
-        tables,
-        [home + name for name in (MANIFEST, *manifest.sidecars)] if manifest else [],
+        raise UsageError(Flag("pattern") + " needs {name}, as in '{class}/{name}.ply'")
+    own_suffix = spelt_suffix(pattern or "")
+    files, manifest, home = without_inner_output(
+        store,
+        store.files(),
+        has_shapes=lambda others: bool(file_kinds.shape_files(store, others, own_suffix)),
     )
-    source.not_taken = [file.path for file in files if file.path not in used]
-    for path in filter(lambda path: path.endswith("/"), source.not_taken):
-        message = "the folder can't be listed; check its permissions"
-        source.unlisted[path] = DataError(message, path=store.show(path))
+    label_files = LabelFiles(store, settings.parts, files)
+    if manifest and not pattern:
+        source = packs.list_our_files(store, home, manifest, settings)
+    else:
+        inputs = _paths_within(store, settings.tables()) | label_files.paths
+        files = _without_lists_of_labels(store, files, settings.labels)
+        candidates = [file for file in files if file.path not in inputs]
+        shapes = file_kinds.shape_files(store, candidates, own_suffix)
+        if not shapes:
+            raise _no_shapes(store, candidates, label_files)
+        source = _list_by_pattern(store, settings, shapes, files)
+        source.mark_taken(inputs)
+        if manifest:
+            inherit_records(source, packs.list_our_files(store, home, manifest, settings))
+    label_files.attach(source)
     return source
 
 
-def _may_be_shape(file: File) -> bool:
-    suffix, name = suffix_of(file.path), file.path.rpartition("/")[2]
-    return suffix in FORMATS and not (
-        suffix == ".txt" and (is_list(name) or _PROSE.fullmatch(name))
-    )
+def find_namesakes(source: Source) -> tuple[Entry, Entry] | None:
+    """Sort the entries, and give two different shapes of one class, split and name, if any."""
+    source.sort()
+    for first, second in itertools.pairwise(source.entries):
+        if first.name != second.name or first.id == second.id:
+            continue
+        if (first.class_name, first.split) == (second.class_name, second.split):
+            return first, second
+    return None
 
 
-def _of_one_kind(reader: Reader, shapes: list[File]) -> list[File]:
-    """Text beside meshes is notes, unless there is more of it and it reads as clouds."""
-    kinds = [FORMATS[suffix_of(file.path)].holds for file in shapes]
-    if "mesh" not in kinds or "text" not in kinds:
-        return shapes
-    stray, texts = "text", [f for f, kind in zip(shapes, kinds, strict=True) if kind == "text"]
-    for file in texts[:: len(texts) // 3 + 1] if len(texts) > kinds.count("mesh") else ():
-        with contextlib.suppress(DataError):
-            stray = "mesh" if len(reader.read(Entry("", "", "", file)).points) > 7 else stray  # type: ignore[union-attr]
-    return [file for file, kind in zip(shapes, kinds, strict=True) if kind != stray]
+def _list_by_pattern(
+    store: Store, settings: SourceSettings, shapes: list[File], files: list[File]
+) -> Source:
+    """`shapes` are those of the source's `files` that may be shapes."""
+    if not settings.pattern:
+        shapes = file_kinds.of_one_kind(store, shapes)
+    paths = [file.path for file in shapes]
+    if settings.pattern:
+        root, pattern, matches = _arrangement_by(settings.pattern, paths)
+    else:
+        root, pattern, matches = choose_pattern(paths, store.shown)
+    match_of = {match.string: match for match in matches}
+    taken = [file for file in shapes if file.path in match_of]
+    if settings.pattern:
+        taken = file_kinds.of_one_kind(store, taken)
+    store.require_readable(taken)
+
+    if "{part}" in pattern:
+        entries = _entries_of_parts(root, pattern, taken, match_of)
+    else:
+        entries = [Entry.of_file(*place_of(match_of[file.path]), file) for file in taken]
+    reader = FileReader.of(store, settings)
+    source = Source(reader, root + pattern, entries, classes=[], has_splits="{split}" in pattern)
+    _require_own_names(source, paths)
+    if spelt_suffix(pattern) == ".bin":
+        _require_whole_rows(source, taken)
+
+    shape_paths = set(paths)
+    apply_own_lists(source, root, [file for file in files if file.path not in shape_paths])
+    source.sort()
+    used = {file.path for entry in source.entries for file in entry.files}
+    used.update(source.lists)
+    unused = [file.path for file in files if file.path not in used]
+    source.not_taken = file_kinds.without_companions(unused, taken)
+    for path in unused:
+        if path.endswith("/"):
+            message = "the folder can't be listed; check its permissions"
+            source.unlisted[path] = DataError(message, path=store.show(path))
+    return source
 
 
-def _without_our_output(store: Store, files: list[File]) -> tuple[list[File], Manifest | None, str]:
-    """Drop subfolders that we wrote. Also give the source's own manifest, and its folder."""
-    outputs: dict[str, dict[str, File]] = defaultdict(dict)
+def _arrangement_by(pattern: str, paths: list[str]) -> Arrangement:
+    root, matches = best_matches(matcher(pattern), paths, wrapping_folders(paths))
+    if not matches:
+        problem = Flag("pattern") + f" {pattern!r} takes none of the shapes, such as {paths[0]}"
+        raise UsageError(problem + "; say how they lie" + pattern_advice(paths))
+    return Arrangement(root, pattern, matches)
+
+
+def _entries_of_parts(
+    root: str, pattern: str, files: list[File], match_of: dict[str, re.Match[str]]
+) -> list[Entry]:
+    """An entry for each group of files of one class, split and name. `files` are sorted."""
+    files_at: dict[Place, list[File]] = defaultdict(list)
     for file in files:
-        for marker in (MANIFEST, PUBLISHING, STAGING) if file.path[-1] in "nl" else ():
-            if f"/{file.path}".endswith(f"/{marker}") and (
-                marker != MANIFEST or (file.size > 0 and is_ours(store.read(file)))
-            ):
-                outputs[file.path.removesuffix(marker)][marker] = file
-    if not outputs:
-        return files, None, ""
-    home = ""
-    ours = tuple(folder for folder in outputs if folder)
-    rest = [file for file in files if not file.path.startswith(ours)]
-    if ours and not any(map(_may_be_shape, rest)):
-        # With no other shapes, one such folder is the source itself in a wrapping.
-        home = min(ours) if all(folder.startswith(min(ours)) for folder in ours) else ""
-        ours = tuple(folder for folder in ours if folder != home)
-        rest = [file for file in files if not file.path.startswith(ours)]
-    markers = outputs[home]
-    rest = [file for file in rest if file.path not in (home + STAGING, home + PUBLISHING)]
-    if file_ := markers.get(MANIFEST):
-        return rest, parse_manifest(store.read(file_), store.show(file_.path)), home
-    if PUBLISHING in markers:
-        raise DataError(f"the folder is incomplete: {UNFINISHED}", path=store.show(home))
-    return rest, None, home
+        files_at[place_of(match_of[file.path])].append(file)
+    entries = []
+    for place, own_files in files_at.items():
+        words = match_of[own_files[0].path].groupdict() | {"part": "*"}
+        entry = Entry(
+            *place,
+            id=root + filled(pattern, words),
+            files=tuple(own_files),
+            size=sum(max(file.size, 0) for file in own_files),
+            part_names=tuple(match_of[file.path]["part"] for file in own_files),
+        )
+        entries.append(entry)
+    return entries
 
 
-def _apply_manifest(source: Source, manifest: Manifest, home: str) -> None:
-    """A tree's clouds keep their steps. A data set's are centred anew, as each layout wants."""
-    records = {home + record.file: record for record in manifest.files}
-    packed = manifest.settings["command"] == "pack"
-    for index, entry in enumerate(source.entries):
-        if record := records.get(entry.file.path):
-            facts, columns = record.facts, None
-            stored = facts.attributes or ()
-            if FORMATS[entry.suffix].holds == "text" and "colors" not in stored:
-                columns = _WITH_NORMALS if "normals" in stored else _BARE if packed else None
-            steps = (_UPRIGHT if facts.axes else _NO_STEPS) if packed else facts.history
-            source.entries[index] = entry._replace(known=Known(steps, record.sha256, columns))
-    if PART_NAMES in manifest.sidecars:
-        source.read_part_names(source.store.find(home, PART_NAMES))
-    if not packed:
-        source.classes = manifest.classes + sorted({*source.classes} - {*manifest.classes})
-        source.synsets = manifest.synsets
-    source.has_splits = manifest.has_splits or any(e.split != "train" for e in source.entries)
-    if manifest.skipped:
-        source.notes.append(f"The source was made without {len(manifest.skipped):,} bad files.")
+def _require_own_names(source: Source, paths: list[str]) -> None:
+    if namesakes := find_namesakes(source):
+        first, second = namesakes
+        shape = f"{second.class_name}/{second.name}"
+        problem = f"it and {source.store.show(first.id)} both name the shape {shape}"
+        advice = "; rename one, or say how the files lie" + pattern_advice(paths)
+        raise DataError(problem + advice, path=source.store.show(second.id))
+
+
+def _require_whole_rows(source: Source, files: list[File]) -> None:
+    """With wrong columns, some files would divide into rows by chance. So one fault refuses all."""
+    for file in files:
+        try:
+            require_whole_rows(max(file.size, 0), source.reader.columns)
+        except DataError as error:
+            raise error.at(source.store.show(file.path)) from None
+
+
+def _paths_within(store: Store, paths: list[str]) -> set[str]:
+    """Those of the paths that lead into the store, from its root."""
+    within = set()
+    for path in paths:
+        real = Path(os.path.realpath(path))
+        if real.is_relative_to(store.root):
+            within.add(real.relative_to(store.root).as_posix())
+    return within
+
+
+def _without_lists_of_labels(store: Store, files: list[File], labels: str | None) -> list[File]:
+    """The files, less the lists in a folder that --labels names. It may be the source itself."""
+    if not labels or not os.path.isdir(labels):
+        return files
+    for folder in _paths_within(store, [labels]):
+        prefix = "" if folder == "." else f"{folder}/"
+        inside = [file for file in files if file.path.startswith(prefix)]
+        named = [file for file in inside if is_list_name(file.path, of_splits=True)]
+        lists = set(named).difference(file_kinds.shape_files(store, named))
+        files = [file for file in files if file not in lists]
+    return files
+
+
+def _no_shapes(store: Store, files: list[File], label_files: LabelFiles) -> DataError:
+    """The refusal of a source in which no file has a suffix that we read."""
+    suffixes = Counter(suffix_of(file.path) for file in files)
+    problem = f"found no shapes among its {counted(len(files), 'file')}"
+    if suffixes:
+        counts = [
+            f"{count:,} {suffix or 'with no suffix'}" for suffix, count in suffixes.most_common()
+        ]
+        problem += f" ({some(counts, 5)})"
+    advice: Text
+    if label_files.paths:
+        count = len(label_files.paths)
+        advice = Flag("parts") + f" takes {count:,} more as labels, so make its path narrower"
+    elif not suffixes.keys().isdisjoint(file_kinds.CONTAINER_SUFFIXES):
+        advice = "unpack its archives, or name the folder of its shards"
+    else:
+        advice = (
+            f"convert them to one of {' '.join(FORMATS)}, or read them in Python and give "
+            "pack a list of Shape"
+        )
+        advice += _advice_on_own_suffix(store, files, suffixes)
+    return DataError(f"{problem}; " + advice, path=store.shown)
+
+
+def _advice_on_own_suffix(store: Store, files: list[File], suffixes: Counter[str]) -> Text:
+    """How to take the files as they are, if they may be clouds."""
+    for suffix, _ in suffixes.most_common(3):
+        own = [file for file in files if suffix_of(file.path) == suffix]
+        paths = [file.path for file in own]
+        if suffix == ".bin":
+            for columns in ("x,y,z,-", "x,y,z", "x,y,z,-,-"):
+                row_size = 4 * len(columns.split(","))
+                if all(file.size % row_size == 0 for file in own):
+                    naming = ". If they are rows of float32, name every column, as in "
+                    lying = ", and say how they lie" + pattern_advice(paths)
+                    return naming + Flag("columns", columns) + lying
+        elif suffix and file_kinds.looks_like_cloud(store, own[0]):
+            return f". The {suffix} files look like text clouds: take them" + pattern_advice(paths)
+    return ""

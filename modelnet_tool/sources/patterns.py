@@ -1,132 +1,119 @@
-"""A source's arrangement as a pattern, which tells each shape's class, split and name."""
+"""The language of --pattern, which reads a shape's class, split and name from its path."""
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import Counter
 from functools import lru_cache
+from typing import NamedTuple
 
-from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.storage.system import quoted
+from modelnet_tool.errors import UsageError
+from modelnet_tool.messages import Flag
+from modelnet_tool.sources.entry import UNLABELED
 
-SPLIT_WORDS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
-SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation"), "val")
+SPLIT_WORDS = {
+    "train": "train",
+    "training": "train",
+    "test": "test",
+    "testing": "test",
+    "val": "val",
+    "valid": "val",
+    "validation": "val",
+}
 TREE = "{class}/{split}/{name}.*"
-# Where several take the same files, the first counts.
-BUILT_IN = (
-    "shapenet_pc/{class}-{name}.npy",
-    TREE,
-    "{split}/{class}/{name}.*",
-    "{split}/{name}.*",
-    "{class}/points/{name}.*",
-    "{class}/{name}.*",
-    "{class}/{name}/**/*.*",
-    "{name}.*",
-)
-_PIECES = {"{name}": "(?P<name>[^/]+)", "{class}": "(?P<class>[^/]+?)", "*": "[^/]*"}
-_PIECES |= {"{split}": f"(?P<split>{'|'.join(SPLIT_WORDS)})", "**/": "(?:[^/]+/)*", "**": ".*"}
-# Where every shape has this one name, it says what the file is, and a folder names the shape.
-_GENERIC = re.compile(r"(model|mesh|scene|coord|point)\D*", re.IGNORECASE)
-_ATTRIBUTE_FILES = re.compile(r"(.*/)?(coord|color|normal|segment)\.npy")
+
+_WILDCARD = re.compile(r"(\{\w*\}|\*\*/?|\*)")
+_EXPRESSIONS = {
+    "{name}": "(?P<name>[^/]+)",
+    "{class}": "(?P<class>[^/]+?)",
+    "{split}": f"(?P<split>{'|'.join(SPLIT_WORDS)})",
+    "{part}": "(?P<part>[^/]+)",
+    "*": "[^/]*",
+    "**/": "(?:[^/]+/)*",
+    "**": ".*",
+}
+# {part} takes the longest match, so those before it in one file or folder name take the shortest.
+_BEFORE_PART = _EXPRESSIONS | {"{name}": "(?P<name>[^/]+?)", "*": "[^/]*?"}
+_SPELT_SUFFIX = re.compile(r"\.[^./*{}]+$")
+
+
+class Place(NamedTuple):
+    """What tells one shape of a source from all the others."""
+
+    class_name: str
+    split: str
+    name: str
 
 
 @lru_cache(maxsize=64)
-def matcher(pattern: str) -> re.Pattern[str]:
-    words = re.split(r"(\{\w*\}|\*\*/?|\*)", pattern.removeprefix("./"))
+def matcher(pattern: str, option: str = "pattern") -> re.Pattern[str]:
+    """A pattern as a regular expression, with a group for each word in braces.
+
+    option: the one that gave the pattern, for the message if it is wrong.
+    """
+    words = _WILDCARD.split(pattern.removeprefix("./"))
     for word in words[1::2]:
-        if word not in _PIECES or (word[0] == "{" and words.count(word) > 1):
-            raise UsageError(
-                f"--pattern may have {{class}}, {{split}} and {{name}} once each, not {word}"
-            )
-    return re.compile("".join(_PIECES.get(w) or re.escape(w) for w in words), re.I | re.DOTALL)
+        is_repeated = word.startswith("{") and words.count(word) > 1
+        if word not in _EXPRESSIONS or is_repeated:
+            allowed = "{class}, {split}, {name} and {part}"
+            raise UsageError(Flag(option) + f" may have {allowed} once each, not {word}")
+    expression = ""
+    for index, word in enumerate(words):
+        rest_of_level = "".join(words[index:]).partition("/")[0]
+        expressions = _BEFORE_PART if "{part}" in rest_of_level else _EXPRESSIONS
+        expression += expressions.get(word) or re.escape(word)
+    return re.compile(expression, re.IGNORECASE | re.DOTALL)
 
 
-def find_root(pattern: str, paths: list[str]) -> str:
-    """The wrapping folder, as a prefix, under which a pattern takes the most."""
-    match = matcher(pattern).fullmatch
-    return max(
-        _roots(paths), key=lambda r: sum(bool(p.startswith(r) and match(p, len(r))) for p in paths)
-    )
+def place_of(match: re.Match[str]) -> Place:
+    """The class, split and name in a path that a pattern has matched."""
+    groups = match.groupdict()
+    split = SPLIT_WORDS[groups.get("split", "train").casefold()]
+    return Place(groups.get("class", UNLABELED), split, groups["name"])
 
 
-def choose_pattern(paths: list[str], where: str) -> tuple[str, str]:
-    """The wrapping folder and the built-in pattern that fit the paths of a source's shapes."""
-    levels, most, best = _split_levels(paths), 0, None
-    by_attribute = 2 * sum(bool(_ATTRIBUTE_FILES.fullmatch(path)) for path in paths) > len(paths)
-    for pattern in () if by_attribute else BUILT_IN:
-        for root in reversed(_roots(paths)):
-            if most < 2 * len(paths) and (score := _score(pattern, root, paths, levels)) > most:
-                most, best = score, (root, pattern)
-    if not best:
-        examples = "".join(f"\n  {path}" for path in paths[:: len(paths) // 4 + 1])
-        raise DataError(
-            f"no built-in pattern fits its {len(paths):,} shape files, such as{examples}\n"
-            f"Say how they lie, as with --pattern {quoted(_suggestion(paths, levels))}",
-            path=where,
-        )
-    return best
+def filled(pattern: str, words: dict[str, str]) -> str:
+    """A pattern with these words in place of their braces, and `*` in place of any others."""
+    return re.sub(r"\{(\w+)\}", lambda found: words.get(found[1], "*"), pattern.removeprefix("./"))
 
 
-def _roots(paths: list[str]) -> list[str]:
-    """The top, and each folder below it that holds nearly all the shapes."""
+def spelt_suffix(pattern: str) -> str:
+    """The suffix that a pattern ends in, in lower case, or "" if it leaves that open."""
+    found = _SPELT_SUFFIX.search(pattern)
+    return found[0].lower() if found else ""
+
+
+def wrapping_folders(paths: list[str]) -> list[str]:
+    """Where a pattern may start: "", then each folder that holds nine in ten of the paths."""
     roots = [""]
     while True:
-        below = Counter(
-            p[: p.find("/", len(roots[-1])) + 1] for p in paths if p.startswith(roots[-1])
-        )
-        if not (found := [f for f, count in below.items() if f and count >= 0.9 * len(paths)]):
+        root = roots[-1]
+        inside = (path for path in paths if path.startswith(root))
+        counts = Counter(path[: path.find("/", len(root)) + 1] for path in inside)
+        del counts[""]
+        if not counts:
             return roots
-        roots += found
+        folder, count = counts.most_common(1)[0]
+        if count < 0.9 * len(paths):
+            return roots
+        roots.append(folder)
 
 
-def _split_levels(paths: list[str]) -> dict[int, bool]:
-    """Each depth whose folders are splits, and whether it has more than one folder."""
-    folders: dict[int, dict[tuple[str, ...], str | None]] = defaultdict(dict)
-    for parts in {tuple(folder.split("/")) for folder in {p.rpartition("/")[0] for p in paths}}:
-        for depth, part in enumerate(parts if parts[0] else ()):
-            folders[depth][parts[: depth + 1]] = SPLIT_WORDS.get(part.lower())
-    # One such word among others is a class, as ShapeNet has one of trains.
-    splits = {depth: [*filter(None, own.values())] for depth, own in folders.items()}
-    return {
-        d: len(folders[d]) > 1
-        for d, own in splits.items()
-        if len({*own}) > 1 or 2 * len(own) > len(folders[d])
-    }
+def matches_under(root: str, pattern: re.Pattern[str], paths: list[str]) -> list[re.Match[str]]:
+    """The match of each path that a pattern takes, from a root. Its `string` is the whole path."""
+    found = (pattern.fullmatch(path, len(root)) for path in paths if path.startswith(root))
+    return [match for match in found if match]
 
 
-def _score(pattern: str, root: str, paths: list[str], levels: dict[int, bool]) -> int:
-    """Twice the files that a pattern takes, less one if their name is generic. 0 if it won't do."""
-    depth = root.count("/")
-    own = {depth + k for k, part in enumerate(pattern.split("/")) if part == "{split}"}
-    if own != {d for d, several in levels.items() if several or d >= depth or not own}:
-        return 0
-    match, spare, seen = matcher(pattern).fullmatch, len(paths) // 10, set()
-    for path in paths:
-        if found := path.startswith(root) and match(path, len(root)):
-            seen.add(hash(found.groups()))
-            name = found["name"]
-        elif (spare := spare - 1) < 0:
-            return 0
-    if len(seen) + len(paths) // 10 - spare < len(paths):
-        return 0
-    names = (match(p, len(root)) for p in paths if p.startswith(root))
-    generic = _GENERIC.fullmatch(name) and all(f["name"] == name for f in names if f)
-    return 0 if generic and len(seen) > 1 else 2 * len(seen) - bool(generic)
-
-
-def _suggestion(paths: list[str], levels: dict[int, bool]) -> str:
-    depth = Counter(path.count("/") for path in paths).most_common(1)[0][0]
-    columns = [
-        *map(Counter, zip(*(p.split("/") for p in paths if p.count("/") == depth), strict=True))
-    ]
-    parts = [min(column, key=lambda word: (-column[word], word)) for column in columns]
-    roles: Iterator[str] = iter(["{name}", "{class}"])
-    if "coord.npy" in columns[-1]:
-        parts[-1] = "coord.npy"
-    elif len(columns[-1]) > 1 or not _GENERIC.fullmatch(parts[-1]):
-        parts[-1] = f"{next(roles)}.{parts[-1].rpartition('.')[2]}"
-    for level in reversed(range(depth)):
-        if level in levels:
-            parts[level] = "{split}"
-        elif len(columns[level]) > 1 or not (level or "{name}" in "".join(parts)):
-            parts[level] = next(roles, parts[level])
-    return "/".join(parts)
+def best_matches(
+    pattern: re.Pattern[str], paths: list[str], roots: list[str]
+) -> tuple[str, list[re.Match[str]]]:
+    """The first of the roots from which a pattern takes the most paths, and its matches there."""
+    best_root = ""
+    best: list[re.Match[str]] = []
+    for root in roots:
+        matches = matches_under(root, pattern, paths)
+        if len(matches) > len(best):
+            best_root = root
+            best = matches
+        if len(best) == len(paths):
+            break
+    return best_root, best

@@ -1,63 +1,79 @@
 """Open a source of any kind, and keep, name and split its shapes as the options say."""
 
-import itertools
 import os
 from pathlib import Path
 
-from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.clouds.columns import parse_columns
-from modelnet_tool.geometry.random import key_of
-from modelnet_tool.settings import Settings
-from modelnet_tool.sources.classes import choose_classes
-from modelnet_tool.sources.entry import Reader, Source
+from modelnet_tool.errors import UsageError
+from modelnet_tool.messages import Flag
+from modelnet_tool.settings import Settings, SourceSettings
+from modelnet_tool.sources import packs
+from modelnet_tool.sources.classes import choose_classes, require_listable_classes
+from modelnet_tool.sources.exclusions import apply_exclusions
+from modelnet_tool.sources.holding_out import hold_out
+from modelnet_tool.sources.labels import apply_labels
 from modelnet_tool.sources.listing import list_files
-from modelnet_tool.sources.shards import list_rows
+from modelnet_tool.sources.python_shapes import ShapeList, list_shapes
+from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store
-from modelnet_tool.sources.tables import apply_exclusions, apply_labels
+
+# Some of these may hold bare vertices, but never columns or further fields. PLY may.
+_WITHOUT_COLUMNS = {".off", ".obj", ".stl", ".glb", ".gltf", ".dae", ".3mf"}
 
 
-def open_source(path: str | os.PathLike[str], settings: Settings | None = None) -> Source:
-    settings = settings or Settings()
-    store, columns = Store.at(path), columns_of(settings)
-    real = (Path(os.path.realpath(table)) for table in settings.tables())
-    inside = {p.relative_to(store.root).as_posix() for p in real if p.is_relative_to(store.root)}
-    source = list_rows(store, settings.pattern, columns) or list_files(
-        Reader(store, columns), settings.pattern, inside
-    )
+def open_source(source: str | os.PathLike[str] | ShapeList, settings: SourceSettings) -> Source:
+    """List a folder, a zip, a pack or shapes from Python, and apply --labels and --exclude."""
+    if isinstance(source, ShapeList):
+        listed = list_shapes(source, settings)
+    else:
+        store = Store.at(source)
+        listed = packs.list_shards(store, settings) or list_files(store, settings)
+    _refuse_options_of_clouds(listed, settings)
+
+    former_classes = {}
     if settings.labels:
-        apply_labels(source, Path(settings.labels))
+        _require_known_copies(listed, "labels")
+        former_classes = {entry.id: entry.class_name for entry in listed.entries}
+        apply_labels(listed, Path(settings.labels))
     if settings.exclude:
-        apply_exclusions(source, Path(settings.exclude))
+        _require_known_copies(listed, "exclude")
+        apply_exclusions(listed, Path(settings.exclude), former_classes)
+    require_listable_classes(listed)
+    return listed
+
+
+def select(source: Source, settings: Settings) -> None:
+    """Apply --classes, --test-fraction and --val-fraction."""
     if settings.classes is not None:
         choose_classes(source, settings.classes)
+        require_listable_classes(source)
     if settings.test_fraction:
-        if source.has_splits:
-            raise UsageError(
-                "--test-fraction can't apply to a source that has splits; leave it out"
-            )
-        _hold_out(source, "test", settings.test_fraction)
+        _require_known_copies(source, "test_fraction")
+        if any(entry.split == "test" for entry in source.entries):
+            reason = " can't apply to a source that has test shapes; leave it out"
+            raise UsageError(Flag("test_fraction") + reason)
+        hold_out(source, "test", settings.test_fraction)
     if settings.val_fraction:
-        _hold_out(source, "val", settings.val_fraction)
-    for name in source.classes:
-        if name.splitlines() != [name.strip()]:
-            message = f"the class {name!r} can't be a line of a list; rename it"
-            raise DataError(message, path=store.shown)
-    return source
+        _require_known_copies(source, "val_fraction")
+        hold_out(source, "val", settings.val_fraction)
 
 
-def columns_of(settings: Settings) -> tuple[str, ...] | None:
-    return parse_columns(settings.columns) if settings.columns else None
+def _require_known_copies(source: Source, option: str) -> None:
+    """Refuse an option that could part augmented copies from their original."""
+    if source.predates_table:
+        problem = (
+            " can't apply to this pack: an earlier release wrote it with augmented copies, and "
+            "with no table of which shape each is a copy of"
+        )
+        advice = "; give it with the source that the pack was made from, or leave it out"
+        raise UsageError(Flag(option) + problem + advice)
 
 
-def _hold_out(source: Source, split: str, fraction: float) -> None:
-    """Move a share of each class's training shapes, by a hash of the name: one at least."""
-    entries = []
-    for _, members in itertools.groupby(source.entries, lambda entry: entry.class_name):
-        own = list(members)
-        names = sorted((e.name for e in own if e.split == "train"), key=lambda n: key_of(split, n))
-        moved = set(names[: min(max(round(fraction * len(names)), 1), len(names) - 1)])
-        entries += [
-            e._replace(split=split) if e.split == "train" and e.name in moved else e for e in own
-        ]
-    source.entries, source.has_splits = entries, True
-    source.check_names()
+def _refuse_options_of_clouds(source: Source, settings: SourceSettings) -> None:
+    for option in ("columns", "keep"):
+        if not getattr(settings, option):
+            continue
+        suffixes = {entry.suffix for entry in source.entries}
+        if suffixes <= _WITHOUT_COLUMNS:
+            formats = " and ".join(sorted(suffixes))
+            reason = f" is for clouds, and can't apply to {formats} files; leave it out"
+            raise UsageError(Flag(option) + reason)

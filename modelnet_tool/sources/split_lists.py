@@ -1,191 +1,207 @@
-"""Splits and classes that a source gives in lists beside its class folders."""
+"""Lists of the shapes in each split, such as train.txt: in a source, or in a folder for --labels.
+
+A folder may hold several sets of lists, as the official ModelNet text set has those of ModelNet10
+and of ModelNet40. The smallest set that names every class counts.
+"""
 
 import json
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.sources.classes import read_class_list
-from modelnet_tool.sources.entry import UNLABELED, Entry, Source, suffix_of
+from modelnet_tool.sources.entry import Entry, suffix_of
+from modelnet_tool.sources.names import NameIndex
 from modelnet_tool.sources.patterns import SPLIT_WORDS
-from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
+from modelnet_tool.sources.shapenet import CATEGORIES
+from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
 
-_SPLIT_LIST = re.compile(
-    rf"(?:(?P<prefix>[^/]*)_|(?P<folder>ShapeNet-\w+)/)?(?P<split>{'|'.join(SPLIT_WORDS)})\.txt"
-    r"|train_test_split/shuffled_(?P<part_split>train|test|val)_file_list\.json",
-    re.IGNORECASE,
-)
-_CLASS_LIST = re.compile(r"(?:(?P<prefix>[^/]*)_)?shape_names\.txt", re.IGNORECASE)
+_SPLIT = f"(?P<split>{'|'.join(SPLIT_WORDS)})"
+_TEXT_LIST = re.compile(rf"(?:(?P<prefix>.*)_)?{_SPLIT}\.(?:txt|lst)", re.IGNORECASE)
+_JSON_LIST = re.compile(rf"shuffled_{_SPLIT}_file_list\.json", re.IGNORECASE)
+CLASS_LIST = re.compile(r"(?:(?P<prefix>[^/]*)_)?shape_names\.txt", re.IGNORECASE)
+# The official ModelNet text set lists all its files in this, which tells nothing more.
+ALL_FILES = "filelist.txt"
+# ShapeNet55 has a folder for each set of lists.
+_SET_FOLDER = re.compile(r"ShapeNet-\w+", re.IGNORECASE)
+_SET_IN_CLASS_FOLDERS = "<class>/"
 
 
-def is_list(path: str) -> bool:
-    """Whether a path, from the source's root, names a list of shapes or of classes."""
-    return path in ("filelist.txt", CATEGORIES) or bool(
-        _SPLIT_LIST.fullmatch(path) or _CLASS_LIST.fullmatch(path)
-    )
+class SplitList(NamedTuple):
+    """One list. set_name: what the lists that belong together share.
+
+    class_name: the class whose folder it lies in, or "".
+    """
+
+    file: File
+    split: str
+    set_name: str
+    class_name: str = ""
+
+
+class ListedName(NamedTuple):
+    """One line of a list, with the class before it if the list is for one class."""
+
+    text: str
+    split: str
+    line: int | None
+    path: str
 
 
 @dataclass
 class Listed:
-    """What one set of lists makes of a source's entries."""
+    """What one set of lists makes of a source.
 
-    prefix: str
+    entries: the shapes that it names, each in its listed split. absent: names that have no shape.
+    is_dashed: whether its lines are `<class>-<name>`, as in ShapeNet55.
+    """
+
+    set_name: str
     entries: list[Entry] = field(default_factory=list)
-    lines: int = 0
-    in_two_splits: int = 0
+    absent: list[ListedName] = field(default_factory=list)
+    line_count: int = 0
+    is_dashed: bool = False
     faults: list[DataError] = field(default_factory=list)
 
 
-def read_lists(source: Source, root: str, files: list[File]) -> None:
-    """Set the splits, the classes and the synsets from the lists in the source's root."""
-    store = source.store
-    lists = {
-        name: file
-        for file in files
-        if file.path.startswith(root)
-        and file.path[-1] in "tTnN"
-        and is_list(name := file.path[len(root) :])
-    }
-    source.lists = [file.path for file in lists.values()]
-    listed = None if source.has_splits else _apply_lists(store, root, lists, source.entries)
-    if listed:
-        source.entries, source.has_splits = listed.entries, True
-        if count := listed.in_two_splits:
-            source.notes.append(f"Shapes that the source's lists put in two splits: {count:,}.")
-        if not listed.entries:
-            message = "the lists of splits name none of the shapes; a line is <class>/<name>"
-            raise DataError(message, path=store.show(root))
-
-    found = {entry.class_name for entry in source.entries}
-    options = {}
-    if CATEGORIES in lists:
-        source.synsets = read_categories(store, lists[CATEGORIES])
-        names = {synset: name for name, synset in source.synsets.items()}
-        source.entries = [
-            e._replace(class_name=names.get(e.class_name, e.class_name)) for e in source.entries
-        ]
-        found = {names.get(class_name, class_name) for class_name in found}
-        options[CATEGORIES] = list(source.synsets)
-    else:
-        prefixes = {
-            n: (m["prefix"] or "").lower() for n in lists if (m := _CLASS_LIST.fullmatch(n))
-        }
-        own = [name for name, prefix in prefixes.items() if listed and prefix == listed.prefix]
-        for name in own or prefixes:
-            options[name] = read_class_list(store.read(lists[name]), store.show(root + name), found)
-    whole = [classes for classes in options.values() if found <= set(classes)]
-    if options and not whole:
-        name, classes = max(options.items(), key=lambda option: len(option[1]))
-        message = f"it lacks the class {min(found - set(classes))!r}; add that, or remove the list"
-        raise DataError(message, path=store.show(root + name))
-    source.classes = min(whole, key=len) if whole else sorted(found)
+def is_list_name(path: str, of_splits: bool = False) -> bool:
+    """Whether a file is called as a list is. With `of_splits`, only lists of splits count."""
+    name = path.rpartition("/")[2]
+    if _TEXT_LIST.fullmatch(name) or _JSON_LIST.fullmatch(name):
+        return True
+    is_other_list = name in (ALL_FILES, CATEGORIES) or CLASS_LIST.fullmatch(name) is not None
+    return is_other_list and not of_splits
 
 
-def _apply_lists(
-    store: Store, root: str, lists: dict[str, File], entries: list[Entry]
-) -> Listed | None:
-    """The entries with their listed splits, by the smallest set of lists that names every class.
+def find_split_lists(root: str, files: list[File], source: Source) -> list[SplitList]:
+    """The lists among these files that lie in a known place under the prefix `root`."""
+    class_folders = {source.synset_of(entry.class_name) for entry in source.entries}
+    lists = []
+    for file in files:
+        folder, _, name = file.path[len(root) :].rpartition("/")
+        found = _TEXT_LIST.fullmatch(name) or _JSON_LIST.fullmatch(name)
+        if not found or not file.path.startswith(root):
+            continue
+        split = SPLIT_WORDS[found["split"].casefold()]
+        prefix = found.groupdict().get("prefix") or ""
+        if folder == "" or (folder == "train_test_split" and found.re is _JSON_LIST):
+            lists.append(SplitList(file, split, prefix.lower()))
+        elif _SET_FOLDER.fullmatch(folder) and not prefix:
+            lists.append(SplitList(file, split, folder.lower()))
+        elif folder in class_folders and not prefix:
+            lists.append(SplitList(file, split, _SET_IN_CLASS_FOLDERS, folder))
+    return lists
 
-    A listed name with no file becomes an entry that can't be read, unless its class is absent.
-    """
-    sets: dict[str, list[tuple[str, File]]] = defaultdict(list)
-    for path, file in lists.items():
-        if found := _SPLIT_LIST.fullmatch(path):
-            split = SPLIT_WORDS[(found["split"] or found["part_split"]).lower()]
-            sets[(found["prefix"] or found["folder"] or "").lower()].append((split, file))
-    if not sets:
-        return None
-    results = [_apply(store, root, prefix, files, entries) for prefix, files in sets.items()]
-    classes = {entry.class_name for entry in entries}
-    whole = [listed for listed in results if {e.class_name for e in listed.entries} >= classes]
-    if not whole and len(results) > 1:
-        message = f"none of the sets of lists ({', '.join(sets)}) names every class folder"
-        raise DataError(f"{message}; keep only the one that you mean", path=store.show(root))
-    chosen, *others = sorted(whole or results, key=lambda listed: listed.lines)
-    if others and others[0].lines == chosen.lines and {*others[0].entries} != {*chosen.entries}:
-        message = (
-            f"the lists {chosen.prefix}_* and {others[0].prefix}_* split the shapes differently"
-        )
-        raise DataError(f"{message}; keep only those that you mean", path=store.show(root))
+
+def follow_lists(store: Store, root: str, lists: list[SplitList], source: Source) -> Listed:
+    """What the right set among these lists, which lie in `store`, makes of the source."""
+    sets: dict[str, list[SplitList]] = defaultdict(list)
+    for split_list in lists:
+        sets[split_list.set_name].append(split_list)
+    index = NameIndex(source.entries, source.synsets)
+    results = [_follow_set(store, own_lists, source, index) for own_lists in sets.values()]
+    chosen = _choose_set(results, source, store.show(root))
     if chosen.faults:
         raise chosen.faults[0]
+    if not chosen.entries:
+        first = source.entries[0]
+        example = f"{source.synset_of(first.class_name)}/{first.name}"
+        message = f"the lists of splits name none of the shapes; a line is like {example}"
+        raise DataError(message, path=store.show(root))
     return chosen
 
 
-def _apply(
-    store: Store, root: str, prefix: str, files: list[tuple[str, File]], entries: list[Entry]
-) -> Listed:
-    by_name: dict[str, list[Entry]] = defaultdict(list)
-    for entry in entries:
-        by_name[entry.name].append(entry)
-        if (stem := f"{entry.class_name}-{entry.name}") in entry.file.path:
-            by_name[stem].append(entry)
-    classes = folder_of = {e.class_name: e.file.path[: e.file.path.rfind("/") + 1] for e in entries}
-    names_tell_class = all(entry.name.rpartition("_")[0] == entry.class_name for entry in entries)
-    dashed = all(f"{e.class_name}-{e.name}" in by_name for e in entries)
-    result = Listed(prefix)
-    splits: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for split, file in files:
-        for number, line in _read_list(store, file):
-            # A name may itself begin with # or hold a backslash.
-            *folders, name = line.split("/")
-            if name not in by_name and name.rpartition(".")[0] not in by_name:
-                if line.startswith("#"):
-                    continue
-                *folders, name = line.replace("\\", "/").split("/")
-            result.lines += 1
-            if name not in by_name and suffix_of(name) in FORMATS:
-                name = name.rpartition(".")[0]
-            found = [
-                e
-                for e in by_name.get(name, ())
-                if not folders or e.class_name in (folders[-1], UNLABELED)
-            ]
-            class_name = (
-                folders[-1]
-                if folders
-                else name.partition("-")[0]
-                if dashed
-                else name.rpartition("_")[0]
-            )
-            fault = None
-            if len(found) > 1:
-                fault = f"{name} is in several classes; write it as <class>/{name}"
-            elif not found and class_name in classes:
-                found = [
-                    Entry(
-                        class_name,
-                        split,
-                        name,
-                        File(f"{folder_of[class_name]}{name}{entries[0].suffix}"),
-                    )
-                ]
-            elif not found and not folders and not ((names_tell_class or dashed) and class_name):
-                # Its class is unknown, so it is reported where the list names it.
-                found = [Entry(min(classes), split, name, File(f"{root}{name}"))]
-            for entry in found[:1]:
-                homes = splits[entry.class_name, entry.name]
-                if split not in homes:
-                    homes.append(split)
-                    result.entries.append(entry._replace(split=split))
-                # ShapeNet-part's own lists overlap, and published results count each listing.
-                if len(homes) > 1 and number:
-                    fault = f"{name} is listed for both {homes[0]} and {split}; keep it in one"
-            if fault:
-                result.faults.append(DataError(fault, number, store.show(file.path)))
-    result.in_two_splits = sum(len(homes) > 1 for homes in splits.values())
+def note_overlaps(source: Source, listed: Listed) -> None:
+    """Say where official lists, which are followed as given, put one model in two splits."""
+    splits_of: dict[str, set[str]] = defaultdict(set)
+    for entry in listed.entries:
+        splits_of[entry.id].add(entry.split)
+    in_two = sum(len(splits) > 1 for splits in splits_of.values())
+    if in_two:
+        source.notes.append(f"Shapes that the source's lists put in two splits: {in_two:,}.")
+    # Only in ShapeNet's lists is a name known to mean one model in whichever class it stands.
+    if listed.is_dashed:
+        in_train = {entry.name for entry in listed.entries if entry.split == "train"}
+        in_test = {entry.name for entry in listed.entries if entry.split == "test"}
+        what = "Test models that the lists also put in train, under another class"
+        source.note_names(what, sorted(in_test & in_train))
+
+
+def _follow_set(store: Store, lists: list[SplitList], source: Source, index: NameIndex) -> Listed:
+    result = Listed(lists[0].set_name)
+    splits_of: dict[str, list[str]] = defaultdict(list)
+    for name in _names_in(store, lists):
+        found = [source.entries[at] for at in index.find(name.text, split=name.split)]
+        if not found and name.text.startswith("#"):
+            continue
+        result.line_count += 1
+        if not found:
+            result.absent.append(name)
+            continue
+        entry = found[0]
+        class_folder = source.synset_of(entry.class_name)
+        result.is_dashed |= f"{class_folder}-{entry.name}" in name.text
+        splits = splits_of[entry.id]
+        if name.split not in splits:
+            splits.append(name.split)
+            result.entries.append(entry._replace(split=name.split))
+
+        fault = None
+        if any(other.id != entry.id for other in found):
+            fault = f"{name.text} is in several classes; write it as {class_folder}/{entry.name}"
+        # ShapeNet-part's own JSON lists overlap, and published results count each listing.
+        elif len(splits) > 1 and name.line is not None:
+            fault = f"{name.text} is listed for both {splits[0]} and {splits[1]}; keep it in one"
+        if fault:
+            result.faults.append(DataError(fault, name.line, name.path))
     return result
 
 
+def _choose_set(results: list[Listed], source: Source, where: str) -> Listed:
+    """The smallest set that names every class."""
+    if len(results) == 1:
+        return results[0]
+    classes = {entry.class_name for entry in source.entries}
+    whole = []
+    for listed in results:
+        if classes <= {entry.class_name for entry in listed.entries}:
+            whole.append(listed)
+    if not whole:
+        names = ", ".join(f"{listed.set_name}*" for listed in results)
+        message = f"none of the sets of lists ({names}) names every class folder"
+        raise DataError(f"{message}; keep only the one that you mean", path=where)
+    chosen, *larger = sorted(whole, key=lambda listed: listed.line_count)
+    for other in larger:
+        if other.line_count == chosen.line_count and _splits(other) != _splits(chosen):
+            names = f"{chosen.set_name}* and {other.set_name}*"
+            message = f"the lists {names} split the shapes differently"
+            raise DataError(f"{message}; keep only those that you mean", path=where)
+    return chosen
+
+
+def _splits(listed: Listed) -> set[tuple[str, str]]:
+    return {(entry.id, entry.split) for entry in listed.entries}
+
+
+def _names_in(store: Store, lists: list[SplitList]) -> Iterator[ListedName]:
+    for file, split, _, class_name in lists:
+        path = store.show(file.path)
+        for line, text in _read_list(store, file):
+            if class_name and "/" not in text and not text.startswith("#"):
+                text = f"{class_name}/{text}"
+            yield ListedName(text, split, line, path)
+
+
 def _read_list(store: Store, file: File) -> list[tuple[int | None, str]]:
+    """Each name, with its line. Those of a JSON list have none."""
     if suffix_of(file.path) != ".json":
         return [*store.lines(file)]
     data = store.read(file)
     try:
         return [(None, name.strip()) for name in json.loads(data)]
-    except (ValueError, TypeError, AttributeError) as error:
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
         message = f"expected a JSON list of names ({error}); get the file again"
         raise DataError(message, getattr(error, "lineno", None), store.show(file.path)) from None

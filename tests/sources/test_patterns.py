@@ -1,6 +1,5 @@
 """Sources as they lie: built-in patterns, --pattern, and archives."""
 
-import shlex
 import struct
 import zipfile
 import zlib
@@ -8,10 +7,9 @@ from pathlib import Path
 
 import pytest
 from helpers import lump, off_text, random_cloud, report, rows_text, run, write
+from source_helpers import offered, opened
 
 from modelnet_tool import DataError
-from modelnet_tool.settings import Settings
-from modelnet_tool.sources.selection import open_source
 
 CLASSES, SPLITS = ("bus", "car", "train"), {"Training": "train", "test": "test", "valid": "val"}
 FORMS = [
@@ -42,11 +40,7 @@ def lay(form, wrapping=""):
 
 
 def listed(path="set", **options):
-    return {entry[:3] for entry in open_source(path, Settings.of("pack", **options)).entries}
-
-
-def offered(error):
-    return shlex.split(str(error).rpartition("--pattern ")[2])[0]
+    return {entry[:3] for entry in opened(path, **options).entries}
 
 
 @pytest.mark.parametrize("wrapping", ["", "wrap/", "my data/v2/"])
@@ -61,7 +55,7 @@ def test_each_built_in_pattern_with_strays_a_wrapping_and_a_class_called_train(f
         # One folder around the shapes is taken for their class.
         expected = {(wrapping.split("/")[-2], split, name) for _, split, name in expected}
     found = {shape for shape in listed() if shape[2] != "one"}
-    assert found == expected and set(open_source("set").not_taken) >= set(strays[1:])
+    assert found == expected and set(opened().not_taken) >= set(strays[1:])
 
 
 @pytest.mark.parametrize(
@@ -79,15 +73,15 @@ def test_each_built_in_pattern_with_strays_a_wrapping_and_a_class_called_train(f
 )
 def test_what_fits_no_pattern_is_refused_with_one_that_works(forms, pattern):
     expected, *_ = (lay(form) for form in forms)
-    with pytest.raises(DataError, match="--pattern") as caught:
+    with pytest.raises(DataError, match="pattern=") as caught:
         listed()
-    assert offered(caught.value) == pattern and listed(pattern=pattern) == expected
+    assert offered(caught.value, "pattern")[0] == pattern and listed(pattern=pattern) == expected
 
 
 def test_a_small_test_split_is_not_left_behind_as_strays():
     for number in range(40):
         write(f"set/{'train' if number else 'test'}/complete/{'ab'[number % 2]}/{number}.ply", "-")
-    with pytest.raises(DataError, match="--pattern"):
+    with pytest.raises(DataError, match="pattern="):
         listed()
 
 

@@ -17,9 +17,9 @@ from helpers import (
     run,
     write,
 )
+from source_helpers import opened
 
 from modelnet_tool import DataError, load_split, pack
-from modelnet_tool.sources.selection import open_source
 
 MESH = off_text(*lump(0))
 LISTS = {"train.txt": "a/x\nb/z.off\n", "Test.TXT": "\ufeffy\r\n\r\n"}
@@ -37,16 +37,16 @@ ARRANGEMENTS = {
     "one synset": (["a/x/models/m.obj", "a/y/models/m.obj"], {}, UNSPLIT - {("b", "train", "z")}),
     "one model": (["a/x/models/model_normalized.obj"], {}, {("a", "train", "x")}),
     "one name": (["a/1.off", "b/1.off"], {}, {("a", "train", "1"), ("b", "train", "1")}),
-    "a class named test": (
-        ["test/x.off", "b/z.off"],
+    "a class named train": (
+        ["train/x.off", "b/z.off"],
         {},
-        {("test", "train", "x"), ("b", "train", "z")},
+        {("train", "train", "x"), ("b", "train", "z")},
     ),
 }
 
 
 def listed(path):
-    return {entry[:3] for entry in open_source(path).entries}
+    return {entry[:3] for entry in opened(path).entries}
 
 
 @pytest.mark.parametrize("wrapping", ["", "Wrap/"])
@@ -58,7 +58,7 @@ def test_each_arrangement_in_a_folder_and_in_a_zip(name, wrapping):
         write(f"set/{wrapping}{path}", text)
     for path in ("set", shutil.make_archive("set", "zip", "set")):
         assert listed(path) == expected
-        assert open_source(path).not_taken == [f"{wrapping}README.txt"]
+        assert opened(path).not_taken == [f"{wrapping}README.txt"]
 
 
 def test_the_smallest_set_of_lists_that_names_every_class_counts():
@@ -72,10 +72,10 @@ def test_the_smallest_set_of_lists_that_names_every_class_counts():
     for prefix, lists in sets.items():
         for kind, names in zip(("shape_names", "train", "test"), lists, strict=True):
             write(f"set/{prefix}_{kind}.txt", names.replace(" ", "\n"))
-    assert open_source("set").classes == ["c", "b"] and ("b", "test", "b_2") in listed("set")
+    assert opened("set").classes == ["c", "b"] and ("b", "test", "b_2") in listed("set")
     for path in Path("set").glob("m2_*"):
         path.unlink()
-    assert open_source("set").classes == ["a", "b", "c"]
+    assert opened("set").classes == ["a", "b", "c"]
     assert listed("set") == {("b", "test", "b_1"), ("b", "train", "b_2"), ("c", "train", "c_1")}
 
 
@@ -89,7 +89,7 @@ def test_a_listed_name_with_no_file_is_a_bad_file():
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
-        ({"a/train/x.off": "", "a/train/x.obj": ""}, "--pattern"),
+        ({"a/train/x.off": "", "a/train/x.obj": ""}, "pattern="),
         ({"a/x.off": "", "train.txt": "x", "test.txt": "x"}, "both test and train"),
         ({"a/x.off": "", "b/x.off": "", "train.txt": "x"}, "several classes"),
         ({"a/x.off": "", "b/y.off": "", "shape_names.txt": "a"}, "lacks the class 'b'"),
@@ -100,7 +100,7 @@ def test_an_unclear_source_is_refused(files, cause):
     for path, text in files.items():
         write(f"set/{path}", text)
     with pytest.raises(DataError, match=cause):
-        open_source("set")
+        opened("set")
 
 
 def test_names_stay_text_and_a_class_missing_from_a_split_keeps_its_label():

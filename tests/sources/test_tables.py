@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 from helpers import lump, make_source, names_in, off_text, report, run, write
+from source_helpers import opened
 
 from modelnet_tool import DataError, pack
-from modelnet_tool.settings import Settings
-from modelnet_tool.sources.selection import open_source
 
 TABLE = "name,class,split\n007,bolt,train\nb c,nut,test\nd.1,nut,train\n"
 RIGHT = {("bolt", "train", "007"), ("nut", "test", "b c"), ("nut", "train", "d.1")}
@@ -31,7 +30,7 @@ def plain():
 
 
 def listed(**options):
-    return {entry[:3] for entry in open_source("set", Settings.of("pack", **options)).entries}
+    return {entry[:3] for entry in opened(**options).entries}
 
 
 @pytest.mark.parametrize("text", SPELLINGS)

@@ -1,0 +1,121 @@
+"""Choose the built-in pattern that fits a source, if one does beyond doubt."""
+
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.sources.folder_levels import SCENE_ARRAYS, are_words, split_levels
+from modelnet_tool.sources.patterns import (
+    SPLIT_WORDS,
+    TREE,
+    matcher,
+    matches_under,
+    wrapping_folders,
+)
+from modelnet_tool.sources.suggestions import pattern_advice
+
+# Where several fit equally well, the first counts.
+BUILT_IN = (
+    "shapenet_pc/{class}-{name}.npy",
+    TREE,
+    "{split}/{class}/{name}.*",
+    "{split}/{name}.*",
+    "{class}/points/{name}.*",
+    "{class}/{name}.*",
+    "{class}/{name}/**/*.*",
+    "{name}.*",
+)
+# Where every shape has one such name, it says what the file is, and a folder names the shape.
+_GENERIC_NAME = re.compile(r"(model|mesh|scene|coord|point)\D*", re.IGNORECASE)
+
+
+class Arrangement(NamedTuple):
+    """How a source's files lie: a pattern, from a wrapping folder. It has a match for each file."""
+
+    root: str
+    pattern: str
+    matches: list[re.Match[str]]
+
+
+class _Fit(NamedTuple):
+    """How well a pattern fits. A greater one is better."""
+
+    files: int
+    has_real_names: bool
+
+
+def choose_pattern(paths: list[str], where: str) -> Arrangement:
+    """The built-in pattern that best fits the paths of a source's shapes, which is at `where`."""
+    best = None if _are_scene_arrays(paths) else _best_built_in(paths)
+    if best is None:
+        examples = "".join(f"\n  {path}" for path in paths[:: len(paths) // 4 + 1])
+        problem = f"no built-in pattern is sure to fit its {len(paths):,} shape files, such as"
+        advice = pattern_advice(paths)
+        raise DataError(f"{problem}{examples}\nSay how they lie" + advice, path=where)
+    return best
+
+
+def _best_built_in(paths: list[str]) -> Arrangement | None:
+    levels = split_levels(paths)
+    deepest_first = wrapping_folders(paths)[::-1]
+    best = None
+    best_fit = _Fit(files=0, has_real_names=True)
+    for pattern in BUILT_IN:
+        for root in deepest_first:
+            if not _keeps_splits(pattern, root, levels):
+                continue
+            matches = matches_under(root, matcher(pattern), paths)
+            fit = _fit(pattern, matches, len(paths))
+            if fit and fit > best_fit:
+                best = Arrangement(root, pattern, matches)
+                best_fit = fit
+            if best_fit == _Fit(files=len(paths), has_real_names=True):
+                return best
+    return best
+
+
+def _keeps_splits(pattern: str, root: str, levels: dict[int, int]) -> bool:
+    """Whether a pattern has {split} just where the source's folders are splits."""
+    root_depth = root.count("/")
+    parts = pattern.split("/")
+    if "{split}" not in parts:
+        return not levels
+    # A lone folder above the pattern is only a wrapping, even if it is called `training`.
+    real_levels = [depth for depth, count in levels.items() if count > 1 or depth >= root_depth]
+    return real_levels == [root_depth + parts.index("{split}")]
+
+
+def _fit(pattern: str, matches: list[re.Match[str]], file_count: int) -> _Fit | None:
+    """None if the pattern won't do."""
+    takes_nine_in_ten = 10 * len(matches) >= 9 * file_count
+    if not takes_nine_in_ten:
+        return None
+    names_a_shape_twice = len({match.groups() for match in matches}) < len(matches)
+    if names_a_shape_twice or ("{class}" in pattern and _has_false_classes(pattern, matches)):
+        return None
+    names = {match["name"] for match in matches}
+    is_generic = len(names) == 1 and _GENERIC_NAME.fullmatch(names.pop()) is not None
+    if is_generic and len(matches) > 1:
+        return None
+    return _Fit(files=len(matches), has_real_names=not is_generic)
+
+
+def _has_false_classes(pattern: str, matches: list[re.Match[str]]) -> bool:
+    """Whether the folders that would be classes look like splits, or like one for each model."""
+    for class_name in {match["class"] for match in matches}:
+        if SPLIT_WORDS.get(class_name.lower()) in ("test", "val"):
+            return True
+    if not pattern.endswith("{class}/{name}.*"):
+        return False
+    names_in: dict[str, set[str]] = defaultdict(set)
+    for match in matches:
+        names_in[match.string[: match.start("name")]].add(match["name"])
+    names, *other_folders = names_in.values()
+    are_alike = len(other_folders) >= 2 and all(other == names for other in other_folders)
+    return are_alike and len(names) in (2, 3) and are_words(names)
+
+
+def _are_scene_arrays(paths: list[str]) -> bool:
+    arrays = sum(path.rpartition("/")[2] in SCENE_ARRAYS for path in paths)
+    return 2 * arrays > len(paths)

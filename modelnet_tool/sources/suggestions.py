@@ -1,0 +1,240 @@
+"""Patterns to offer where a source's arrangement is unclear.
+
+The files in a folder can be read in three ways: one is the shape and the rest go with it; each is
+a part of one shape; or each is a shape. Patterns are made up for each reading and tried on the real
+paths, so every one that is offered works, and its counts are true.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from modelnet_tool.messages import Flag, Text, counted, joined
+from modelnet_tool.sources.entry import suffix_of
+from modelnet_tool.sources.folder_levels import are_words, split_levels
+from modelnet_tool.sources.patterns import Place, best_matches, matcher, place_of, wrapping_folders
+
+_MOST_OFFERS = 3
+# Patterns are made up from the files at this many of the commonest depths.
+_DEPTHS_TRIED = 3
+# For files that lie at many depths.
+_AT_ANY_DEPTH = ("{class}/**/{name}", "*/{class}/**/{name}", "**/{class}/{name}", "**/{name}")
+_WITH_SPLITS_AT_ANY_DEPTH = (
+    "{split}/{class}/**/{name}",
+    "{class}/{split}/**/{name}",
+    "**/{split}/**/{name}",
+)
+# Of the files in a model's folder, one with such a name is likely the shape itself.
+_MAIN_FILE = re.compile(r"cloud|coord|mesh|model|scene", re.IGNORECASE)
+
+
+class Offer(NamedTuple):
+    """A pattern that works. places: the shapes that it gives. left: how many files it leaves."""
+
+    pattern: str
+    places: frozenset[Place]
+    left: int
+
+    @property
+    def class_count(self) -> int:
+        """How many classes it gives."""
+        return len({place.class_name for place in self.places})
+
+    def line(self) -> Text:
+        """The option to give, and what comes of it."""
+        classes = "1 class" if self.class_count == 1 else f"{self.class_count:,} classes"
+        shapes = counted(len(self.places), "shape")
+        outcome = f"  ({shapes} in {classes}; leaves {counted(self.left, 'file')})"
+        return Flag("pattern", self.pattern) + outcome
+
+
+def pattern_advice(paths: list[str]) -> Text:
+    """The end of a sentence that asks for --pattern, with the best ones for these files."""
+    return advice_of(offers_for(paths))
+
+
+def advice_of(offers: list[Offer]) -> Text:
+    """The end of a sentence that asks for --pattern, with a line for each of the first offers."""
+    if not offers:
+        return " with " + Flag("pattern")
+    lines = [offer.line() for offer in offers[:_MOST_OFFERS]]
+    return ", as with\n  " + joined("\n  ", lines)
+
+
+def offers_for(paths: list[str]) -> list[Offer]:
+    """Patterns for the paths of a source's shapes, the likeliest first. No two give the same."""
+    trial = _Trial(paths)
+    by_depth: dict[int, list[str]] = defaultdict(list)
+    for path in paths:
+        by_depth[path.count("/")].append(path)
+    commonest = sorted(by_depth.values(), key=len, reverse=True)[:_DEPTHS_TRIED]
+    trees = [_Tree(own_paths) for own_paths in commonest]
+
+    patterns = [pattern for tree in trees for pattern in tree.each_file_a_shape()]
+    if len(by_depth) > 1:
+        patterns += _at_any_depth(paths)
+    each_file = trial.ranked(patterns)
+
+    one_file: list[Offer] = []
+    parts: list[Offer] = []
+    models = trees[0].model_folders()
+    if models and 2 * len(commonest[0]) > len(paths):
+        if models.main_file:
+            one_file = trial.ranked(trees[0].each_folder_a_shape(models, models.main_file))[:1]
+        if models.has_several_files:
+            part_file = "{part}" + trees[0].suffixes[0]
+            parts = trial.ranked(trees[0].each_folder_a_shape(models, part_file))[:1]
+    if models and models.look_like_parts:
+        return _distinct([*parts, *one_file, *each_file])
+    return _distinct([*one_file, *each_file[:1], *parts, *each_file[1:]])
+
+
+class _ModelFolders(NamedTuple):
+    """The level of a tree that may have a folder for each shape, and what those folders hold.
+
+    main_file: the name of a file that most of them have, or "".
+    """
+
+    level: int
+    main_file: str
+    has_several_files: bool
+    look_like_parts: bool
+
+
+class _Tree:
+    """The paths that have one depth. Level 0 is their first folder."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = [path.split("/") for path in paths]
+        *self.folders, self.files = map(Counter, zip(*self.paths, strict=True))
+        self.split_level = min(split_levels(paths), default=None)
+        self.free_levels = [
+            level for level in range(len(self.folders)) if level != self.split_level
+        ]
+        self.suffixes = _suffixes_to_try(paths)
+
+    def each_file_a_shape(self) -> Iterator[str]:
+        """Patterns in which a file's own name is the shape's."""
+        for suffix in self.suffixes:
+            for folders in self._folders_above(len(self.folders)):
+                yield "/".join([*folders, "{name}" + suffix])
+
+    def each_folder_a_shape(self, models: _ModelFolders, file: str) -> Iterator[str]:
+        """Patterns in which a folder's name is the shape's, and that end in `file`."""
+        below = [self._commonest(level) for level in range(models.level + 1, len(self.folders))]
+        if self.split_level is not None and self.split_level > models.level:
+            below[self.split_level - models.level - 1] = "{split}"
+        for folders in self._folders_above(models.level):
+            yield "/".join([*folders, "{name}", *below, file])
+
+    def model_folders(self) -> _ModelFolders | None:
+        """None unless the folders at some level look like one for each shape."""
+        if not self.free_levels:
+            return None
+        # The level with the most names; of equals, the deepest that is not the files' own folder.
+        last = len(self.folders) - 1
+        level = max(self.free_levels, key=lambda at: (len(self.folders[at]), at != last, at))
+        model_count = len({tuple(parts[: level + 1]) for parts in self.paths})
+        shared = []
+        if model_count > 1:
+            shared = [name for name, count in self.files.items() if 2 * count > model_count]
+        below = self.folders[level + 1 :]
+        have_one_subfolder = any(max(words.values()) > len(self.paths) / 2 for words in below)
+        if not shared and not have_one_subfolder:
+            return None
+
+        stems = {name.rpartition(".")[0] for name in shared}
+        main_file = ""
+        if shared and are_words(stems):
+            main_file = _as_literal(min(shared, key=self._unlikeliness))
+        has_several_files = len(self.paths) > model_count
+        are_numbered = all(name.rpartition(".")[0].isdigit() for name in self.files)
+        are_few_kinds = bool(main_file) and (len(self.files) <= 3 or _MAIN_FILE.search(main_file))
+        look_like_parts = has_several_files and not are_numbered and not are_few_kinds
+        return _ModelFolders(level, main_file, has_several_files, look_like_parts)
+
+    def _folders_above(self, end: int) -> Iterator[list[str]]:
+        """Ways to write the levels before `end`: each with {class} at another one that varies."""
+        free = [level for level in self.free_levels if level < end]
+        varying = [level for level in free if len(self.folders[level]) > 1]
+        # Where none varies, the nearest folder is the class, as in the built-in patterns.
+        class_levels: list[int | None] = [*reversed(varying or free[-1:]), None]
+        for class_level in class_levels:
+            for takes_all in (True, False):
+                words = [self._commonest(level) for level in range(end)]
+                for level in range(end):
+                    if level == self.split_level:
+                        words[level] = "{split}"
+                    elif level == class_level:
+                        words[level] = "{class}"
+                    elif takes_all and level in varying:
+                        words[level] = "*"
+                yield words
+
+    def _commonest(self, level: int) -> str:
+        words = self.folders[level]
+        return _as_literal(min(words, key=lambda word: (-words[word], word)))
+
+    def _unlikeliness(self, file_name: str) -> tuple[bool, int, int, str]:
+        """Sorts first the file that is likeliest to be the shape of its folder."""
+        is_other = _MAIN_FILE.search(file_name) is None
+        return is_other, -self.files[file_name], len(file_name), file_name
+
+
+class _Trial:
+    """Tries patterns on the paths of a source's shapes, just as listing would apply them."""
+
+    def __init__(self, paths: list[str]) -> None:
+        self.paths = paths
+        self.roots = wrapping_folders(paths)
+        self.has_splits = bool(split_levels(paths))
+
+    def ranked(self, patterns: Iterable[str]) -> list[Offer]:
+        """Those of the patterns that work, the best first. Equals stay in their order."""
+        offers = map(self._offer, dict.fromkeys(patterns))
+        return sorted(filter(None, offers), key=self._merit, reverse=True)
+
+    def _offer(self, pattern: str) -> Offer | None:
+        _, matches = best_matches(matcher(pattern), self.paths, self.roots)
+        places = frozenset(map(place_of, matches))
+        names_a_shape_twice = len(places) < len(matches) and "{part}" not in pattern
+        if not places or names_a_shape_twice:
+            return None
+        return Offer(pattern, places, len(self.paths) - len(matches))
+
+    def _merit(self, offer: Offer) -> tuple[bool, int]:
+        """Whether it keeps the splits, and the files that it takes, less if it seems to misread."""
+        keeps_splits = self.has_splits and "{split}" in offer.pattern
+        shape_count = len(offer.places)
+        has_own_names = 2 * len({place.name for place in offer.places}) > shape_count
+        has_real_classes = offer.class_count == 1 or 2 * offer.class_count <= shape_count
+        taken = len(self.paths) - offer.left
+        # Enough to prefer PCN's complete clouds to the eight scans of each.
+        weight = 10 if has_own_names and has_real_classes else 1
+        return keeps_splits, weight * taken
+
+
+def _at_any_depth(paths: list[str]) -> list[str]:
+    starts = _WITH_SPLITS_AT_ANY_DEPTH if split_levels(paths) else _AT_ANY_DEPTH
+    return [start + suffix for suffix in _suffixes_to_try(paths) for start in starts]
+
+
+def _suffixes_to_try(paths: list[str]) -> list[str]:
+    """The commonest suffix, and then any suffix if there are several."""
+    counts = Counter(map(suffix_of, paths))
+    commonest = counts.most_common(1)[0][0]
+    return [commonest] if len(counts) == 1 else [commonest, ".*"]
+
+
+def _as_literal(name: str) -> str:
+    """A name as a part of a pattern, which has no way to write braces and stars."""
+    return re.sub(r"[{}*]+", "*", name)
+
+
+def _distinct(offers: list[Offer]) -> list[Offer]:
+    """The first of each group that gives the same shapes from as many files."""
+    first: dict[tuple[frozenset[Place], int], Offer] = {}
+    for offer in offers:
+        first.setdefault((offer.places, offer.left), offer)
+    return list(first.values())
