@@ -13,7 +13,8 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.formats.clouds.columns import cloud_of_columns
+from modelnet_tool.formats.clouds.columns import cloud_from_columns
+from modelnet_tool.formats.reading import Reading
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.history import History
@@ -82,7 +83,7 @@ def cloud_of_row(row: dict[str, Array], columns: tuple[str, ...] | None = None) 
         found |= {"center": row.pop("center"), "scale": row.pop("scale").reshape(())}
     if columns:
         return (
-            cloud_of_columns(data.astype(np.float64), None, columns, keep_rows=True)
+            cloud_from_columns(list(data.T), None, Reading(str.encode, columns), keep_rows=True)
             .updated(center=found.pop("center", None), scale=found.pop("scale", None))
             .with_data(found)
             .checked()

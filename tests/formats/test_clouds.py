@@ -31,6 +31,10 @@ def saved(function, *args, **arrays):
     return stream.getvalue()
 
 
+def with_a_wrong_byte(data):
+    return data[:9000] + bytes([data[9000] ^ 1]) + data[9001:]
+
+
 SPELLINGS = {
     "commas.txt": CSV,
     "commas and spaces.txt": rows_text(TABLE, ", "),
@@ -84,6 +88,7 @@ def test_each_spelling_gives_the_same_cloud(name):
         ("c.npy", saved(np.save, TABLE.T), None, "a point a row"),
         ("c.npy", saved(np.save, np.array([{}])), None, "objects"),
         ("c.npz", saved(np.savez, points=TABLE)[:-30], None, "damaged"),
+        ("c.npz", with_a_wrong_byte(saved(np.savez, points=np.tile(TABLE, (9, 1)))), None, "CRC"),
         ("c.npz", saved(np.savez, points=TABLE, steps='{"format_version": 99}'), None, "later"),
     ],
 )

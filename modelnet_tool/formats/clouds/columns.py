@@ -197,26 +197,3 @@ class _CloudBuilder:
         if len(self.roles.labels) == 1:
             return "; mend it"
         return "; choose with " + Flag("parts", self.titles[self.roles.labels[-1]])
-
-
-def cloud_of_columns(
-    table: Array,
-    names: Sequence[str] | None = None,
-    columns: Sequence[str] | None = None,
-    dtypes: Sequence[Any] | None = None,
-    keep_rows: bool = False,
-) -> Cloud:
-    """`cloud_from_columns` for an (n, k) float64 table, and each column's type in the file."""
-    typed = list(table.T)
-    for k, dtype in enumerate(dtypes or ()):
-        with np.errstate(invalid="ignore", over="ignore"):
-            narrow = typed[k].astype(dtype)
-        if (narrow == typed[k]).all():
-            typed[k] = narrow
-    reading = Reading(str.encode, tuple(columns) if columns else None)
-    return cloud_from_columns(typed, names, reading, keep_rows)
-
-
-def table_of(columns: Sequence[Array]) -> Array:
-    """(n, k) float64, from k columns (n,) of any type."""
-    return stacked(columns, np.float64)

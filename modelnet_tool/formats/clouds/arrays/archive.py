@@ -35,9 +35,10 @@ class Archive:
     """An open .npz file. names: those of its arrays, in the file's order."""
 
     def __init__(self, data: FileData) -> None:
-        self._size = len(data)
+        self._data = data
+        self._stream = DataStream(data)
         with _damage_reported():
-            self._zip = zipfile.ZipFile(DataStream(data))
+            self._zip = zipfile.ZipFile(self._stream)
         self._members = {each.filename.removesuffix(".npy"): each for each in self._zip.infolist()}
         self.names = list(self._members)
 
@@ -55,7 +56,7 @@ class Archive:
         member = self._members[name]
         with _damage_reported(), self._zip.open(member) as stream:
             header = read_header(stream, member.file_size)
-            if member.file_size > _BEST_DEFLATE_RATIO * self._size:
+            if member.file_size > _BEST_DEFLATE_RATIO * len(self._data):
                 raise EOFError(f"{name} is larger than the file can hold")
             array = np.empty(header.shape, header.dtype, header.order)
             room = array.reshape(-1, order=header.order).view(np.uint8)
@@ -63,6 +64,20 @@ class Archive:
                 piece = room[start : start + _PIECE_BYTES]
                 piece[:] = np.frombuffer(stream.read(len(piece)), np.uint8, len(piece))
         return array
+
+    def view(self, name: str) -> Array:
+        """Like `read`, but an array that isn't compressed is a read-only view of the file."""
+        member = self._members[name]
+        if member.compress_type != zipfile.ZIP_STORED:
+            return self.read(name)
+        with _damage_reported(), self._zip.open(member) as stream:
+            member_start = self._stream.tell()
+            header = read_header(stream, member.file_size)
+            start = member_start + stream.tell()
+            # Reading to the end has zipfile test the checksum.
+            while stream.read(_PIECE_BYTES):
+                pass
+            return header.view(self._data, start)
 
 
 def archive_of(arrays: Mapping[str, ArrayLike]) -> bytes:

@@ -3,7 +3,7 @@
 import io
 import math
 import threading
-from typing import IO, Any, NamedTuple
+from typing import IO, Literal, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy_format
@@ -26,19 +26,23 @@ _PARSING = threading.Lock()
 
 
 class ArrayHeader(NamedTuple):
-    """What stands before the values of a stored array. order: "C" or "F"."""
+    """What stands before the values of a stored array."""
 
     shape: tuple[int, ...]
     dtype: np.dtype
-    order: Any
+    order: Literal["C", "F"]
+
+    def view(self, data: FileData, start: int) -> Array:
+        """The array whose values are at `start`, without copying them."""
+        values = np.frombuffer(data, self.dtype, math.prod(self.shape), start)
+        return values.reshape(self.shape, order=self.order)
 
 
 def read_npy(data: FileData, reading: Reading) -> Cloud:
     """The cloud in an (n, k) array, or in an (n,) array with fields."""
     stream = DataStream(data)
     header = read_header(stream, len(data))
-    values = np.frombuffer(data, header.dtype, math.prod(header.shape), stream.tell())
-    columns, names = columns_of(values.reshape(header.shape, order=header.order))
+    columns, names = columns_of(header.view(data, stream.tell()))
     return cloud_from_columns(columns, names, reading)
 
 

@@ -171,7 +171,7 @@ class _Beside:
 def _gathered_cloud(archive: Archive, names: list[str], reading: Reading, keep_rows: bool) -> Cloud:
     """The arrays `names` make one table: points, then normals, colours, labels and named ones."""
     points_name = _points_name(names)
-    columns, fields = columns_of(archive.read(points_name))
+    columns, fields = columns_of(archive.view(points_name))
     others = [name for name in names if name != points_name]
     beside = _attribute_columns(archive, others, len(columns[0]))
     _add_named_arrays(beside, archive, others, len(columns[0]), reading)
@@ -261,9 +261,9 @@ def _columns_beside(
     # A colour may have an alpha.
     for stored_width in (width, 4) if width == 3 else (width,):
         if shape == _without_ones((count, stored_width)):
-            return list(archive.read(name).reshape(count, stored_width).T[:width])
+            return list(archive.view(name).reshape(count, stored_width).T[:width])
     if shape == _without_ones((width, count)):
-        return list(archive.read(name).reshape(width, count))
+        return list(archive.view(name).reshape(width, count))
     return None
 
 

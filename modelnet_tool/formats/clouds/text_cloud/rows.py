@@ -102,7 +102,7 @@ def rectangle(table: Table, width: int, is_last_piece: bool) -> Array:
         # Text in the line is the likely cause, unless most lines have some.
         if len(own_text) and rows_with_text <= max(1, len(table) // 2):
             raise table.refuse_word(int(table.rows[row] + own_text[0]))
-        is_last_row = is_last_piece and row == len(table) - 1
+        is_last_row = row == len(table) - 1 and is_last_piece
         cause = "the file is truncated" if is_last_row else "mend or remove it"
         problem = f"the line has {widths[row]} numbers, but most have {width}"
         raise table.error(row, f"{problem}; {cause}")
