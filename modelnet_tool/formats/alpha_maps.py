@@ -1,20 +1,20 @@
 """Look up a texture's alpha: at points, and under whole triangles.
 
-A point has the alpha of the texel that it lies in. With no filtering, a triangle that lies on
-clear texels alone is clear right up to its edges.
+A point has the bilinearly filtered alpha, as in a viewer, but never more than that of the texel
+that it lies in. So a triangle that lies on clear texels alone is clear right up to its edges.
 """
 
 import math
 
 import numpy as np
 
-from modelnet_tool.formats.textures import CLAMP, MIRROR, wrapped
+from modelnet_tool.formats.textures import CLAMP, MIRROR, either_side
 from modelnet_tool.kernels.compiled import helper, kernel, signed
 from modelnet_tool.model.arrays import Array
 
 # Files round their coordinates, so a triangle must reach this far into a texel to touch it.
 _MARGIN = 1 / 256
-# Triangles may cover a texture any number of times. This many texels take about a second to read,
+# Triangles may cover a texture any number of times. This many texels take under a second to read,
 # and a row counts for at least so many. Triangles that come after that get the whole map's range.
 _MOST_TEXELS = 1 << 33
 _TEXELS_A_ROW = 256
@@ -23,8 +23,8 @@ _FAR = 2.0**24
 
 
 def alpha_at(alpha_map: Array, uvs: Array, wraps: Array) -> Array:
-    """(n,) uint8 from an (h, w) uint8 map, (n, 2) finite uvs and (n, 2) uint8 wrap codes."""
-    alphas = np.empty(len(uvs), np.uint8)
+    """(n,) float64 from an (h, w) uint8 map, (n, 2) finite uvs and (n, 2) uint8 wrap codes."""
+    alphas = np.empty(len(uvs))
     _alpha_at(alpha_map, uvs, wraps, alphas)
     return alphas
 
@@ -53,9 +53,15 @@ def alpha_ranges(alpha_map: Array, corner_uvs: Array, wraps: Array, cutoffs: Arr
 def _alpha_at(alpha_map: Array, uvs: Array, wraps: Array, alphas: Array) -> None:
     height, width = alpha_map.shape
     for i in range(len(uvs)):
-        column = min(signed(wrapped(uvs[i, 0], wraps[i, 0]) * width), width - 1)
-        row = min(signed(wrapped(uvs[i, 1], wraps[i, 1]) * height), height - 1)
-        alphas[i] = alpha_map[row, column]
+        left, right, across = either_side(uvs[i, 0], width, wraps[i, 0])
+        top, bottom, down = either_side(uvs[i, 1], height, wraps[i, 1])
+        upper = float(alpha_map[top, left])
+        lower = float(alpha_map[bottom, left])
+        upper += across * (alpha_map[top, right] - upper)
+        lower += across * (alpha_map[bottom, right] - lower)
+        own_row = top if down < 0.5 else bottom
+        own_column = left if across < 0.5 else right
+        alphas[i] = min(upper + down * (lower - upper), float(alpha_map[own_row, own_column]))
 
 
 @helper

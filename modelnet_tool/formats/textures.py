@@ -60,7 +60,7 @@ def look_up(image: PIL.Image.Image, uvs: Array, wraps: Array, levels: Array) -> 
 
 
 @helper
-def wrapped(place: float, wrap: int) -> float:
+def _wrapped(place: float, wrap: int) -> float:
     """A texture coordinate, brought into 0 to 1."""
     if wrap == MIRROR:
         place = 1 - abs(place - 2 * np.floor(place / 2) - 1)
@@ -70,9 +70,9 @@ def wrapped(place: float, wrap: int) -> float:
 
 
 @helper
-def _either_side(place: float, size: int, wrap: int) -> tuple[int, int, float]:
+def either_side(place: float, size: int, wrap: int) -> tuple[int, int, float]:
     """The two texels on either side of a coordinate, and the share of the second."""
-    place = wrapped(place, wrap) * size - 0.5
+    place = _wrapped(place, wrap) * size - 0.5
     first = signed(math.floor(place))
     second = first + 1
     share = place - first
@@ -89,8 +89,8 @@ def _neighbours(
 ) -> None:
     """Find the two columns and the two rows of texels around each point."""
     for i in range(len(uvs)):
-        columns[i, 0], columns[i, 1], shares[i, 0] = _either_side(uvs[i, 0], width, wraps[i, 0])
-        rows[i, 0], rows[i, 1], shares[i, 1] = _either_side(uvs[i, 1], height, wraps[i, 1])
+        columns[i, 0], columns[i, 1], shares[i, 0] = either_side(uvs[i, 0], width, wraps[i, 0])
+        rows[i, 0], rows[i, 1], shares[i, 1] = either_side(uvs[i, 1], height, wraps[i, 1])
 
 
 @kernel

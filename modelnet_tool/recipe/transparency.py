@@ -118,7 +118,7 @@ class _Alpha:
     def is_opaque(self, samples: Samples) -> Array:
         """(n,) bool: which of some points on the mesh are opaque."""
         material_ids = self._material_ids.take(samples.triangle_ids)
-        texture_alphas = np.full(len(material_ids), 255, np.uint8)
+        texture_alphas = np.full(len(material_ids), 255.0)
         if self._uvs is not None and self._alpha_maps:
             point_uvs = interpolated(self._uvs, samples)
             for alpha_map, rows, wraps in self._by_texture(material_ids, point_uvs):

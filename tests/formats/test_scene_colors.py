@@ -69,6 +69,14 @@ def test_each_instance_binds_its_own_materials_to_each_list_of_faces():
     assert notes == {}
 
 
+def test_the_only_material_needs_no_symbol_unless_other_faces_have_one():
+    assert (painted("m.dae", dae(node=bound(a="red"), more=PLAIN))[2] == RED).all()
+    faces = f"""<triangles material="a">{VERTEX}<p>0 1 2</p></triangles>
+<triangles>{VERTEX}<p>0 2 3</p></triangles>"""
+    x, y, colors, _ = painted("m.dae", dae(faces, bound(a="red"), SQUARE, more=PLAIN))
+    assert (colors == np.where((x > y)[:, None], RED, GREY)).all()
+
+
 SURFACE = """<newparam sid="face"><surface><init_from>i</init_from></surface></newparam>
 <newparam sid="t"><sampler2D><source>face</source></sampler2D></newparam>"""
 INSTANCE = '<newparam sid="t"><sampler2D><instance_image url="#i"/></sampler2D></newparam>'

@@ -63,8 +63,15 @@ def test_factor_texture_and_vertex_alpha_multiply():
     assert (0.8 * x * y).min() == pytest.approx(0.2, abs=0.004)
 
 
+def test_alpha_is_filtered_but_no_point_lies_on_a_clear_texel():
+    # Filtered alpha rises from 0 to 1 between x = 1/8 and 3/8. The clear texel ends at 1/4.
+    for cutoff, edge in ((0.9, 0.35), (0.1, 0.25)):
+        x = points(card([[0, 255, 255, 255]], alphaCutoff=cutoff))[:, 0]
+        assert x.min() == pytest.approx(edge, abs=0.003)
+
+
 def test_points_are_uniform_over_what_is_left():
-    gltf = show_plain_square(card([[255, 0], [0, 0]]), translation=[0, 0, 1])
+    gltf = show_plain_square(card(np.pad(np.full((50, 50), 255), (0, 50))), translation=[0, 0, 1])
     x, y, z = points(gltf, 20_000).T
     assert (z == 0).mean() == pytest.approx(0.25 / 1.25, abs=0.01)
     counts = np.histogram2d(x[z == 0], y[z == 0], 2, [[0, 0.5]] * 2)[0]

@@ -39,6 +39,10 @@ class Painter:
         """The paint of a geometry's triangles, with the materials of an <instance_geometry>."""
         links = instance.findall("bind_material/technique_common/instance_material")
         bindings = {link.get("symbol", ""): link for link in links}
+        symbols = {faces.element.get("material", "") for faces in geometry.face_lists}
+        if len(links) == 1 and len(symbols) == 1:
+            # Some exporters leave out or misspell the symbol of their only material.
+            bindings = {symbols.pop(): links[0]}
         paints = [
             self._paint_faces(geometry.mesh, faces, bindings) for faces in geometry.face_lists
         ]
@@ -48,9 +52,6 @@ class Painter:
         """The material's colour or texture, and otherwise the vertex colours."""
         symbol = faces.element.get("material", "")
         binding = bindings.get(symbol)
-        if binding is None and len(bindings) == 1:
-            # Some exporters leave out or misspell the symbol of their only material.
-            (binding,) = bindings.values()
         paint = Paint()
         if binding is not None or symbol:
             paint = self._paint_of_material(mesh, faces, symbol, binding)

@@ -14,9 +14,9 @@ MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
 # At its very best, meshopt spends a byte on four bytes of each of 256 vertices.
 _BEST_MESHOPT_RATIO = 1024
-# Draco has no such bound. Real meshes have a few faces for each byte, and flat grids some hundreds.
+# Draco has no such bound. Even a flat grid of a million faces has only 1,400 for each byte.
 _DRACO_ITEMS_ALWAYS_ALLOWED = 1_000_000
-_DRACO_ITEMS_PER_BYTE = 1000
+_DRACO_ITEMS_PER_BYTE = 2000
 
 # "DRACO", the major and minor version, the kind of shape, the method and the flags.
 _DRACO_HEADER = struct.Struct("<5s4BH")
