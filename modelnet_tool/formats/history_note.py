@@ -39,7 +39,9 @@ def write_note(history: History, usual_axes: str | None = None) -> str:
 
 def read_note(data: bytes, origin: str | None, usual_axes: str | None) -> History:
     """The history of the shape in a file: what its note says, and otherwise what is usual."""
-    note = _NOTE.search(data, 0, _REACH) or _NOTE.search(data, max(len(data) - _REACH, 0))
+    ends = data[:_REACH] + b"\n" + data[-_REACH:]
+    # Most files have no note, and a plain search says so sooner than the pattern.
+    note = _NOTE.search(ends) if _SIGNATURE in ends else None
     if note is None:
         return History(origin, usual_axes)
     axes = _checked_turn(note["axes"]) or usual_axes

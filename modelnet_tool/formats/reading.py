@@ -31,6 +31,8 @@ FILE_FAULTS = frozenset(
         errno.EINVAL,
     }
 )
+_FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+_MOST_IN_ONE_READ = 1 << 30
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
@@ -151,14 +153,28 @@ def check_size(size: int) -> None:
 def read_file(path: Path) -> bytes:
     """A file's bytes. A fault of that file raises DataError, and one of the machine OSError."""
     try:
-        with open(path, "rb", buffering=0) as stream:
-            check_size(os.fstat(stream.fileno()).st_size)
-            return stream.read()
+        descriptor = os.open(path, _FOR_READING)
+        try:
+            return _read_all(descriptor)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         if error.errno in FILE_FAULTS:
             raise DataError(f"can't be read: {error.strerror}", path=path) from None
         error.filename = os.fspath(path)
         raise
+
+
+def _read_all(descriptor: int) -> bytes:
+    """All of an open file. A file object would double the system calls, which small files feel."""
+    size = os.fstat(descriptor).st_size
+    check_size(size)
+    data = os.read(descriptor, size) if size <= _MOST_IN_ONE_READ else b""
+    # A pipe has no size, and a network may give less than was asked for.
+    if not size or len(data) < size:
+        with open(descriptor, "rb", buffering=0, closefd=False) as stream:
+            data += stream.read()
+    return data
 
 
 def refuse_text_mode(data: bytes, start: int, spare: int) -> None:

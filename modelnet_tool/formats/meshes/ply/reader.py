@@ -75,7 +75,8 @@ def _vertex_indices(body: Body, name: str, lowest: int = 0) -> Polygons:
             items = corners  # Its -1 is written as the greatest number.
 
     # As unsigned, a negative index is a very large one, so one pass clears nearly every file.
-    is_suspect = corners.view(np.uint32).max(initial=0) >= vertex_count
+    as_unsigned = corners.view(np.uint32)
+    is_suspect = len(corners) and as_unsigned[as_unsigned.argmax()] >= vertex_count
     if is_suspect or (corners is not items and (corners != items).any()):
         is_bad = (corners != items) | (corners < lowest) | (corners >= vertex_count)
         if is_bad.any():

@@ -161,30 +161,44 @@ def _gather(
     at: where the first record would have it, if its lists were empty.
     scalar_bytes: the size of the property, or 0 if it is a list.
     """
-    filled = 0
-    for record in range(lengths.shape[1]):
+    record_count = lengths.shape[1]
+    record = filled = 0
+    while record < record_count:
         place = at
         size = scalar_bytes
-        k = 0
-        while k < len(steps):
-            list_bytes = lengths[unsigned(k), record] * steps[unsigned(k), ITEM_BYTES]
+        record_bytes = least_bytes
+        for k in range(len(steps)):
+            list_bytes = lengths[k, record] * steps[k, ITEM_BYTES]
+            record_bytes += list_bytes
             if k < lists_before:
                 place += list_bytes
             elif k == lists_before and not scalar_bytes:
                 size = list_bytes
-            at += list_bytes
-            k += 1
-        at += least_bytes
 
-        if place + size + _CHUNK > len(body):
-            for k in range(size):
-                out[filled + k] = body[place + k]
-        else:
-            # Copying too much is quicker, and the next record overwrites it.
-            store(out, filled, load16(body, place))
-            copied = _CHUNK
-            while copied < size:
-                store(out, filled + copied, load16(body, place + copied))
-                copied += _CHUNK
-        filled += size
+        # Most faces are as long as the one before, so the same steps serve a whole run of them.
+        length = lengths[0, record]
+        while True:
+            _copy(body, place, size, out, filled)
+            filled += size
+            place += record_bytes
+            at += record_bytes
+            record += 1
+            if len(steps) > 1 or record == record_count or lengths[0, unsigned(record)] != length:
+                break
     return filled
+
+
+@helper
+def _copy(body: Array, place: int, size: int, out: Array, at: int) -> None:
+    """Copy `size` bytes from `place` in `body` to `at` in `out`, and perhaps up to a chunk more."""
+    if size <= _CHUNK and place + _CHUNK <= len(body):
+        # Copying too much is quicker, and the next record overwrites it.
+        store(out, at, load16(body, place))
+        return
+    copied = 0
+    while copied < size and place + copied + _CHUNK <= len(body):
+        store(out, at + copied, load16(body, place + copied))
+        copied += _CHUNK
+    while copied < size:
+        out[unsigned(at + copied)] = body[unsigned(place + copied)]
+        copied += 1
