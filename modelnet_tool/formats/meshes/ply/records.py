@@ -175,26 +175,31 @@ def _gather(
             elif k == lists_before and not scalar_bytes:
                 size = list_bytes
 
-        # Most faces are as long as the one before, so the same steps serve a whole run of them.
-        length = lengths[0, record]
-        while True:
-            _copy(body, place, size, out, filled)
-            filled += size
+        _copy(body, place, size, out, filled)
+        filled += size
+        at += record_bytes
+        record += 1
+
+        # Most faces are short, and as long as the one before. Those take one chunk each.
+        if len(steps) > 1 or size > _CHUNK:
+            continue
+        length = lengths[0, record - 1]
+        last_place = len(body) - _CHUNK - record_bytes
+        while record < record_count and place <= last_place:
+            if lengths[0, unsigned(record)] != length:
+                break
             place += record_bytes
+            store(out, filled, load16(body, place))
+            filled += size
             at += record_bytes
             record += 1
-            if len(steps) > 1 or record == record_count or lengths[0, unsigned(record)] != length:
-                break
     return filled
 
 
 @helper
 def _copy(body: Array, place: int, size: int, out: Array, at: int) -> None:
     """Copy `size` bytes from `place` in `body` to `at` in `out`, and perhaps up to a chunk more."""
-    if size <= _CHUNK and place + _CHUNK <= len(body):
-        # Copying too much is quicker, and the next record overwrites it.
-        store(out, at, load16(body, place))
-        return
+    # Copying too much is quicker, and the next record overwrites it.
     copied = 0
     while copied < size and place + copied + _CHUNK <= len(body):
         store(out, at + copied, load16(body, place + copied))
