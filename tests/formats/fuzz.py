@@ -151,6 +151,7 @@ VALUES = [
 ]
 VALUES += [1e308, float("nan"), float("inf"), 5120, 5123, 5126, "VEC4", "SCALAR", "MAT4"]
 COLUMNS = [None] * 6 + [("x", "y", "z", "label"), ("-", "y", "x", "r", "g", "b")]
+LABELS_AND_FIELDS = [(None, ())] * 10 + [("alpha", ()), (None, ("alpha",))]
 # This allows for compiling.
 MOST_SECONDS = 60
 
@@ -215,7 +216,7 @@ def check_details(mesh):
                 assert own.values.shape[1] == width
         if (ids := paint.material_ids) is not None:
             assert ids.shape == (count,) and -1 <= ids.min() <= ids.max() < len(paint.materials)
-    for kind in ("group", "material", "label"):
+    for kind in ("group", "material", "label", *details.field_names()):
         if parts := details.parts(kind):
             assert parts.labels.shape == (len(mesh.vertices) if parts.on_vertices else count,)
             assert not parts.names or set(parts.labels) == set(range(len(parts.names)))
@@ -231,7 +232,8 @@ def main(count, seed=0):
         )
         data = mutated_file(suffix, rng)
         library = mutate(test_obj.MTL.encode(), rng)
-        reading = Reading(defaultdict(partial(bytes, library)).__getitem__, rng.choice(COLUMNS))
+        open_library = defaultdict(partial(bytes, library)).__getitem__
+        reading = Reading(open_library, rng.choice(COLUMNS), *rng.choice(LABELS_AND_FIELDS))
         started = time.process_time()
         try:
             shape = parse(data, suffix, "", reading)
@@ -246,7 +248,7 @@ def main(count, seed=0):
         except DataError:
             pass
         except BaseException:
-            print(suffix, data, library, reading.columns, file=sys.stderr)
+            print(suffix, data, library, reading[1:], file=sys.stderr)
             raise
         assert time.process_time() - started < MOST_SECONDS, data
     print(read, count - read)

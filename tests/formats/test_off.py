@@ -192,7 +192,7 @@ def test_face_colours_follow_their_faces():
 
 
 def test_each_face_has_its_own_range_of_colours():
-    faces = "3 0 1 2 255 51 0\n3 0 3 1 1 0.2 0\n3 0 2 3 0 0 1\n3 1 3 2 0 0 1 255\n"
+    faces = "3 0 1 2 255 51 0\n3 0 3 1 1 0.2 0 255\n3 0 2 3 0 0 1\n3 1 3 2 0 0 1 255\n"
     details = read_mesh(write("m.off", f"OFF\n4 4 0\n{V}{faces}")).details
     expected = [[1, 0.2, 0], [1, 0.2, 0], [0, 0, 1], [0, 0, 1 / 255]]
     np.testing.assert_allclose(corner_colors(details)[:, 0], expected)

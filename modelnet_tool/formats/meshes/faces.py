@@ -31,7 +31,7 @@ def build_mesh(vertices: Array, polygons: Polygons, on_vertex: Blame, on_face: B
     """
     dropped = 0
     try:
-        if not np.isfinite(vertices).all():
+        if not _are_finite(vertices):
             vertices, polygons, dropped = _drop_non_finite_polygons(vertices, polygons)
         mesh = triangulate(vertices, polygons)
     except NotFiniteError as error:
@@ -49,11 +49,16 @@ def drop_non_finite(vertices: Array, triangles: Array) -> tuple[Array, Array, in
     Gives finite vertices, the triangles, and how many were left out. Those are collapsed to
     points, so that the others keep their places. If they are 0.1% or more, raises NotFiniteError.
     """
-    if np.isfinite(vertices).all():
+    if _are_finite(vertices):
         return vertices, triangles, 0
     polygons = Polygons(np.full(len(triangles), 3, np.int32), triangles.ravel())
     vertices, polygons, dropped = _drop_non_finite_polygons(vertices, polygons)
     return vertices, polygons.corners.reshape(-1, 3), dropped
+
+
+def _are_finite(vertices: Array) -> bool:
+    # Counting takes less time than `all`, which a small file feels.
+    return np.count_nonzero(np.isfinite(vertices)) == vertices.size
 
 
 def _drop_non_finite_polygons(vertices: Array, polygons: Polygons) -> tuple[Array, Polygons, int]:

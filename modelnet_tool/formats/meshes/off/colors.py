@@ -48,8 +48,11 @@ class FaceColors(Details):
         rgba = self._numbers()
         given = rgba[:, :3]
         # As in Geomview, each face has its own range: up to 255 if any of its numbers is over 1.
-        is_in_bytes = (rgba > 1 + _SLACK).any(axis=1, keepdims=True)
-        colors = np.where(is_in_bytes, given / 255, given)
+        # But fractions stay fractions beside an alpha of 255.
+        is_over_one = rgba > 1 + _SLACK
+        are_whole = (given == np.floor(given)).all(axis=1)
+        is_in_bytes = is_over_one[:, :3].any(axis=1) | (is_over_one[:, 3] & are_whole)
+        colors = np.where(is_in_bytes[:, None], given / 255, given)
         is_in_range = (colors > -_SLACK) & (colors < 1 + _SLACK)
         colors = np.where(is_in_range, colors.clip(0, 1), np.nan)
         paint = paint_of_colors(given, colors, corners_of_faces(self.face_ids))
