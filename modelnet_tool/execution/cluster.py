@@ -1,27 +1,37 @@
 """Run the ordered map on a Dask cluster whose workers share the source's file system."""
 
 import logging
+import pickle
 import time
+from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, wait
 from typing import Any
 
-from modelnet_tool.errors import JobError, ModelNetError, optional_import
+from modelnet_tool.errors import JobError, optional_import
+from modelnet_tool.execution.remote import result_of
 from modelnet_tool.execution.workers import ExecutorWorkers, run_batch
+from modelnet_tool.messages import Flag
 from modelnet_tool.version import RECIPE_VERSION, VERSION
 
 _CONNECT_SECONDS = 8
+_POLL_SECONDS = 2
 _AGAIN = "run the same command again to go on from the finished work"
 _log = logging.getLogger(__name__)
 
 
 class Cluster(ExecutorWorkers):
+    """The workers of the Dask scheduler at `address`.
+
+    source: a path that each of them must be able to see, or None if the shapes come from Python.
+    """
+
     local = False
 
-    def __init__(self, address: str, source: str) -> None:
-        distributed = optional_import("distributed", "distributed", "--scheduler")
-        self._address, self._source = address, source
-        self._admit = _admission()
-        self._polled, self._had_workers = 0.0, True
+    def __init__(self, address: str, source: str | None) -> None:
+        distributed = optional_import("distributed", "distributed", Flag("scheduler"))
+        self._address = address
+        self._task = _make_task(VERSION, RECIPE_VERSION, source)
+        self._had_workers = True
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False
@@ -31,67 +41,78 @@ class Cluster(ExecutorWorkers):
             raise JobError(message) from None
         super().__init__(self._client.get_executor(pure=False), 1)
         try:
-            self.check()
+            self._poll()
+            self._require_fit_workers()
         except JobError:
             self.close()
             raise
 
-    def submit(self, function: Any, batch: list[Any]) -> Future[list[Any]]:
-        import pickle
-
-        # Pickled apart, the task needs this package on neither the scheduler nor a worker that
+    def submit(self, function: Callable[[Any], Any], batch: list[Any]) -> Future[Any]:
+        # Pickled apart, the call needs this package on neither the scheduler nor a worker that
         # is about to be refused.
-        work = pickle.dumps((run_batch, function, batch))
-        self.check()
-        return self.executor.submit(self._admit, VERSION, RECIPE_VERSION, self._source, work)
+        call = pickle.dumps((run_batch, function, batch))
+        self._poll_if_due()
+        return self.executor.submit(self._task, call)
 
-    def result(self, future: Future[list[Any]]) -> list[Any]:
+    def result(self, future: Future[Any]) -> list[Any]:
+        while not wait([future], timeout=0.25).done:
+            self._poll_if_due()
+        # The job's own exceptions come inside the reply, so any that is raised here is Dask's.
         try:
-            while not wait([future], timeout=0.25).done:
-                self.check()
-            result: Any = future.result()
-        except (ModelNetError, MemoryError):
+            reply = future.result()
+        except MemoryError:
             raise
         except (Exception, CancelledError) as error:
             cause = " ".join(str(error).split())[:300] or type(error).__name__
             raise JobError(f"{self._address}: the cluster failed ({cause}); {_AGAIN}") from None
-        self._refuse(result)
-        return result
-
-    def check(self) -> None:
-        """Now and then: notice a lost scheduler, and follow the cluster's size."""
-        if time.monotonic() - self._polled < 2:
-            return
-        first, self._polled = not self._polled, time.monotonic()
-        try:
-            if self._client.status != "running":
-                raise OSError(self._client.status)
-            threads = sum(self._client.nthreads().values())
-            arguments = (VERSION, RECIPE_VERSION, self._source, None)
-            answers = self._client.run(self._admit, *arguments, on_error="ignore") if first else {}
-        except OSError:
-            raise JobError(f"{self._address}: the Dask scheduler was lost; {_AGAIN}") from None
-        for answer in answers.values():
-            self._refuse(answer)
-        if not threads and self._had_workers:
-            _log.warning("%s has no workers; waiting for one.", self._address)
-        self.count, self._had_workers = max(threads, 1), bool(threads)
-
-    def _refuse(self, answer: object) -> None:
-        if isinstance(answer, str):
-            raise JobError(f"{self._address}: {answer}")
+        self._raise_if_refusal(reply)
+        return result_of(reply)
 
     def close(self) -> None:
         self._client.close(timeout=2)
 
+    def _poll_if_due(self) -> None:
+        if time.monotonic() - self._polled_at >= _POLL_SECONDS:
+            self._poll()
 
-def _admission() -> Any:
-    """A nested function travels as code, so it runs on a worker that lacks this package."""
+    def _poll(self) -> None:
+        """Notice a lost scheduler, and follow the cluster's size."""
+        self._polled_at = time.monotonic()
+        if self._client.status != "running":
+            raise self._lost()
+        try:
+            threads = sum(self._client.nthreads().values())
+        except OSError:
+            raise self._lost() from None
+        if not threads and self._had_workers:
+            _log.warning("%s has no workers; waiting for one.", self._address)
+        self._had_workers = threads > 0
+        self.count = max(threads, 1)
 
-    def admit(version: str, recipe: int, source: str, work: bytes | None) -> Any:
+    def _require_fit_workers(self) -> None:
+        """Refuse the cluster at once if a worker that it has now can't do the job."""
+        try:
+            replies = self._client.run(self._task, None, on_error="ignore")
+        except OSError:
+            raise self._lost() from None
+        for reply in replies.values():
+            self._raise_if_refusal(reply)
+
+    def _raise_if_refusal(self, reply: object) -> None:
+        if isinstance(reply, str):
+            raise JobError(f"{self._address}: {reply}")
+
+    def _lost(self) -> JobError:
+        return JobError(f"{self._address}: the Dask scheduler was lost; {_AGAIN}")
+
+
+def _make_task(version: str, recipe: int, source: str | None) -> Callable[[bytes | None], object]:
+    """The function that Dask runs. A nested one travels as code, so it needs nothing installed."""
+
+    def modelnet_tool_task(call: bytes | None) -> str | bytes | None:
+        """Text that says why this worker is unfit; or else the reply to the call, if any."""
         import importlib
         import os
-        import pickle
         import socket
 
         worker = f"a worker on {socket.gethostname()}"
@@ -104,11 +125,10 @@ def _admission() -> Any:
                 f"{worker} has modelnet-tool version {theirs.VERSION} (recipe "
                 f"{theirs.RECIPE_VERSION}); install version {version} (recipe {recipe}) there"
             )
-        if not os.path.exists(source):
+        if source is not None and not os.path.exists(source):
             return f"{worker} can't see the source {source}; put it on a shared file system"
-        if work is not None:
-            function, *arguments = pickle.loads(work)
-            return function(*arguments)
-        return None
+        if call is None:
+            return None
+        return importlib.import_module("modelnet_tool.execution.remote").answer(call)
 
-    return admit
+    return modelnet_tool_task

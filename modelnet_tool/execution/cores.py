@@ -1,6 +1,5 @@
 """How many cores this process may use."""
 
-import contextlib
 import math
 from pathlib import Path
 
@@ -8,17 +7,41 @@ from modelnet_tool.storage.system import allowed_cores
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """Those that its affinity allows, within the CPU limit of a container or a batch job."""
+    """Those that its affinity allows, within the CPU limit of a container or a batch job.
+
+    root: where the folders `proc` and `sys` are.
+    """
     limits = [allowed_cores()]
-    # A limit may be on the process's own control group or any above it, in version 2 or version 1.
-    forms = {"": ["cpu.max"], "cpu": ["cpu.cfs_quota_us", "cpu.cfs_period_us"]}
-    with contextlib.suppress(OSError):
-        lines = (root / "proc/self/cgroup").read_text().splitlines()
-        groups = [Path(line.split(":", 2)[-1].lstrip("/")) for line in lines]
-        for group in {above for own in groups for above in (own, *own.parents)}:
-            for controller, names in forms.items():
-                with contextlib.suppress(OSError, ValueError):
-                    folder = root / "sys/fs/cgroup" / controller / group
-                    quota, period = " ".join((folder / name).read_text() for name in names).split()
-                    limits += [math.ceil(int(quota) / int(period))] * (int(quota) > 0)
+    mount = root / "sys/fs/cgroup"
+    for group in _control_groups(root):
+        # Each gives a quota of CPU time and the period that it is for, in microseconds.
+        version_2 = _words(mount / group / "cpu.max")
+        version_1 = _words(mount / "cpu" / group / "cpu.cfs_quota_us")
+        version_1 += _words(mount / "cpu" / group / "cpu.cfs_period_us")
+        for words in (version_2, version_1):
+            # A group with no limit has the quota "max" or -1.
+            if len(words) == 2 and words[0].isdigit():
+                quota, period = map(int, words)
+                limits.append(math.ceil(quota / period))
     return min(limits)
+
+
+def _control_groups(root: Path) -> set[Path]:
+    """This process's control groups, and all above them, since a limit may be on any."""
+    groups = set()
+    for line in _text(root / "proc/self/cgroup").splitlines():
+        own = Path(line.split(":", 2)[-1].lstrip("/"))
+        groups.update([own, *own.parents])
+    return groups
+
+
+def _words(path: Path) -> list[str]:
+    return _text(path).split()
+
+
+def _text(path: Path) -> str:
+    """Empty if this system has no such file, or doesn't show it."""
+    try:
+        return path.read_text(errors="surrogateescape")
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
+        return ""

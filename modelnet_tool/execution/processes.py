@@ -5,96 +5,145 @@ import fcntl
 import logging
 import multiprocessing
 import os
+import pickle
 import queue
 import signal
 import threading
-import traceback
 from concurrent.futures import Future, ThreadPoolExecutor
-from multiprocessing.connection import Connection
 from typing import Any
 
 from modelnet_tool.errors import JobError
+from modelnet_tool.execution.remote import answer, result_of
+from modelnet_tool.messages import Flag
 
 _KILLED = (
     "a worker was killed, most likely for lack of memory; run the same command again with more "
-    "memory or fewer --workers"
+    "memory or fewer " + Flag("workers")
 )
+_PIPE_BYTES = 1 << 20
+_LENGTH_BYTES = 8
 
 
 class ForkedPool(ThreadPoolExecutor):
-    """Two threads feed each worker, so that its next call is waiting when it finishes one."""
+    """An executor whose calls run in forked processes.
+
+    Two threads feed each process, so that its next call is waiting when it finishes one.
+    """
 
     def __init__(self, count: int) -> None:
         super().__init__(2 * count)
-        watched, self._lifeline = os.pipe()
-        self._workers = [_Worker(index, watched, self._lifeline) for index in range(count)]
-        os.close(watched)
+        # Nothing is ever sent through this pipe. The workers leave when it closes, however we end.
+        self._lifeline = _Pipe()
+        self._workers = [_Worker(index, self._lifeline) for index in range(count)]
+        self._lifeline.reader.close()
         self._free: queue.SimpleQueue[_Worker] = queue.SimpleQueue()
         for worker in 2 * self._workers:
             self._free.put(worker)
 
     def submit(self, *call: Any) -> Future[Any]:  # type: ignore[override]
+        """Start `function(*arguments)`, given as `function, *arguments`."""
         return super().submit(self._run, call)
 
-    def _run(self, call: tuple[Any, ...]) -> Any:
-        worker = self._free.get()
-        try:
-            return worker.run(call)
-        finally:
-            self._free.put(worker)
-
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        os.close(self._lifeline)
+        """Kill the workers, whatever they are doing."""
+        self._lifeline.writer.close()
         for worker in self._workers:
             worker.process.kill()
             worker.process.join()
         super().shutdown(wait, cancel_futures=cancel_futures)
+        for worker in self._workers:
+            worker.close_pipes()
+
+    def _run(self, call: tuple[Any, ...]) -> Any:
+        pickled = pickle.dumps(call)
+        worker = self._free.get()
+        try:
+            reply = worker.exchange(pickled)
+        finally:
+            self._free.put(worker)
+        return result_of(reply)
+
+
+class _Pipe:
+    """Carries messages of bytes one way. `multiprocessing.Pipe` would copy each twice more."""
+
+    def __init__(self) -> None:
+        read_end, write_end = os.pipe()
+        self.reader = os.fdopen(read_end, "rb")
+        self.writer = os.fdopen(write_end, "wb")
+
+    def widen(self) -> None:
+        """Let a large message through in few steps, if the system allows it."""
+        with contextlib.suppress(OSError):
+            fcntl.fcntl(self.writer, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+
+    def send(self, message: bytes) -> None:
+        self.writer.write(len(message).to_bytes(_LENGTH_BYTES))
+        self.writer.write(message)
+        self.writer.flush()
+
+    def receive(self) -> bytes:
+        return self._read(int.from_bytes(self._read(_LENGTH_BYTES)))
+
+    def _read(self, count: int) -> bytes:
+        data = self.reader.read(count)
+        if len(data) < count:
+            raise EOFError
+        return data
 
 
 class _Worker:
-    def __init__(self, index: int, watched: int, lifeline: int) -> None:
+    """A process, with a pipe for its calls and one for its replies."""
+
+    def __init__(self, index: int, lifeline: _Pipe) -> None:
+        self._calls = _Pipe()
+        self._replies = _Pipe()
+        self._replies.widen()
         context = multiprocessing.get_context("fork")
-        (calls, self._calls), (self._results, results) = context.Pipe(False), context.Pipe(False)
-        with contextlib.suppress(OSError):
-            fcntl.fcntl(results.fileno(), fcntl.F_SETPIPE_SZ, 1 << 20)
         self.process = context.Process(
-            target=_serve, args=(index, watched, lifeline, calls, results)
+            target=_serve, args=(index, lifeline, self._calls, self._replies)
         )
         self.process.start()
-        calls.close()
-        results.close()
-        self._sending, self._receiving = threading.Lock(), threading.Lock()
+        self._calls.reader.close()
+        self._replies.writer.close()
+        self._sending = threading.Lock()
+        self._receiving = threading.Lock()
 
-    def run(self, call: tuple[Any, ...]) -> Any:
+    def exchange(self, call: bytes) -> bytes:
+        """Send a call, and wait for its reply. Two threads may do so at once."""
         try:
-            with contextlib.ExitStack() as turn:
-                with self._sending:
-                    self._calls.send(call)
-                    turn.enter_context(self._receiving)
-                result = self._results.recv()
-        except (EOFError, OSError):
+            with self._sending:
+                self._calls.send(call)
+                # Taken before the next call can be sent, so that each thread gets its own reply.
+                self._receiving.acquire()
+            try:
+                return self._replies.receive()
+            finally:
+                self._receiving.release()
+        except (EOFError, BrokenPipeError):
             raise JobError(_KILLED) from None
-        if isinstance(result, BaseException):
-            raise result
-        return result
+
+    def close_pipes(self) -> None:
+        self._replies.reader.close()
+        # Closing tries again to send a call that the process did not live to take.
+        with contextlib.suppress(BrokenPipeError):
+            self._calls.writer.close()
 
 
-def _serve(index: int, watched: int, lifeline: int, calls: Connection, results: Connection) -> None:
+def _serve(index: int, lifeline: _Pipe, calls: _Pipe, replies: _Pipe) -> None:
+    """The life of a worker: answer calls until it is killed, or its parent is gone."""
+
     def leave_with_parent() -> None:
-        os.read(watched, 1)
+        lifeline.reader.read(1)
         os._exit(1)
 
-    os.close(lifeline)
+    lifeline.writer.close()
+    # Ctrl-C reaches every process of a job, and only the parent is to act on it.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     threading.Thread(target=leave_with_parent, daemon=True).start()
-    if index:
+    if index > 0:
         # One worker is enough to say that kernels are being compiled.
         logging.disable(logging.INFO)
     while True:
-        function, *arguments = calls.recv()
-        try:
-            results.send(function(*arguments))
-        except Exception as error:
-            error.add_note(traceback.format_exc())
-            results.send(error)
+        replies.send(answer(calls.receive()))

@@ -1,19 +1,18 @@
 """One ordered map, over this process, local workers or a Dask cluster."""
 
 import gc
+import itertools
 import multiprocessing
-import multiprocessing.connection
+import operator
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from concurrent.futures import ThreadPoolExecutor as Threads
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import numpy as np
 
 from modelnet_tool.execution.cores import usable_cores
-from modelnet_tool.kernels.compiled import is_cache_empty
 from modelnet_tool.storage.system import CAN_FORK
 
 Item = TypeVar("Item")
@@ -21,6 +20,8 @@ Result = TypeVar("Result")
 
 # Called with the number of shapes done and the number to do.
 Progress = Callable[[int, int], None]
+# A step of a job, tried on a tiny input so that its kernels get compiled.
+Rehearsal = Callable[[], object]
 
 # A batch is about this many bytes of input: some 50 ms of work.
 _BATCH_WEIGHT = 24 << 20
@@ -28,10 +29,13 @@ _BATCHES_PER_WORKER = 5
 
 
 class Workers:
-    """Does the work in this process. Subclasses hand it to an executor."""
+    """Does the work in this process, as its results are asked for. Subclasses hand it out.
+
+    count: how many items can be worked on at once.
+    local: whether the workers see this machine's files.
+    """
 
     count = 1
-    # Whether the workers see this machine's files.
     local = True
 
     def map(
@@ -41,57 +45,102 @@ class Workers:
         weights: Sequence[int],
         progress: Progress | None = None,
     ) -> Iterator[Result]:
-        """The results in the items' order. A weight is an item's cost, in bytes of input."""
-        for done, result in enumerate(self._results(function, iter(items), weights), 1):
-            if progress:
-                progress(done, len(weights))
-            yield result
+        """The function's result for each item, in the items' order.
 
-    def _results(
-        self, function: Any, items: Iterator[Any], weights: Sequence[int]
-    ) -> Iterator[Any]:
-        return (_call(function, item) for item in items)
+        A weight is an item's cost, in bytes of input. Workers start on the first items at once, and
+        stay a bounded number ahead. An exception of the function is raised here, as itself.
+        """
+        results = self._results(function, items, weights)
+        if progress is None:
+            return results
+        return _with_progress(results, len(weights), progress)
+
+    def rehearse(self, rehearsals: Sequence[Rehearsal]) -> None:
+        """Start compiling the later steps of a job, where that can be done beside the first.
+
+        Kernels are compiled as they are reached, so on a first run all workers would wait for the
+        same one. Call this before `map`, with the slowest to compile first. It changes no result.
+        """
 
     def close(self) -> None:
         """Stop all work."""
 
+    def _results(
+        self, function: Callable[[Item], Result], items: Iterable[Item], weights: Sequence[int]
+    ) -> Iterator[Result]:
+        return (_call(function, item) for item in items)
+
 
 class ExecutorWorkers(Workers):
+    """Hands the work to an executor, in batches."""
+
     def __init__(self, executor: Executor, count: int) -> None:
-        self.executor, self.count = executor, count
+        self.executor = executor
+        self.count = count
 
-    def _results(
-        self, function: Any, items: Iterator[Any], weights: Sequence[int]
-    ) -> Iterator[Any]:
-        flying: deque[Future[list[Any]]] = deque()
-        batch, load, left = [], 0, sum(weights)
-        for index, (item, weight) in enumerate(zip(items, weights, strict=True)):
-            batch.append(item)
-            load, left = load + weight, left - weight
-            # Batches shrink toward the end, so that the workers finish together.
-            limit = min(_BATCH_WEIGHT, left // (4 * self.count))
-            # After an install the first item goes alone, so that one worker compiles for all.
-            alone = index == 0 and is_cache_empty()
-            if alone or load >= limit:
-                flying.append(self.submit(function, batch))
-                batch, load = [], 0
-            while len(flying) > (0 if alone else _BATCHES_PER_WORKER * self.count):
-                yield from self.result(flying.popleft())
-        while flying:
-            yield from self.result(flying.popleft())
-
-    def submit(self, function: Any, batch: list[Any]) -> Future[list[Any]]:
+    def submit(self, function: Callable[[Item], Result], batch: list[Item]) -> Future[Any]:
+        """Start a batch."""
         return self.executor.submit(run_batch, function, batch)
 
-    def result(self, future: Future[list[Any]]) -> list[Any]:
+    def result(self, future: Future[Any]) -> list[Any]:
+        """Wait for the results of a batch."""
         return future.result()
 
     def close(self) -> None:
         self.executor.shutdown(cancel_futures=True)
 
+    def _results(
+        self, function: Callable[[Item], Result], items: Iterable[Item], weights: Sequence[int]
+    ) -> Iterator[Result]:
+        batches = self._batches(items, weights)
+        started: deque[Future[Any]] = deque()
+
+        def start_more() -> None:
+            # A cluster's size can change, so this is worked out each time.
+            room = max(_BATCHES_PER_WORKER * self.count - len(started), 0)
+            for batch in itertools.islice(batches, room):
+                started.append(self.submit(function, batch))
+
+        def in_order() -> Iterator[Result]:
+            while started:
+                oldest = started.popleft()
+                start_more()
+                yield from self.result(oldest)
+
+        start_more()
+        return in_order()
+
+    def _batches(self, items: Iterable[Item], weights: Sequence[int]) -> Iterator[list[Item]]:
+        """The items in batches, which shrink toward the end so that the workers finish together."""
+        batch = []
+        batch_weight = 0
+        weight_left = sum(weights)
+        for item, weight in zip(items, weights, strict=True):
+            batch.append(item)
+            batch_weight += weight
+            weight_left -= weight
+            if batch_weight >= min(_BATCH_WEIGHT, weight_left // (4 * self.count)):
+                yield batch
+                batch = []
+                batch_weight = 0
+
+
+class _ForkedWorkers(ExecutorWorkers):
+    """Processes on this machine, which share its cache of kernels."""
+
+    def rehearse(self, rehearsals: Sequence[Rehearsal]) -> None:
+        # One worker is left free for the first batch. Nothing waits for these: what fails in a
+        # rehearsal fails again in the job itself.
+        sharers = min(self.count - 1, len(rehearsals))
+        for first in range(sharers):
+            self.submit(operator.call, list(rehearsals[first::sharers]))
+
 
 def local_workers(count: int | None) -> Workers:
-    """Start them before listing a source, so that no worker holds a copy of the list."""
+    """So many workers on this machine, or one for each usable core.
+
+    Start them before listing a source, so that no worker holds a copy of the list.
+    """
     # glibc reuses blocks up to the largest yet freed. Others cost page faults: 2% of a pack's time.
     np.empty(30 << 20, np.uint8)
     count = count or usable_cores()
@@ -99,15 +148,17 @@ def local_workers(count: int | None) -> Workers:
         return Workers()
     # Forking needs no `if __name__` guard in the caller's script, but is safe only on Linux and
     # with no other thread. Threads serve elsewhere: the kernels release the interpreter lock.
-    alone = threading.active_count() == 1 and not multiprocessing.current_process().daemon
-    if CAN_FORK and alone:
+    is_only_thread = threading.active_count() == 1
+    may_have_children = not multiprocessing.current_process().daemon
+    if CAN_FORK and is_only_thread and may_have_children:
         from modelnet_tool.execution.processes import ForkedPool
 
-        return ExecutorWorkers(ForkedPool(count), count)
-    return ExecutorWorkers(Threads(count), count)
+        return _ForkedWorkers(ForkedPool(count), count)
+    return ExecutorWorkers(ThreadPoolExecutor(count), count)
 
 
 def run_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+    """What a worker does with a batch."""
     return [_call(function, item) for item in batch]
 
 
@@ -117,3 +168,9 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result:
     finally:
         # The collector counts objects and not bytes, and a library's cycle can hold a whole mesh.
         gc.collect(1)
+
+
+def _with_progress(results: Iterator[Result], total: int, progress: Progress) -> Iterator[Result]:
+    for done, result in enumerate(results, 1):
+        progress(done, total)
+        yield result

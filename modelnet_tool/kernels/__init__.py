@@ -1,1 +1,1 @@
-"""How hot loops are compiled: the decorators, and the vector lanes."""
+"""How hot loops are compiled and cached, and the vector lanes that they may use."""

@@ -1,4 +1,4 @@
-"""How hot loops are compiled and cached.
+"""The decorators that compile hot loops with numba.
 
 Kernels never allocate: their Python callers pass in every array. That lets them run without
 numba's reference counting, which makes them quicker to compile, to load and to run. `fastmath`
@@ -6,17 +6,17 @@ stays off, so that they give the same bits on every CPU.
 """
 
 import contextlib
-import logging
-import zlib
-from collections.abc import Callable
-from functools import cache
-from pathlib import Path
+import gc
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import CPUDispatcher
 from numba.extending import register_jitable
+
+from modelnet_tool.kernels.cache import KernelCache
+from modelnet_tool.kernels.pipeline import HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -24,84 +24,45 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], Any] = np.uint64
 
-# Private to numba, like its cache classes: without them a small job takes half as long again.
+# Private to numba, like the class below: without them a small job takes half as long again.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile, on first use, a function that Python calls."""
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
-    dispatcher._cache = _LazyCache(function)
-    return cast(Function, dispatcher)
+    return cast(Function, _Kernel(function))
 
 
 def helper(function: Function) -> Function:
     """Compile a function into each kernel that calls it. It is not for Python to call."""
     # Unlike `njit`, this doesn't compile it again for each constant that it is called with.
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    register = register_jitable(forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS)
+    return cast(Function, register(function))
 
 
-def is_cache_empty() -> bool:
-    """Whether there is a cache folder that no kernel of this source has reached yet."""
-    try:
-        return not any(Path(_folder()).glob(f"*.{_digest():08x}.*"))
-    except RuntimeError:
-        return False
-
-
-class _Cache(FunctionCache):
-    """numba's disk cache, made to notice an edit to a helper in another file."""
-
-    def __init__(self, function: Callable[..., Any], signature: Any, codegen: Any) -> None:
-        super().__init__(function)
-        # With a file of its own for each signature and CPU, runs that share the folder can't race.
-        variant = zlib.crc32(repr((signature, codegen.magic_tuple())).encode())
-        name = f"{self._impl.filename_base}.{_digest():08x}.{variant:08x}"
-        self._cache_file = IndexDataCacheFile(_folder(), name, None)
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        # numba would first import all that it can compile, which takes longer than a small job.
-        return self._load_overload(signature, context)
-
-
-class _LazyCache(NullCache):
-    """Finds the cache folder on first use, and does without one that can't be written."""
+class _Kernel(CPUDispatcher):
+    """What `numba.njit` gives, but compiled by only one of the processes that share a cache."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        options = {"nopython": True, "nogil": True, **_OPTIONS}
+        super().__init__(function, locals={}, targetoptions=options, pipeline_class=KernelCompiler)
+        self._cache = KernelCache(function)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        try:
-            found = _Cache(self._function, signature, context.codegen()).load_overload(
-                signature, context
-            )
-        except (RuntimeError, OSError):
-            _announce("on every run, until NUMBA_CACHE_DIR names a folder that can be written")
-            return None
-        if not found:
-            _announce("once for each feature that is used")
-        return found
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with contextlib.suppress(RuntimeError, OSError):
-            _Cache(self._function, signature, result.codegen).save_overload(signature, result)
+    def compile(self, signature: Any) -> Any:
+        """Load the kernel for these types of arguments from the cache, or else compile it."""
+        with global_compiler_lock, _collector_paused():
+            codegen = self.targetctx.codegen()
+            with self._cache.turn_to_compile(signature, codegen):
+                return super().compile(signature)
 
 
-@cache
-def _folder() -> str:
-    """One folder for the kernels of all modules. RuntimeError if none can be written."""
-    return FunctionCache(kernel).cache_path
-
-
-@cache
-def _digest() -> int:
-    package = Path(__file__).parent.parent
-    folders = ("kernels", "geometry", "formats", "recipe")
-    files = sorted(file for name in folders for file in (package / name).rglob("*.py"))
-    source = b"".join(file.read_bytes() for file in files)
-    return zlib.crc32(source, bool(numba.config.BOUNDSCHECK))
-
-
-@cache
-def _announce(when: str) -> None:
-    logging.getLogger(__name__).info("Compiling for this CPU: a few seconds, %s.", when)
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes millions of objects, which the garbage collector would go through often."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -5,8 +5,13 @@ worked on at once. Lanes take Python's operators, with lanes or a scalar on the 
 gives a uint64 whose bit i is the answer for lane i. LLVM splits lanes into whatever vectors the CPU
 has, and rounds each as it would a scalar, so results don't depend on the CPU. The caller pads its
 arrays so that a load never passes their end; NUMBA_BOUNDSCHECK=1 checks that too.
+
+Most functions here are numba intrinsics. Such a function is called while a kernel is compiled, with
+the types of its arguments, and returns a signature and an `emit` that writes the LLVM code. Kernels
+leave out its first argument.
 """
 
+import ctypes
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -21,22 +26,36 @@ _I32, _I64 = ir.IntType(32), ir.IntType(64)
 
 
 class Lanes(types.Type):
+    """The numba type of `count` numbers that are worked on at once."""
+
     def __init__(self, dtype: Any, count: int) -> None:
-        self.dtype, self.count = dtype, count
+        self.dtype = dtype
+        self.count = count
         super().__init__(f"Lanes({dtype}, {count})")
 
 
 @register_model(Lanes)
 class _LanesModel(models.PrimitiveModel):
+    """Tells numba that lanes are an LLVM vector."""
+
     def __init__(self, manager: Any, lanes: Lanes) -> None:
         element = manager.lookup(lanes.dtype).get_value_type()
         super().__init__(manager, lanes, ir.VectorType(element, lanes.count))
 
 
-def aligned_zeros(count: int) -> Any:
+def aligned_empty(count: int) -> Any:
     """(count,) float32 starting on a cache line, so that no load straddles two."""
-    spare = np.zeros(count + 16, np.float32)
-    start = -spare.ctypes.data % 64 // 4
+    return _from_cache_line(np.empty(count + 16, np.float32), count)
+
+
+def aligned_zeros(count: int) -> Any:
+    """As `aligned_empty`, filled with 0."""
+    return _from_cache_line(np.zeros(count + 16, np.float32), count)
+
+
+def _from_cache_line(spare: Any, count: int) -> Any:
+    address = ctypes.addressof(ctypes.c_char.from_buffer(spare))
+    start = -address % 64 // 4
     return spare[start : start + count]
 
 
@@ -52,12 +71,13 @@ def _pointer(
 
 
 def _loader(count: int, result: Callable[[Any], Any]) -> Any:
+    """`load(array, at)` for `count` elements, whose type `result` makes of the array's."""
+
     def load(_: Any, array: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             to = context.get_value_type(signature.return_type)
-            return builder.load(
-                _pointer(context, builder, array, args[0], args[1], count, to), align=1
-            )
+            source = _pointer(context, builder, array, args[0], args[1], count, to)
+            return builder.load(source, align=1)
 
         return result(array.dtype)(array, types.int64), emit
 
@@ -83,6 +103,7 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
+    """A vector of the lanes with these indices."""
     picks = list(picks)
     return builder.shuffle_vector(vector, vector, ir.VectorType(_I32, len(picks))(picks))
 
@@ -109,19 +130,25 @@ def spread16(_: Any, value: Any) -> Any:
 def _compare(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
     if isinstance(dtype, types.Float):
         return builder.fcmp_ordered(sign, left, right)
-    return (builder.icmp_signed if dtype.signed else builder.icmp_unsigned)(sign, left, right)
+    if dtype.signed:
+        return builder.icmp_signed(sign, left, right)
+    return builder.icmp_unsigned(sign, left, right)
 
 
 def _choose(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
+    """In each lane, the left if it compares so with the right, and else the right."""
     return builder.select(_compare(builder, dtype, sign, left, right), left, right)
 
 
 def _binary(function: Any, emit: Callable[..., Any], result: Any = None) -> None:
-    """Define `function(lanes, lanes or scalar)`."""
+    """Define `function(lanes, lanes or scalar)`. It gives such lanes, or the type `result`."""
 
-    @type_callable(function)
-    def _type(_: Any) -> Any:
-        return lambda left, right: (result or left) if isinstance(left, Lanes) else None
+    def result_type(left: Any, right: Any) -> Any:
+        if not isinstance(left, Lanes):
+            return None
+        return result or left
+
+    type_callable(function)(lambda _: result_type)
 
     @lower_builtin(function, Lanes, Lanes)
     @lower_builtin(function, Lanes, types.Number)
@@ -171,12 +198,16 @@ _binary(operator.eq, _comparison("=="), types.uint64)
 
 
 def _reducer(sign: str) -> Any:
+    """A function of lanes that gives the one which compares so with all others."""
+
     def reduce(_: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             vector = args[0]
-            while half := vector.type.count // 2:
-                halves = (_shuffle(builder, vector, range(at, at + half)) for at in (0, half))
-                vector = _choose(builder, lanes.dtype, sign, *halves)
+            while vector.type.count > 1:
+                half = vector.type.count // 2
+                lower = _shuffle(builder, vector, range(half))
+                upper = _shuffle(builder, vector, range(half, 2 * half))
+                vector = _choose(builder, lanes.dtype, sign, lower, upper)
             return builder.extract_element(vector, _I32(0))
 
         return lanes.dtype(lanes), emit
@@ -212,6 +243,8 @@ def to_float64(_: Any, lanes: Any) -> Any:
 
 
 def _converter(dtype: Any, instruction: str) -> Any:
+    """A function that turns lanes into lanes of `dtype`, by that LLVM instruction."""
+
     def convert(_: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             to = context.get_value_type(signature.return_type)
@@ -260,9 +293,12 @@ def gather_words(_: Any, text: Any, places: Any, at: Any, offset: Any) -> Any:
 
 
 def _scalar(signature: Any, emit: Callable[..., Any]) -> Any:
-    return intrinsic(
-        lambda _, value: (signature, lambda _c, builder, _s, args: emit(builder, *args))
-    )
+    """A function of one number, whose code `emit(builder, value)` writes."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *args)
+
+    return intrinsic(lambda _, value: (signature, lower))
 
 
 _COUNT = types.int64(types.uint64)

@@ -1,11 +1,15 @@
 """A real scheduler and real workers, on 127.0.0.1."""
 
+import contextlib
 import json
+import pickle
 import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
+import traceback
 from pathlib import Path
 
 import pytest
@@ -71,6 +75,31 @@ def test_output_equals_local_output_even_if_a_worker_is_lost(cluster):
         pack(
             source, "lost", scheduler=cluster.address, progress=lambda *_: cluster.scheduler.kill()
         )
+
+
+def test_a_functions_own_exception_comes_back_as_itself(cluster):
+    class Unreadable(Exception):
+        def __init__(self, path, *, cause):
+            super().__init__(f"{path}: {cause}")
+            self.lock = threading.Lock()
+
+    def read_teeth(path):
+        raise Unreadable(path, cause="no teeth")
+
+    class Sent:
+        """Arrives as `read_teeth`, which plain pickle can't send."""
+
+        def __reduce__(self):
+            return pickle.loads, (pytest.importorskip("cloudpickle").dumps(read_teeth),)
+
+    cluster.add_workers(1)
+    with contextlib.closing(cluster_module.Cluster(cluster.address, None)) as workers:
+        with pytest.raises(Unreadable, match=r"^jaw: no teeth") as raised:
+            list(workers.map(Sent(), ["jaw"], [1]))
+        assert "in read_teeth" in "".join(traceback.format_exception(raised.value))
+        with pytest.raises(FileNotFoundError):
+            list(workers.map(open, ["absent"], [1]))
+        assert list(workers.map(abs, [-1, -2], [1, 1])) == [1, 2]
 
 
 def test_a_worker_with_another_version_is_named(cluster, source):

@@ -194,15 +194,3 @@ def test_names_that_windows_forbids_are_refused_for_files_and_kept_in_shards(nam
     monkeypatch.setattr(system, "_IGNORES_CASE", True)
     assert "on this system" in run("sample", "set.zip", "out", status=1).stderr
     assert set(pack("set.zip", "out", points=8)["classes"]) == set(names)
-
-
-def test_the_compile_cache_is_known_to_be_empty_only_until_a_kernel_has_run(tmp_path):
-    script = """
-import numpy
-from modelnet_tool.geometry.frame import bounds
-from modelnet_tool.kernels.compiled import is_cache_empty
-print(is_cache_empty(), bounds(numpy.eye(3)).max(), is_cache_empty())
-"""
-    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
-    assert printed.split() == ["True", "1.0", "False"]
