@@ -52,10 +52,9 @@ def repeated_faces(mesh: Mesh, surface: Surface) -> tuple[int, int]:
 
     Faces are those of the file, before polygons were cut. Those with no area don't count.
     """
-    areas = surface.areas
+    has_area = surface.areas > 0
     if mesh.polygons:
-        areas = np.bincount(mesh.face_ids, areas, mesh.face_count)
-    has_area = areas > 0
+        has_area = np.bincount(mesh.face_ids, surface.areas, mesh.face_count) > 0
     forward, backward = face_keys(mesh.vertices, _faces_of(mesh))
     keys = np.concatenate([forward[has_area], backward[has_area]])
     first_same, first_opposite = np.split(first_equal(keys[:, None]), 2)

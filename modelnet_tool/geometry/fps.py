@@ -7,14 +7,17 @@ all boxes are skipped. Rounding never makes a box seem farther than a point insi
 result is that of the textbook loop.
 """
 
+import math
 from typing import Any
 
 import numpy as np
 
 from modelnet_tool.geometry.frame import frame, in_space, to_float32
 from modelnet_tool.geometry.spatial_order import spatial_order
+from modelnet_tool.geometry.vectors import greatest, least, row
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import (
+    aligned_empty,
     aligned_zeros,
     as_bits,
     float32_of_bits,
@@ -47,16 +50,21 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     points = in_space(points)
     if points.dtype != np.float32:
         points = to_float32(points, *frame(points))
-    buckets = -(-len(points) // 64)
-    groups = -(-buckets // 64)
-    # One allocation, cut at whole cache lines.
-    box_count = groups * _GROUP + -(-groups // 16) * _BLOCK
-    room = aligned_zeros(buckets * _BUCKET + box_count + 2 * (65 * groups + 16))
-    slots, room = room[: buckets * _BUCKET], room[buckets * _BUCKET :]
-    boxes, ranks = room[:box_count], room[box_count:].view(np.float64)
+    buckets = math.ceil(len(points) / 64)
+    groups = math.ceil(buckets / 64)
+    blocks = math.ceil(groups / 16)
+
+    slots = aligned_empty(buckets * _BUCKET)
     indices = np.empty(buckets * 64, np.uint32)
-    bucket_ids, filled = np.empty(len(points), np.uint32), np.zeros(buckets, np.uint32)
+    bucket_ids = np.empty(len(points), np.uint32)
+    filled = np.zeros(buckets, np.uint32)
     _fill_buckets(points, spatial_order(points, crowded=128), bucket_ids, filled, slots, indices)
+
+    # The boxes, and then a float64 rank for each bucket and group.
+    box_count = groups * _GROUP + blocks * _BLOCK
+    room = aligned_zeros(box_count + 2 * (64 * groups + 16 * blocks))
+    boxes = room[:box_count]
+    ranks = room[box_count:].view(np.float64)
     _fit_boxes(slots, groups, boxes)
 
     chosen = np.empty(count, np.int64)
@@ -64,7 +72,8 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     found = _choose(points, slots, indices, groups, boxes, ranks, chosen)
     if found < count:
         # Every point left repeats a chosen one.
-        chosen[found:] = np.delete(np.arange(len(points)), chosen[:found])[: count - found]
+        left = np.delete(np.arange(len(points)), chosen[:found])
+        chosen[found:] = left[: count - found]
     return chosen
 
 
@@ -72,6 +81,7 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
 def _fill_buckets(
     points: Array, order: Array, bucket_ids: Array, filled: Array, slots: Array, indices: Array
 ) -> None:
+    """Put each 64 points of `order` in a bucket of `slots`, and their indices in `indices`."""
     for rank in range(len(order)):
         bucket_ids[order[rank]] = rank >> 6
     # Each bucket keeps its points in index order, so its first lane wins a tie. The last point of
@@ -91,23 +101,27 @@ def _fill_buckets(
 
 @kernel
 def _fit_boxes(slots: Array, groups: int, boxes: Array) -> None:
+    """Give each bucket and each group its box, and an infinite distance."""
     buckets = len(slots) // _BUCKET
     for group in range(groups):
-        above = groups * _GROUP + (group >> 4) * _BLOCK + (group & 15)
+        in_block = groups * _GROUP + (group >> 4) * _BLOCK + (group & 15)
         for axis in range(3):
             at = group * _GROUP + 64 * axis
             for lane in range(64):
                 # A spare lane repeats the last bucket's box, and keeps a distance of 0.
-                bucket = 64 * group + lane if 64 * group + lane < buckets else buckets - 1
+                bucket = least(64 * group + lane, buckets - 1)
                 values = load64(slots, bucket * _BUCKET + 64 * axis)
-                boxes[at + lane], boxes[at + _GROUP_HIGH + lane] = smallest(values), largest(values)
+                boxes[at + lane] = smallest(values)
+                boxes[at + _GROUP_HIGH + lane] = largest(values)
                 boxes[group * _GROUP + _GROUP_DISTANCE + (bucket & 63)] = np.inf
-            boxes[above + 16 * axis] = smallest(load64(boxes, at))
-            boxes[above + 16 * axis + _BLOCK_HIGH] = largest(load64(boxes, at + _GROUP_HIGH))
-        boxes[above + _BLOCK_DISTANCE] = np.inf
+            boxes[in_block + 16 * axis] = smallest(load64(boxes, at))
+            boxes[in_block + 16 * axis + _BLOCK_HIGH] = largest(load64(boxes, at + _GROUP_HIGH))
+        boxes[in_block + _BLOCK_DISTANCE] = np.inf
 
 
 def _reach_test(load: Any, width: int) -> Any:
+    """The test of a point against `width` boxes at once, which `load` loads."""
+
     @helper
     def within_reach(boxes: Array, at: int, x: Any, y: Any, z: Any) -> Any:
         """A bit for each box in which the point x, y, z might shrink a distance."""
@@ -136,20 +150,21 @@ def _choose(
 ) -> int:
     """Fill `chosen` until all distances are 0, and return how many were chosen.
 
-    `ranks` has for each bucket, and then each group, its greatest distance above the complement
-    of that point's index. So one maximum finds the farthest point, with ties to the lowest index.
-    They are compared as float64, which keeps their order and has a maximum in every vector unit.
+    `ranks` has for each bucket, and then each group, 64 bits: its greatest distance, and then the
+    complement of that point's index. So one maximum finds the farthest point, with ties to the
+    lowest index. They are compared as float64, which keeps their order and has a maximum in every
+    vector unit.
     """
     index = np.uint32(chosen[0])
     for step in range(1, len(chosen)):
-        x, y, z = points[index, 0], points[index, 1], points[index, 2]
+        x, y, z = row(points, index)
         best = 0.0
         for block in range((groups + 15) >> 4):
-            above = groups * _GROUP + block * _BLOCK
-            near_groups = _groups_in_reach(boxes, above, x, y, z)
+            in_block = groups * _GROUP + block * _BLOCK
+            near_groups = _groups_in_reach(boxes, in_block, x, y, z)
             # The ranks that won't change are compared first, so that the CPU needn't wait.
             top = largest(where(near_groups, 0, load16(ranks, 64 * groups + 16 * block)))
-            best = top if top > best else best
+            best = greatest(top, best)
             while near_groups:
                 group = 16 * block + lowest_bit(near_groups)
                 near_groups = without_lowest(near_groups)
@@ -168,17 +183,15 @@ def _choose(
                     store(slots, at + _DISTANCE, shrunk)
                     distance = largest(shrunk)
                     farthest = indices[unsigned(64 * bucket + lowest_bit(shrunk == distance))]
-                    boxes[unsigned(group * _GROUP + _GROUP_DISTANCE + (bucket & 63))] = (
-                        float32_of_bits(distance)
-                    )
+                    in_group = group * _GROUP + (bucket & 63)
+                    boxes[unsigned(in_group + _GROUP_DISTANCE)] = float32_of_bits(distance)
                     rank = float64_of_bits((distance << 32) | (_LAST_INDEX - farthest))
                     ranks[unsigned(bucket)] = rank
-                    top = rank if rank > top else top
+                    top = greatest(rank, top)
                 ranks[unsigned(64 * groups + group)] = top
-                boxes[unsigned(above + _BLOCK_DISTANCE + (group & 15))] = float32_of_bits(
-                    float64_bits(top) >> 32
-                )
-                best = top if top > best else best
+                group_distance = float32_of_bits(float64_bits(top) >> 32)
+                boxes[unsigned(in_block + _BLOCK_DISTANCE + (group & 15))] = group_distance
+                best = greatest(top, best)
         if float64_bits(best) <= _LAST_INDEX:
             return step
         index = np.uint32(~float64_bits(best))

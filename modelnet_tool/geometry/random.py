@@ -22,7 +22,7 @@ def key_of(*words: object) -> int:
 
 
 def shuffled(count: int, key: int) -> Array:
-    """0 to count - 1 in random order."""
+    """(count,) int64: 0 to count - 1, in the random order of that key."""
     ranks = np.empty(count, np.uint64)
     _fill(ranks, key)
     # A stream never repeats a number, so every sorting algorithm gives the same order.
@@ -31,6 +31,7 @@ def shuffled(count: int, key: int) -> Array:
 
 @helper
 def bits(key: int, index: int) -> np.uint64:
+    """The 64 random bits at that index of a key's stream."""
     value = unsigned(key) + unsigned(index + 1) * _STEP
     value = (value ^ (value >> unsigned(30))) * _MIX_1
     value = (value ^ (value >> unsigned(27))) * _MIX_2
@@ -39,7 +40,7 @@ def bits(key: int, index: int) -> np.uint64:
 
 @helper
 def uniform_pair(key: int, index: int) -> tuple[float, float]:
-    """Two numbers strictly between 0 and 1."""
+    """Two numbers strictly between 0 and 1, from the halves of `bits(key, index)`."""
     both = bits(key, index)
     first, second = np.uint32(both >> unsigned(32)), np.uint32(both)
     return (float(first) + 0.5) * 2.0**-32, (float(second) + 0.5) * 2.0**-32

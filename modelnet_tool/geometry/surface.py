@@ -10,10 +10,12 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits, uniform_pair
+from modelnet_tool.geometry.vectors import Vector, greatest, least, row, widened
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
 
+# Of a mesh scaled to about 1. Under this, areas may have underflowed.
 _TINY_AREA = 1e-50
 
 
@@ -29,7 +31,12 @@ class Samples(NamedTuple):
     barycentric: Array
 
     def take(self, rows: Array) -> Samples:
-        return Samples(*(column.take(rows, axis=0) for column in self))
+        """The points with these (n,) indices."""
+        return Samples(
+            self.points.take(rows, axis=0),
+            self.triangle_ids.take(rows),
+            self.barycentric.take(rows, axis=0),
+        )
 
 
 class Surface:
@@ -42,26 +49,28 @@ class Surface:
         self.vertices = mesh.vertices
         # Unsigned indices spare the kernels numba's test for negative ones.
         self.triangles = mesh.triangles.view(np.uint32)
-        self.factor = frame(mesh.vertices)[1]
+        _, self.factor = frame(mesh.vertices)
         self.areas = np.empty(len(mesh.triangles))
-        self._running = np.empty_like(self.areas)
-        _measure(self.vertices, self.triangles, self.factor, self.areas, self._running)
-        if self._running[-1] < _TINY_AREA:
-            # A far vertex has set the scale, and areas may have underflowed. Edges ignore it.
+        self._running_areas = np.empty(len(mesh.triangles))
+        self._total = self._measure()
+        if self._total < _TINY_AREA:
+            # A far vertex may have set the scale. Edges ignore it.
             corners = self.vertices[self.triangles] / 2
             edges = (corners[:, 1:] - corners[:, :1]).reshape(-1, 3)
-            self.factor = frame(np.vstack([edges, -edges]))[1]
-            _measure(self.vertices, self.triangles, self.factor, self.areas, self._running)
-        if not 0 < self._running[-1] < math.inf:
+            _, self.factor = frame(np.vstack([edges, -edges]))
+            self._total = self._measure()
+        if not 0 < self._total < math.inf:
             raise DataError("the mesh has no surface area: every face is a line or a point")
 
     @property
     def area(self) -> float:
-        return float(self._running[-1]) / self.factor / self.factor
+        """The whole area, in the mesh's own units."""
+        return self._total / self.factor / self.factor
 
     def part(self, triangle_ids: Array) -> Surface:
         """Some of the triangles, in that order, as a surface of their own."""
-        vertices, triangles = self.vertices, self.triangles.take(triangle_ids, axis=0)
+        vertices = self.vertices
+        triangles = self.triangles.take(triangle_ids, axis=0)
         if triangles.size < len(vertices) / 2:
             # Each of many small parts must not cost a pass over all the vertices.
             vertices = vertices.take(triangles.ravel(), axis=0)
@@ -69,55 +78,70 @@ class Surface:
         return Surface(Mesh.unchecked(vertices, triangles.view(np.int32), triangle_ids))
 
     def draw(self, count: int, key: int) -> Samples:
-        """Independent uniform points."""
-        points, ids, weights = np.empty((count, 3)), np.empty(count, np.int64), np.empty(2 * count)
+        """So many independent uniform points, from the random stream of that key."""
+        points = np.empty((count, 3))
+        triangle_ids = np.empty(count, np.int64)
+        weights = np.empty(2 * count)
         guide = np.zeros(max(count, len(self.areas) // 4) + 3, np.uint32)
-        mesh = self.vertices, self.triangles, self._running
-        _draw(*mesh, guide, key, np.empty(count), points, ids, weights)
-        return Samples(points, ids, weights.reshape(count, 2))
+        positions = np.empty(count)
+        mesh = self.vertices, self.triangles, self._running_areas
+        _draw(*mesh, guide, key, positions, points, triangle_ids, weights)
+        return Samples(points, triangle_ids, weights.reshape(count, 2))
 
     def locate(self, points: Array, triangle_ids: Array) -> Samples:
         """(n, 3) float64 points that lie on the (n,) triangles, with their places in them."""
-        a, b, c = (self.vertices.take(self.triangles[triangle_ids, k], axis=0) for k in range(3))
-        ab, ac, ap = ((corner - a) * self.factor for corner in (b, c, points))
+        a, b, c = self._corners(triangle_ids)
+        ab = (b - a) * self.factor
+        ac = (c - a) * self.factor
+        ap = (points - a) * self.factor
         normal = np.cross(ab, ac)
-        weights = [(np.cross(*sides) * normal).sum(axis=1) for sides in ((ap, ac), (ab, ap))]
-        barycentric = np.stack(weights, axis=1) / (normal * normal).sum(axis=1, keepdims=True)
-        return Samples(points, triangle_ids, barycentric)
+        toward_b = (np.cross(ap, ac) * normal).sum(axis=1)
+        toward_c = (np.cross(ab, ap) * normal).sum(axis=1)
+        whole = (normal * normal).sum(axis=1, keepdims=True)
+        return Samples(points, triangle_ids, np.stack([toward_b, toward_c], axis=1) / whole)
 
     def normals(self, triangle_ids: Array) -> Array:
         """(n, 3) float32 unit normals, by their winding, of (n,) int64 triangles."""
         if len(triangle_ids) > 2 * len(self.areas):
-            return self.normals(np.arange(len(self.areas), dtype=np.int64)).take(triangle_ids, 0)
+            every_normal = self.normals(np.arange(len(self.areas), dtype=np.int64))
+            return every_normal.take(triangle_ids, axis=0)
         normals = np.empty((len(triangle_ids), 3), np.float32)
         _normals(self.vertices, self.triangles, self.factor, triangle_ids, normals)
         return normals
 
     def centers(self, triangle_ids: Array) -> Array:
-        """(n, 3) float64 centres of triangles."""
-        a, b, c = (self.vertices.take(self.triangles[triangle_ids, k], axis=0) for k in range(3))
+        """(n, 3) float64 centres of (n,) triangles."""
+        a, b, c = self._corners(triangle_ids)
         return a + ((b - a) + (c - a)) / 3
 
     def inward(self, points: Array, triangle_ids: Array) -> Array:
         """Points moved a little toward their triangles' centres, off any edge or corner."""
         return points + (self.centers(triangle_ids) - points) / 16
 
-    def is_used(self) -> Array:
-        """(v,) bool: which vertices belong to a triangle that has an area."""
-        used = np.zeros(len(self.vertices), np.bool_)
-        _mark_used(self.triangles, self.areas, used)
-        return used
+    def used_box(self) -> tuple[Array, Vector, Vector]:
+        """(v,) bool: which vertices a triangle with an area uses; and the corners of their box."""
+        is_used = np.zeros(len(self.vertices), np.bool_)
+        low, high = _mark_used(self.vertices, self.triangles, self.areas, is_used)
+        return is_used, low, high
 
     def used_vertices(self) -> Array:
         """(n, 3) float64 vertices of the triangles that have an area."""
-        used = self.is_used()
-        if used.all():
+        is_used, _, _ = self.used_box()
+        if is_used.all():
             return self.vertices
-        return self.vertices.compress(used, axis=0)
+        return self.vertices.compress(is_used, axis=0)
+
+    def _measure(self) -> float:
+        return _areas(self.vertices, self.triangles, self.factor, self.areas, self._running_areas)
+
+    def _corners(self, triangle_ids: Array) -> list[Array]:
+        """The first, second and third corners of (n,) triangles, each (n, 3)."""
+        triangles = self.triangles.take(triangle_ids, axis=0)
+        return [self.vertices.take(triangles[:, k], axis=0) for k in range(3)]
 
 
 @helper
-def cross(vertices: Array, a: int, b: int, c: int, factor: float) -> tuple[float, float, float]:
+def cross(vertices: Array, a: int, b: int, c: int, factor: float) -> Vector:
     """The normal of the triangle a, b, c scaled by `factor`, twice as long as its area."""
     ux = (vertices[b, 0] - vertices[a, 0]) * factor
     uy = (vertices[b, 1] - vertices[a, 1]) * factor
@@ -129,15 +153,16 @@ def cross(vertices: Array, a: int, b: int, c: int, factor: float) -> tuple[float
 
 
 @kernel
-def _measure(
-    vertices: Array, triangles: Array, factor: float, areas: Array, running: Array
-) -> None:
+def _areas(vertices: Array, triangles: Array, factor: float, areas: Array, running: Array) -> float:
+    """Fill in each triangle's area and the running total, and give the whole."""
     total = 0.0
     for t in range(len(triangles)):
         x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
         area = 0.5 * math.sqrt(x * x + y * y + z * z)
         total += area
-        areas[t], running[t] = area, total
+        areas[t] = area
+        running[t] = total
+    return total
 
 
 @kernel
@@ -153,10 +178,18 @@ def _normals(
 
 
 @kernel
-def _mark_used(triangles: Array, areas: Array, used: Array) -> None:
+def _mark_used(
+    vertices: Array, triangles: Array, areas: Array, is_used: Array
+) -> tuple[Vector, Vector]:
     for t in range(len(triangles)):
         if areas[t] > 0:
-            used[triangles[t, 0]] = used[triangles[t, 1]] = used[triangles[t, 2]] = True
+            is_used[triangles[t, 0]] = is_used[triangles[t, 1]] = is_used[triangles[t, 2]] = True
+    low = np.inf, np.inf, np.inf
+    high = -np.inf, -np.inf, -np.inf
+    for v in range(len(vertices)):
+        if is_used[v]:
+            low, high = widened(low, high, row(vertices, v))
+    return low, high
 
 
 @kernel
@@ -171,6 +204,7 @@ def _draw(
     triangle_ids: Array,
     weights: Array,
 ) -> None:
+    """Pick a position in the running total of the areas for each point, and a place there."""
     # guide[k] counts the triangles that end before the k-th equal share of the area, so a
     # search that starts there takes a step or two.
     total = running[len(running) - 1]
@@ -179,7 +213,7 @@ def _draw(
         guide[np.uint32(running[t] * shares + 1)] = t + 1
     before = guide[0]
     for k in range(len(guide)):
-        before = guide[k] if guide[k] > before else before
+        before = greatest(guide[k], before)
         guide[k] = before
 
     # Made in a loop of their own, for a flat array, the random numbers are vectorised.
@@ -187,9 +221,10 @@ def _draw(
         positions[i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
         u, v = uniform_pair(key, 2 * i + 1)
         # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
-        weights[unsigned(2 * i)] = u if u < v else v
-        weights[unsigned(2 * i + 1)] = 1.0 - (u if u > v else v)
+        weights[unsigned(2 * i)] = least(u, v)
+        weights[unsigned(2 * i + 1)] = 1.0 - greatest(u, v)
 
+    # The first step is taken without a branch, since it is needed about half the time.
     for i in range(len(points)):
         position = positions[i]
         triangle = unsigned(guide[np.uint32(position * shares)])

@@ -21,6 +21,9 @@ MAX_CONCAVE_CORNERS = 20_000
 # A face that crosses itself has no clear inside. Modellers leave a few tiny ones, which pass
 # while the area in doubt is under this share of the whole: a fifth of a point in 2048.
 _TOLERATED = 1e-4
+# The rows of `links`, while a face's ears are clipped: each corner's neighbours on the outline, a
+# list of the corners that are dents (not convex), and whether each corner is clipped off.
+_BEFORE, _AFTER, _DENTS, _IS_GONE = range(4)
 
 
 class BadFace(DataError):
@@ -38,9 +41,8 @@ def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
     face_ids = np.arange(len(sizes), dtype=np.int32).repeat(np.maximum(sizes - 2, 0))
     if not len(face_ids):
         raise DataError("the mesh has no surface area: no face has three corners")
-    return Mesh(vertices, corners.take(_cut(vertices, polygons)), face_ids).updated(
-        polygons=polygons
-    )
+    triangles = corners.take(_cut(vertices, polygons))
+    return Mesh(vertices, triangles, face_ids).updated(polygons=polygons)
 
 
 def corner_places(mesh: Mesh) -> Array:
@@ -57,22 +59,28 @@ def _cut(vertices: Array, polygons: Polygons) -> Array:
     """(t, 3) int32 triangles, as places in `polygons.corners`."""
     sizes, corners = polygons
     triangles = np.empty((np.maximum(sizes - 2, 0).sum(), 3), np.int32)
-    normals, doubt = np.empty((len(sizes), 3)), np.zeros(len(sizes))
-    factor = frame(vertices)[1]
+    normals = np.empty((len(sizes), 3))
+    doubt = np.zeros(len(sizes))
+    _, factor = frame(vertices)
     area = _fan(vertices, sizes, corners, factor, triangles, normals, doubt)
-    if doubt.any():
-        most = sizes * (doubt > 0)
-        if most.max() > MAX_CONCAVE_CORNERS:
-            limit = f"over the limit of {MAX_CONCAVE_CORNERS:,}"
-            raise _bad_face(most, f"a concave face has {most.max():,} corners, {limit}")
-        flat, links = np.empty((most.max(), 2)), np.empty((4, most.max()), np.int64)
-        _clip_ears(vertices, sizes, corners, factor, normals, flat, links, triangles, doubt)
-        if doubt.sum() > _TOLERATED * area:
-            raise _bad_face(doubt, "a face crosses itself, so it has no clear inside")
+    if not doubt.any():
+        return triangles
+
+    concave_sizes = np.where(doubt > 0, sizes, 0)
+    most = concave_sizes.max()
+    if most > MAX_CONCAVE_CORNERS:
+        limit = f"over the limit of {MAX_CONCAVE_CORNERS:,}"
+        raise _bad_face(concave_sizes, f"a concave face has {most:,} corners, {limit}")
+    flat = np.empty((most, 2))
+    links = np.empty((4, most), np.int64)
+    _clip_ears(vertices, sizes, corners, factor, normals, flat, links, triangles, doubt)
+    if doubt.sum() > _TOLERATED * area:
+        raise _bad_face(doubt, "a face crosses itself, so it has no clear inside")
     return triangles
 
 
 def _bad_face(badness: Array, cause: str) -> BadFace:
+    """The error for the face with the greatest of (f,) values."""
     error = BadFace(f"{cause}; triangulate it in a mesh editor")
     error.face = int(badness.argmax())
     return error
@@ -100,12 +108,15 @@ def _fan(
         total += math.sqrt(square)
         for k in range(at + 1, at + sizes[face] - 1):
             a, b, c = corners[at], corners[k], corners[k + 1]
-            triangles[out, 0], triangles[out, 1], triangles[out, 2] = at, k, k + 1
+            triangles[out, 0] = at
+            triangles[out, 1] = k
+            triangles[out, 2] = k + 1
             out += 1
             x, y, z = cross(vertices, a, b, c, factor)
             if square == 0 and x * x + y * y + z * z > 0:
                 # Equal lobes cancel, as in a bow tie; one of them gives the plane.
-                nx, ny, nz, square = x, y, z, x * x + y * y + z * z
+                nx, ny, nz = x, y, z
+                square = x * x + y * y + z * z
             if x * nx + y * ny + z * nz < -1e-12 * square:
                 doubt[face] = 1
         normals[face, 0], normals[face, 1], normals[face, 2] = nx, ny, nz
@@ -124,12 +135,13 @@ def _turn(flat: Array, a: int, b: int, c: int) -> float:
 def _is_ear(flat: Array, links: Array, dents: int, a: int, b: int, c: int, slack: float) -> bool:
     """Whether the triangle a, b, c holds no dent that is still on the outline."""
     for k in range(dents):
-        p = links[2, k]
-        if links[3, p] or _turn(flat, c, a, p) < -slack:
+        p = links[_DENTS, k]
+        if links[_IS_GONE, p] or _turn(flat, c, a, p) < -slack:
             continue
         ab, bc, ca = _turn(flat, a, b, p), _turn(flat, b, c, p), _turn(flat, c, a, p)
         # A point on two of the sides is a corner, as where a slit leads to a hole.
-        if ab >= -slack and bc >= -slack and (ab <= slack) + (bc <= slack) + (ca <= slack) < 2:
+        sides_touched = (ab <= slack) + (bc <= slack) + (ca <= slack)
+        if ab >= -slack and bc >= -slack and sides_touched < 2:
             return False
     return True
 
@@ -146,46 +158,72 @@ def _clip_ears(
     triangles: Array,
     doubt: Array,
 ) -> None:
-    """Redo the faces in doubt, and leave in `doubt` twice the area that is still turned over.
-
-    The rows of `links` are each corner's predecessor and successor, the list of corners that
-    are dents, and whether each corner is gone.
-    """
+    """Redo the faces in doubt, and leave in `doubt` twice the area that is still turned over."""
     at = out = 0
     for face in range(len(sizes)):
         size = signed(sizes[face])
         if doubt[face]:
-            doubt[face] = 0
-            up = 0
-            for k in range(1, 3):
-                up = k if abs(normals[face, k]) > abs(normals[face, up]) else up
-            u, v = (up + 1) % 3, (up + 2) % 3
-            if normals[face, up] < 0:
-                u, v = v, u
-            slack = 1e-14 * abs(normals[face, up])
-            for k in range(size):
-                flat[k, 0] = (vertices[corners[at + k], u] - vertices[corners[at], u]) * factor
-                flat[k, 1] = (vertices[corners[at + k], v] - vertices[corners[at], v]) * factor
-                links[0, k], links[1, k], links[3, k] = (k + size - 1) % size, (k + 1) % size, 0
-            dents = 0
-            for k in range(size):
-                links[2, dents] = k
-                dents += _turn(flat, links[0, k], k, links[1, k]) <= slack
-
-            b, left, tried, stuck = 0, size, 0, False
-            while left > 2:
-                a, c = links[0, b], links[1, b]
-                turn = _turn(flat, a, b, c)
-                # A whole round without an ear means that the outline crosses itself.
-                stuck |= tried > left
-                clip = stuck or left == 3 or abs(turn) <= slack
-                if clip or (turn > 0 and _is_ear(flat, links, dents, a, b, c, slack)):
-                    for k, corner in ((0, a), (1, b), (2, c)):
-                        triangles[out + size - left, k] = at + corner
-                    doubt[face] -= turn if turn < -slack else 0.0
-                    links[1, a], links[0, c], links[3, b] = c, a, 1
-                    b, left, tried = a, left - 1, 0
-                else:
-                    b, tried = c, tried + 1
+            slack = _flatten(vertices, corners[at : at + size], normals[face], factor, flat)
+            doubt[face] = _clip_face(flat, size, slack, links, at, triangles[out:])
         at += size
-        out += size - 2 if size > 2 else 0
+        out += max(size - 2, 0)
+
+
+@helper
+def _flatten(vertices: Array, corners: Array, normal: Array, factor: float, flat: Array) -> float:
+    """Lay a face counterclockwise in the plane nearest its own. Give the area that counts as 0."""
+    up = 0
+    for axis in range(1, 3):
+        if abs(normal[axis]) > abs(normal[up]):
+            up = axis
+    u, v = (up + 1) % 3, (up + 2) % 3
+    if normal[up] < 0:
+        u, v = v, u
+    for k in range(len(corners)):
+        flat[k, 0] = (vertices[corners[k], u] - vertices[corners[0], u]) * factor
+        flat[k, 1] = (vertices[corners[k], v] - vertices[corners[0], v]) * factor
+    return 1e-14 * abs(normal[up])
+
+
+@helper
+def _clip_face(
+    flat: Array, size: int, slack: float, links: Array, first_corner: int, triangles: Array
+) -> float:
+    """Write the triangles of one flat face, and give twice the area of those turned over."""
+    for k in range(size):
+        links[_BEFORE, k] = (k + size - 1) % size
+        links[_AFTER, k] = (k + 1) % size
+        links[_IS_GONE, k] = 0
+    dents = 0
+    for k in range(size):
+        if _turn(flat, links[_BEFORE, k], k, links[_AFTER, k]) <= slack:
+            links[_DENTS, dents] = k
+            dents += 1
+
+    turned_over = 0.0
+    b = 0
+    left = size
+    tried = 0
+    is_stuck = False
+    while left > 2:
+        a, c = links[_BEFORE, b], links[_AFTER, b]
+        turn = _turn(flat, a, b, c)
+        # A whole round without an ear means that the outline crosses itself.
+        is_stuck |= tried > left
+        clip_anyway = is_stuck or left == 3 or abs(turn) <= slack
+        if clip_anyway or (turn > 0 and _is_ear(flat, links, dents, a, b, c, slack)):
+            triangles[size - left, 0] = first_corner + a
+            triangles[size - left, 1] = first_corner + b
+            triangles[size - left, 2] = first_corner + c
+            if turn < -slack:
+                turned_over -= turn
+            links[_AFTER, a] = c
+            links[_BEFORE, c] = a
+            links[_IS_GONE, b] = 1
+            b = a
+            left -= 1
+            tried = 0
+        else:
+            b = c
+            tried += 1
+    return turned_over

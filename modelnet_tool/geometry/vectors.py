@@ -35,3 +35,24 @@ def dot(a: Vector, b: Vector) -> Any:
 @helper
 def cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+@helper
+def least(a: Any, b: Any) -> Any:
+    """The lesser of two numbers. Unlike `min`, it takes one instruction."""
+    return a if a < b else b
+
+
+@helper
+def greatest(a: Any, b: Any) -> Any:
+    """The greater of two numbers."""
+    return a if a > b else b
+
+
+@helper
+def widened(low: Vector, high: Vector, point: Vector) -> tuple[Vector, Vector]:
+    """The corners of the box from `low` to `high`, once it also holds the point."""
+    x, y, z = point
+    low = least(x, low[0]), least(y, low[1]), least(z, low[2])
+    high = greatest(x, high[0]), greatest(y, high[1]), greatest(z, high[2])
+    return low, high

@@ -6,8 +6,9 @@ from trimesh.creation import box, icosphere, revolve, torus
 
 from modelnet_tool import Mesh, sample_mesh
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.geometry.views import VIEWS, own_axes
 from modelnet_tool.geometry.visibility import Scene
+from modelnet_tool.geometry.visibility.own_frame import own_axes
+from modelnet_tool.geometry.visibility.views import VIEWS
 
 
 def hollow(outer, inner):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.frame import bounds
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
@@ -53,14 +52,14 @@ def fit(mesh: Mesh) -> Fitted:
     surface = Surface(mesh)
     vertices = mesh.vertices
     triangles = mesh.triangles.compress(surface.areas > 0, axis=0)
-    is_used = surface.is_used()
+    is_used, low, high = surface.used_box()
     if not is_used.all():
         vertices = vertices.compress(is_used, axis=0)
         new_ids = is_used.cumsum(dtype=np.int32) - 1
         triangles = new_ids.take(triangles)
 
     # Halves can be added and subtracted without overflow.
-    half_low, half_high = bounds(vertices) / 2
+    half_low, half_high = np.array([low, high]) / 2
     sides = 2 * (half_high - half_low)
     diagonal = math.hypot(*sides)
     center = half_low + half_high

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from modelnet_tool.geometry.twins.signatures import SLACK, SURFACE_ROWS, without_turns
+from modelnet_tool.geometry.vectors import greatest
 from modelnet_tool.kernels.compiled import helper, kernel
 from modelnet_tool.model.arrays import Array
 
@@ -50,13 +51,13 @@ def _widest_columns_first(values: Array) -> Array:
 @helper
 def _gap(table: Array, one: int, other: int, limit: float) -> float:
     """The greatest difference between two rows, or any difference that is over the limit."""
-    greatest = 0.0
+    widest = 0.0
     for k in range(table.shape[1]):
         gap = abs(table[one, k] - table[other, k])
-        greatest = gap if gap > greatest else greatest
-        if greatest > limit:
+        widest = greatest(gap, widest)
+        if widest > limit:
             break
-    return greatest
+    return widest
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.proximity import distances_to_surface
 from modelnet_tool.geometry.twins.fitting import TURNS, fit
+from modelnet_tool.geometry.vectors import greatest
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
@@ -66,5 +67,5 @@ def _measure_reach(vertices: Array, directions: Array, farthest: Array, total: A
         x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
         for k in range(len(farthest)):
             reach = x * directions[0, k] + y * directions[1, k] + z * directions[2, k]
-            farthest[k] = reach if reach > farthest[k] else farthest[k]
-            total[k] += reach if reach > 0 else 0.0
+            farthest[k] = greatest(reach, farthest[k])
+            total[k] += greatest(reach, 0.0)

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.occluders import Occluders
-from modelnet_tool.geometry.sightlines import Sightlines, look
-from modelnet_tool.geometry.views import GRAZING, VIEWS, along, axes_of, in_cells, ruler
-from modelnet_tool.geometry.votes import count_votes
+from modelnet_tool.geometry.vectors import dot, greatest, least
+from modelnet_tool.geometry.visibility.occluders import Occluders
+from modelnet_tool.geometry.visibility.sightlines import Sightlines, look
+from modelnet_tool.geometry.visibility.views import GRAZING, VIEWS, View, axes_of, in_cells, ruler
+from modelnet_tool.geometry.visibility.votes import count_votes
 from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import float32_bits
 from modelnet_tool.model.arrays import Array
@@ -28,6 +29,7 @@ _NEAR = np.float32(1.5)
 # Keeps depths positive, so that their bits are in the same order as they are.
 _DEPTH_SHIFT = np.float32(8)
 _NO_SCOUT = 0
+_GREATEST_KEY = 2**63 - 1
 
 
 class _Tiles(NamedTuple):
@@ -35,7 +37,8 @@ class _Tiles(NamedTuple):
 
     columns: (6, n) float32 points and normals. A point that has been seen gets a normal of 0.
     tile_ids, depths, ranks: (n,), each point's place in the view, and its depth with noise added.
-    scouts: (tiles, 2) int64, the greatest and least rank, above the index of the point that has it.
+    scouts: (tiles, 2) int64 keys of the points with the greatest and least rank. A key has the
+    rank's bits in its upper half, and the point's index in its lower.
     open_depths: (tiles, 2) float32, those of the scouts that are open, or else infinite.
     """
 
@@ -52,27 +55,38 @@ def find_visible(occluders: Occluders, lines: Sightlines) -> Array:
     """(n,) bool: which of the lines' points are seen."""
     seen = count_votes(occluders, lines, _OWN_VIEWS, until_seen=True).seen
     rest = np.flatnonzero(~seen)
-    if len(rest):
-        points, normals = lines.points.take(rest, axis=0), lines.normals.take(rest, axis=0)
-        lines, found = lines._replace(points=points, normals=normals), np.zeros(len(rest), np.bool_)
-        tiles = _tiles(points, normals, occluders.layers)
-        _scout(occluders, VIEWS[_OWN_VIEWS:], lines, tiles, found)
-        seen[rest] = found
+    if not len(rest):
+        return seen
+    points = lines.points.take(rest, axis=0)
+    normals = lines.normals.take(rest, axis=0)
+    tiles = _empty_tiles(points, normals, occluders.layers)
+    found = np.zeros(len(rest), np.bool_)
+    rest_lines = lines._replace(points=points, normals=normals)
+    _scout(occluders, VIEWS[_OWN_VIEWS:], rest_lines, tiles, found)
+    seen[rest] = found
     return seen
 
 
-def _tiles(points: Array, normals: Array, layers: float) -> _Tiles:
+def _empty_tiles(points: Array, normals: Array, layers: float) -> _Tiles:
     # Tiles are as wide as the points would lie apart if they filled the box, and wider in a deep
     # mesh, where few are open. A loop gives the cube root the same on every system.
+    count = len(points)
     side = 2
-    while side**3 < len(points) * min(1, 2 / math.sqrt(layers + 1e-9)):
+    while side**3 < count * min(1, 2 / math.sqrt(layers + 1e-9)):
         side += 1
-    columns = np.empty((6, len(points)), np.float32)
-    columns[:3], columns[3:] = points.T, normals.T
-    depths, ranks = np.empty((2, len(points)), np.float32)
-    ends = (side * side + 1, 2)
-    tile_ids, scouts = np.empty(len(points), np.uint32), np.empty(ends, np.int64)
-    return _Tiles(side, columns, tile_ids, depths, ranks, scouts, np.empty(ends, np.float32))
+    columns = np.empty((6, count), np.float32)
+    columns[:3] = points.T
+    columns[3:] = normals.T
+    tile_count = side * side + 1
+    return _Tiles(
+        side=side,
+        columns=columns,
+        tile_ids=np.empty(count, np.uint32),
+        depths=np.empty(count, np.float32),
+        ranks=np.empty(count, np.float32),
+        scouts=np.empty((tile_count, 2), np.int64),
+        open_depths=np.empty((tile_count, 2), np.float32),
+    )
 
 
 @kernel
@@ -83,45 +97,50 @@ def _scout(
         view = axes_of(views, index)
         near = _NEAR * _place_in_tiles(occluders, view, index, tiles)
         count = _ask_scouts(tiles, lines.asked)
-        # The scouts, and then their neighbours. Each call of a helper is compiled anew.
-        for scouts in (True, False):
+        # The scouts, and then their neighbours. As a loop, this has `look` compiled in only once.
+        for are_scouts in (True, False):
             count = look(occluders, view, lines, count, False)
             for i in range(count):
                 seen[lines.asked[i]] = True
                 for k in range(3, 6):
                     tiles.columns[k, lines.asked[i]] = 0
-            if scouts and count:
+            if are_scouts and count:
                 count = _ask_neighbors(tiles, near, seen, lines.asked)
 
 
 @helper
-def _place_in_tiles(occluders: Occluders, view: Any, index: int, tiles: _Tiles) -> Any:
+def _place_in_tiles(occluders: Occluders, view: View, index: int, tiles: _Tiles) -> Any:
     """Fill in `tile_ids`, `depths` and `ranks`, and give the longer side of a tile."""
     columns, side = tiles.columns, tiles.side
     across, up = ruler(occluders.reach, view[0], side), ruler(occluders.reach, view[1], side)
     depth = 2 * ruler(occluders.reach, view[2], 1)[0]
-    spread = np.float32(depth * _SCOUTED_LAYERS / max(occluders.layers, 1.0) * 2.0**-16)
+    spread = np.float32(depth * _SCOUTED_LAYERS / greatest(occluders.layers, 1.0) * 2.0**-16)
     for i in range(len(tiles.depths)):
         xyz = columns[0, i], columns[1, i], columns[2, i]
-        strip = np.int32(in_cells(along(xyz, view[1]), up))
-        tile = strip * side + np.int32(in_cells(along(xyz, view[0]), across))
-        cosine = along((columns[3, i], columns[4, i], columns[5, i]), view[2])
+        strip = np.int32(in_cells(dot(xyz, view[1]), up))
+        tile = strip * side + np.int32(in_cells(dot(xyz, view[0]), across))
+        cosine = dot((columns[3, i], columns[4, i], columns[5, i]), view[2])
         tiles.tile_ids[i] = tile if abs(cosine) > GRAZING else side * side
-        w = along(xyz, view[2]) + _DEPTH_SHIFT
+        w = dot(xyz, view[2]) + _DEPTH_SHIFT
         # A large odd stride, another for each view, is noise enough.
         noise = np.uint16(i * (40503 + 25034 * index))
-        tiles.depths[i], tiles.ranks[i] = w, w + np.float32(noise) * spread
-    return np.float32(1) / min(across[1], up[1])
+        tiles.depths[i] = w
+        tiles.ranks[i] = w + np.float32(noise) * spread
+    return np.float32(1) / least(across[1], up[1])
 
 
 @helper
 def _ask_scouts(tiles: _Tiles, asked: Array) -> int:
-    scouts, count = tiles.scouts, 0
+    """Choose each tile's scouts, list them in `asked`, and count them."""
+    scouts = tiles.scouts
     for tile in range(len(scouts)):
-        scouts[tile, 0], scouts[tile, 1] = _NO_SCOUT, 2**63 - 1
+        scouts[tile, 0], scouts[tile, 1] = _NO_SCOUT, _GREATEST_KEY
     for i in range(len(tiles.ranks)):
-        key, tile = float32_bits(tiles.ranks[i]) << 32 | i, tiles.tile_ids[i]
-        scouts[tile, 0], scouts[tile, 1] = max(scouts[tile, 0], key), min(scouts[tile, 1], key)
+        key = float32_bits(tiles.ranks[i]) << 32 | i
+        tile = tiles.tile_ids[i]
+        scouts[tile, 0] = greatest(scouts[tile, 0], key)
+        scouts[tile, 1] = least(scouts[tile, 1], key)
+    count = 0
     for tile in range(len(scouts) - 1):
         front, back = scouts[tile, 0], scouts[tile, 1]
         if front != _NO_SCOUT:
@@ -132,12 +151,17 @@ def _ask_scouts(tiles: _Tiles, asked: Array) -> int:
 
 @helper
 def _ask_neighbors(tiles: _Tiles, near: Any, seen: Array, asked: Array) -> int:
-    scouts, open_depths, count = tiles.scouts, tiles.open_depths, 0
+    """List in `asked` the unseen points that are near an open scout, and count them."""
+    scouts, open_depths = tiles.scouts, tiles.open_depths
     for tile in range(len(scouts)):
         sent = tile < len(scouts) - 1 and scouts[tile, 0] != _NO_SCOUT
         for end in range(2):
             scout = np.uint32(scouts[tile, end])
-            open_depths[tile, end] = tiles.depths[scout] if sent and seen[scout] else math.inf
+            if sent and seen[scout]:
+                open_depths[tile, end] = tiles.depths[scout]
+            else:
+                open_depths[tile, end] = math.inf
+    count = 0
     for i in range(len(tiles.depths)):
         w, tile = tiles.depths[i], tiles.tile_ids[i]
         if (abs(w - open_depths[tile, 0]) < near) | (abs(w - open_depths[tile, 1]) < near):

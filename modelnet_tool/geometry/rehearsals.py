@@ -1,0 +1,66 @@
+"""The slow-to-compile steps of sampling, each tried on a tiny input.
+
+On a first run, `Workers.rehearse` gives these to workers that would otherwise wait. Each calls a
+step as a job does, so it reaches whatever kernels that step has, and needs no other step's.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from modelnet_tool.geometry.fps import farthest_points
+from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.geometry.visibility import Scene
+from modelnet_tool.geometry.visibility.occluders import no_occluders
+from modelnet_tool.geometry.visibility.screening import find_visible
+from modelnet_tool.geometry.visibility.sightlines import Sightlines, sightlines
+from modelnet_tool.geometry.visibility.votes import count_votes
+from modelnet_tool.model.mesh import Mesh
+
+
+def sampling_rehearsals(*, outward: bool, visible: bool, fps: bool) -> list[Callable[[], object]]:
+    """Those for a job that samples meshes, with the slowest to compile first.
+
+    outward, visible, fps: whether it turns normals outward, keeps only the visible surface, and
+    picks the farthest points.
+    """
+    rehearsals: list[Callable[[], object]] = []
+    if visible:
+        rehearsals.append(_screen)
+    elif outward:
+        rehearsals.append(_vote)
+    if fps:
+        rehearsals.append(_pick_farthest)
+    rehearsals.append(_draw)
+    if outward or visible:
+        rehearsals.append(_arrange_scene)
+    return rehearsals
+
+
+def _screen() -> None:
+    find_visible(no_occluders(), _unseen_point())
+
+
+def _vote() -> None:
+    count_votes(no_occluders(), _unseen_point(), views=1)
+
+
+def _pick_farthest() -> None:
+    farthest_points(np.eye(3), 2)
+
+
+def _draw() -> None:
+    _triangle().draw(1, key=0)
+
+
+def _arrange_scene() -> None:
+    Scene(_triangle())
+
+
+def _unseen_point() -> Sightlines:
+    """With a normal of 0 it faces no view, so every view gets its turn."""
+    return sightlines(np.zeros((1, 3), np.float32), np.zeros((1, 3), np.float32))
+
+
+def _triangle() -> Surface:
+    return Surface(Mesh(np.eye(3), [[0, 1, 2]]))
