@@ -115,13 +115,11 @@ def _inspect_set(
             return inspect_source(open_source(source, settings), path, settings, workers, progress)
         if kind == "shard":
             reported_kind = "shard"
-            report = packs.inspect_shard(source, workers, progress)
-            return report
+            return packs.inspect_shard(source, workers, progress)
         manifest = read_manifest(source)
         if source.is_dir() and _is_taken_whole(settings) and packs.is_pack(source):
             reported_kind = "pack"
-            report = packs.inspect_pack(source, settings, workers, progress)
-            return report
+            return packs.inspect_pack(source, settings, workers, progress)
         report = inspect_source(open_source(source, settings), path, settings, workers, progress)
         if manifest:
             report.kind = "pack" if manifest.is_pack else "source"

@@ -78,12 +78,11 @@ class OutputFile:
         # The work takes a while, in which somebody may have saved a file of this name.
         self.require_replaceable()
         marked = with_mark(content, self.file_format)
-        with writing_to(self.path):
-            is_stream = self.path.exists() and not self.path.is_file()
-            if is_stream:
-                # A pipe or a device, such as /dev/stdout, must stay what it is.
+        if self.path.exists() and not self.path.is_file():
+            # A pipe or a device, such as /dev/stdout, must stay what it is.
+            with writing_to(self.path):
                 self.path.write_bytes(marked)
-            else:
-                target = self.behind_links()
-                target.parent.mkdir(parents=True, exist_ok=True)
-                replace_file(target, marked)
+        elif self.path.is_symlink():
+            replace_file(self.behind_links(), marked)
+        else:
+            replace_file(self.path, marked)

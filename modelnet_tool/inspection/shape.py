@@ -11,6 +11,7 @@ from modelnet_tool.geometry.back_to_back import repeated_faces
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.inspection.parts import PartList, listed_parts, no_parts
 from modelnet_tool.inspection.report import Item, Report
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
@@ -18,14 +19,10 @@ from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.details import Image, Paint
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import sentences
-from modelnet_tool.recipe.label import parts_of
 from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.recipe.transparency import without_clear_faces
 from modelnet_tool.settings import InspectSettings
 from modelnet_tool.sources.file_reader import read_lone_file
-
-# A shape's parts: their names, or their numbers if its file gives no names.
-PartList = list[str] | list[int]
 
 
 @dataclass(frozen=True)
@@ -103,6 +100,8 @@ def inspect_shape(path: Path, settings: InspectSettings) -> Report:
     report.facts = facts
     item = Item("", path.name, lambda: shape, suffix)
     report.offer([""], lambda _: item)
+    if settings.parts and facts.parts is None:
+        report.problems.append(no_parts(shape, settings.parts).at(path))
     for what, count in _oddities(facts).items():
         if count:
             report.note(f"{what}: {count:,}")
@@ -135,19 +134,6 @@ def shape_facts(shape: Mesh | Cloud, parts: str | None) -> MeshFacts | CloudFact
     return _cloud_facts(shape, parts)
 
 
-def listed_parts(shape: Mesh | Cloud, kind: str | None) -> PartList | None:
-    """The parts that a shape has by this value of --parts. A cloud's own labels need none."""
-    if kind is None and isinstance(shape, Mesh):
-        return None
-    parts = parts_of(shape, kind or "auto")
-    if parts is None:
-        return None
-    labels: list[int] = np.unique(parts.labels).tolist()
-    if parts.names is None:
-        return labels
-    return sorted(parts.names[label] for label in labels)
-
-
 def _oddities(facts: MeshFacts | CloudFacts) -> dict[str, int]:
     """The counts that are worth a note unless they are 0."""
     if isinstance(facts, CloudFacts):
@@ -171,7 +157,12 @@ def _mesh_facts(mesh: Mesh, parts: str | None) -> MeshFacts:
 
     paint = mesh.details.paint() or Paint()
     images = {each.texture.name: each.texture for each in paint.materials if each.texture}
+    textures = {name: _is_found(images[name]) for name in sorted(images)}
+    materials = {each.name for each in paint.materials if each.name}
+    group_names: list[str] = []
     groups = mesh.details.parts("group")
+    if groups and groups.names:
+        group_names = sorted(groups.names)
     return MeshFacts(
         vertices=len(mesh.vertices),
         faces=mesh.face_count,
@@ -183,10 +174,10 @@ def _mesh_facts(mesh: Mesh, parts: str | None) -> MeshFacts:
         repeated_faces=repeated,
         back_to_back_faces=back_to_back,
         has_color=has_color(mesh),
-        materials=sorted({each.name for each in paint.materials if each.name}),
-        textures={name: _is_found(images[name]) for name in sorted(images)},
+        materials=sorted(materials),
+        textures=textures,
         lost_materials=sorted(paint.lost),
-        groups=sorted(groups.names or ()) if groups else [],
+        groups=group_names,
         unused_vertices=int(np.count_nonzero(vertex_uses == 0)),
         parts=listed_parts(mesh, parts),
         fields=list(mesh.details.field_names()),

@@ -1,9 +1,10 @@
 """Inspect every shape of a source."""
 
 import hashlib
+import posixpath
 import tempfile
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,15 +16,20 @@ from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.twins import signature
+from modelnet_tool.inspection.parts import PartList, listed_parts, no_parts, part_id_names
 from modelnet_tool.inspection.report import Item, Report, SetFacts
-from modelnet_tool.inspection.shape import PartList, as_seen, listed_parts, refuse_cloud_options
+from modelnet_tool.inspection.shape import as_seen, refuse_cloud_options
 from modelnet_tool.inspection.twins import find_twins, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
+from modelnet_tool.layouts.pointnet import PointNetLayout
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.details import Paint
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Notes, merged, sentences
 from modelnet_tool.recipe.agreement import Agreement, foreseen_facts
+from modelnet_tool.recipe.label import require_few_colors
+from modelnet_tool.recipe.numbering import default_kind
 from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.recipe.turn import upright_turn
 from modelnet_tool.settings import InspectSettings
@@ -34,6 +40,8 @@ from modelnet_tool.storage.record import Facts
 
 # What a shape costs besides its bytes, when work is shared out.
 _WEIGHT_OF_A_SHAPE = 20_000
+# As in the default pack, which drops colours.
+_MUST_AGREE = tuple(name for name in PointNetLayout.must_agree if name != "colors")
 _QUANTILES = {"min": 0, "10%": 0.1, "median": 0.5, "90%": 0.9, "max": 1}
 
 
@@ -94,6 +102,8 @@ def inspect_source(
     good: dict[int, _Measures] = {}
     with tempfile.TemporaryDirectory() as folder:
         reader = source.reader.prepared(entries, Path(folder), workers)
+        if settings.parts == "auto":
+            settings = replace(settings, parts=_default_parts(reader, entries))
         weights = [entry.size + _WEIGHT_OF_A_SHAPE for entry in entries]
         results = workers.map(partial(_measure, reader, settings), entries, weights, progress)
         for row, result in enumerate(results):
@@ -115,6 +125,8 @@ def inspect_source(
         facts.sizes = _sizes(good_entries, measures)
         if settings.parts:
             facts.parts = _parts_by_class(source, good_entries, measures)
+        if settings.parts == "color":
+            require_few_colors(len(set().union(*facts.parts.values())))
         for text in sideways_notes(good_entries, np.array([each.extents for each in measures])):
             report.note(text)
     shape_notes = sentences(merged(each.notes for each in measures))
@@ -123,42 +135,72 @@ def inspect_source(
     return report
 
 
-def part_id_names(part_names: list[list[str] | None]) -> dict[int, str]:
-    """A name for each part id, from the pairs of class and part in part_names.json."""
-    pairs = {part: pair for part, pair in enumerate(part_names) if pair}
-    has_several_classes = len({class_name for class_name, _ in pairs.values()}) > 1
-    names = {}
-    for part, (class_name, name) in pairs.items():
-        names[part] = f"{class_name}: {name}" if has_several_classes and class_name else name
-    return names
-
-
 def _item(reader: Reader, entries: list[Entry], row: int) -> Item:
     entry = entries[row]
     return Item(entry.class_name, entry.name, partial(reader.read, entry), entry.suffix)
 
 
+def _default_parts(reader: Reader, entries: list[Entry]) -> str:
+    """What makes a part. As in `pack`, the first shape that can be read decides for all."""
+    for entry in entries:
+        try:
+            return default_kind(reader.read(entry))
+        except DataError:
+            continue
+    return "label"
+
+
 def _measure(reader: Reader, settings: InspectSettings, entry: Entry) -> _Measures | DataError:
     """Read one shape, in a worker."""
-    opened: Opened = {}
     try:
-        shape = reader.read(entry, opened)
-        points = shape.vertices if isinstance(shape, Mesh) else in_space(shape.points)
-        turn = upright_turn(shape.history, entry.suffix, settings.axes)
-        return _Measures(
-            digest=_digest(shape, points),
-            signature=signature(shape) if isinstance(shape, Mesh) else None,
-            points=len(points),
-            faces=shape.face_count if isinstance(shape, Mesh) else None,
-            extents=_extents(points, turn),
-            colored=has_color(shape) if isinstance(shape, Mesh) else shape.colors is not None,
-            parts=listed_parts(shape, settings.parts) if settings.parts else None,
-            notes=as_seen(shape).notes,
-            as_packed=foreseen_facts(shape, entry, settings),
-            opened=[file.path for file in opened.values() if file],
-        )
+        return _measures_of(reader, settings, entry)
     except DataError as error:
         return error.at(reader.store.show(entry.id))
+
+
+def _measures_of(reader: Reader, settings: InspectSettings, entry: Entry) -> _Measures:
+    opened: Opened = {}
+    shape = reader.read(entry, opened)
+    if isinstance(shape, Mesh):
+        points = shape.vertices
+        mesh_signature = signature(shape)
+        faces = shape.face_count
+        colored = has_color(shape)
+        if settings.plot:
+            _find_textures(shape, entry, reader, opened)
+    else:
+        points = in_space(shape.points)
+        mesh_signature = None
+        faces = None
+        colored = shape.colors is not None
+    parts = None
+    if settings.parts:
+        parts = listed_parts(shape, settings.parts)
+        if parts is None:
+            raise no_parts(shape, settings.parts)
+
+    turn = upright_turn(shape.history, entry.suffix, settings.axes)
+    return _Measures(
+        digest=_digest(shape, points),
+        signature=mesh_signature,
+        points=len(points),
+        faces=faces,
+        extents=_extents(points, turn),
+        colored=colored,
+        parts=parts,
+        notes=as_seen(shape).notes,
+        as_packed=foreseen_facts(shape, entry, settings),
+        opened=[file.path for file in opened.values() if file],
+    )
+
+
+def _find_textures(mesh: Mesh, entry: Entry, reader: Reader, opened: Opened) -> None:
+    """Add a mesh's textures to `opened` without reading them, so that no picture replaces one."""
+    paint = mesh.details.paint() or Paint()
+    names = {material.texture.name for material in paint.materials if material.texture}
+    for folder in {posixpath.dirname(file.path) for file in entry.files}:
+        for name in names:
+            opened[folder, name] = reader.store.find(folder, name)
 
 
 def _digest(shape: Mesh | Cloud, points: Array) -> bytes:
@@ -200,7 +242,7 @@ def _check_agreement(
     report: Report, source: Source, entries: list[Entry], measures: list[_Measures]
 ) -> None:
     """Add the problem for which `pack` would refuse to put these shapes together, if any."""
-    agreement = Agreement(("normals",))
+    agreement = Agreement(_MUST_AGREE)
     try:
         for entry, each in zip(entries, measures, strict=True):
             agreement.check(each.as_packed, entry, source.store.show(entry.id))
@@ -225,12 +267,11 @@ def _record_inputs(
 
 
 def _sizes(entries: list[Entry], measures: list[_Measures]) -> dict[str, dict[str, float]]:
-    values: dict[str, list[float]] = {
-        "bytes": [entry.size for entry in entries if entry.files],
-        "points": [each.points for each in measures],
-        "faces": [each.faces for each in measures if each.faces is not None],
-        "longest side": [max(each.extents) for each in measures],
-    }
+    values: dict[str, list[float]] = {}
+    values["bytes"] = [entry.size for entry in entries if entry.files]
+    values["points"] = [each.points for each in measures]
+    values["faces"] = [each.faces for each in measures if each.faces is not None]
+    values["longest side"] = [max(each.extents) for each in measures]
     return {name: _quantiles(numbers) for name, numbers in values.items() if numbers}
 
 

@@ -24,7 +24,7 @@ def twins_table(entries: list[Entry], groups: list[list[Entry]]) -> bytes:
 
     # A shape with several rows in a pack can be in several groups, but is listed once.
     twin_by_dropped: dict[str, str] = {}
-    for group in groups:
+    for group in sorted(groups, key=lambda group: (group[0].class_name, group[0].name)):
         kept, *others = sorted(group, key=_order_of_keeping)
         for entry in others:
             if entry.split != "test" and cell(entry) != cell(kept):

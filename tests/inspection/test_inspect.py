@@ -12,7 +12,9 @@ from helpers import lump, make_source, off_text, random_cloud, report, rows_text
 from matplotlib.image import imread
 
 from modelnet_tool import load_split, pack
-from modelnet_tool.inspection import pieces
+from modelnet_tool.inspection.packs.measuring import batches_of
+from modelnet_tool.shards.contents import contents_of
+from modelnet_tool.shards.opening import open_shard
 
 TRAIN, TEST = "out/ply_data_train0.h5", "out/ply_data_test0.h5"
 
@@ -206,7 +208,9 @@ def test_a_label_for_each_point_is_sound_and_tall_chunks_are_read_once():
         file.create_dataset("data", data=np.ones((300, 4096, 3), "f4"), chunks=(300, 64, 3))
         file["label"] = np.zeros((300, 4096), "u1")
     assert report("inspect", "blocks.h5")["problems"] == []
-    assert len(pieces.cut(Path("blocks.h5"), pieces.read_forms(Path("blocks.h5")))) == 1
+    path = Path("blocks.h5")
+    with open_shard(path) as datasets:
+        assert len(batches_of(path, contents_of(datasets, path))) == 1
 
 
 @pytest.mark.parametrize(
@@ -219,14 +223,17 @@ def test_shapes_on_their_side_are_found_by_format_and_by_class(suffix, said):
         solid = trimesh.Trimesh(vertices[:, [2, 1, 0] if suffix == "ply" else [0, 2, 1]], faces)
         write(f"set/b/train/odd{number}.{suffix}", solid.export(file_type=suffix))
     pack("set", "out", points=64, axes="x,z,y")
-    for path in ("set", "out"):
-        notes = messages(report("inspect", path), "notes")
+    for args in (["set", "--axes", "x,z,y"], ["out"]):
+        notes = messages(report("inspect", *args), "notes")
         assert "their side" in notes or "its side" in notes
         assert said in notes.replace(".ply and .off", ".off and .ply")
 
 
 def test_pack_says_when_a_training_shard_is_under_a_batch(source):
-    assert "has 12 shapes, under one batch" in run("pack", source, "out", "--points", 8).stdout
+    assert "batch" not in run("pack", source, "small", "--points", 8).stdout
+    make_source("set", "ab", 17, 1)
+    summary = run("pack", "set", "out", "--points", 8, "--shard-size", 20).stdout
+    assert "has 17 shapes, under one batch" in summary
 
 
 def test_a_page_holds_the_points_and_needs_no_network(ours):

@@ -133,7 +133,7 @@ def test_an_image_that_a_lone_mesh_does_not_name_may_be_replaced(chair):
 
 
 def test_our_own_picture_is_an_input_once_it_is_a_texture(chair):
-    run("inspect", chair, "--plot", "p.png")
+    run("inspect", write("c.txt", "0 0\n1 1\n"), "--plot", "p.png")
     shutil.copy("p.png", "set/a/chair.png")
     for source in (chair, "set"):
         refused(source, "--overwrite", "--plot", "set/a/chair.png", status=2)

@@ -79,11 +79,28 @@ def test_inspect_and_pack_agree_on_formats_that_stand_differently():
     run("pack", "set", "out", "--points", 8, "--axes", advice)
 
 
-def test_inspect_and_pack_agree_on_clouds_with_and_without_normals():
+@pytest.mark.parametrize(
+    ("name", "text", "status"),
+    [
+        ("y.txt", rows_text(random_cloud(seed=1)[:, :3]), 1),
+        ("y.off", off_text(*lump(0)), 1),
+        ("y.csv", "x,y,z,nx,ny,nz,r,g,b\n0,0,0,0,0,1,9,9,9\n1,2,3,0,1,0,200,0,0\n", 0),
+    ],
+    ids=["no normals", "face ids", "colours"],
+)
+def test_inspect_and_pack_agree_on_shapes_with_different_data(name, text, status):
     write("set/a/x.txt", rows_text(random_cloud()))
-    write("set/a/y.txt", rows_text(random_cloud(seed=1)[:, :3]))
-    refusal = run("pack", "set", "out", "--points", 8, status=1).stderr
-    assert run("inspect", "set", status=1).stderr.strip() in refusal
+    write(f"set/a/{name}", text)
+    packing = run("pack", "set", "out", "--points", 2, "--axes", "x,y,z", status=status)
+    assert run("inspect", "set", "--axes", "x,y,z", status=status).stderr.strip() in packing.stderr
+
+
+def test_a_shape_that_lacks_the_parts_asked_for_is_a_problem():
+    lamp("set/a/x.obj")
+    write("set/a/y.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
+    for path in ("set", "set/a/y.obj"):
+        (problem,) = report("inspect", path, "--parts", "group", status=1)["problems"]
+        assert problem["path"] == "set/a/y.obj" and "no groups" in problem["message"]
 
 
 @pytest.mark.parametrize("axes", ["x,z,-y", "x,z,y", "txt=x,z,-y"])
@@ -97,7 +114,9 @@ def test_a_picture_is_turned_by_axes_but_never_mirrored(axes):
 
 
 def test_parts_are_listed_and_drawn_in_the_colours_of_their_legend():
-    found = report("inspect", lamp("m.obj"), "--parts", "group", "--plot", "p.html")
+    found = report(
+        "inspect", lamp("m.obj", top="shade.001"), "--parts", "group", "--plot", "p.html"
+    )
     assert found["parts"] == ["foot", "shade"]
     points, colors = dots_on_page("p.html")
     legend = legend_on_page("p.html")

@@ -102,7 +102,7 @@ def test_distances_equal_trimeshs():
 
 
 def test_many_copies_make_as_many_pairs():
-    copies = signature(Mesh(*lump(0))) + np.random.default_rng(0).uniform(0, 1e-3, (500, 2, 27))
+    copies = signature(Mesh(*lump(0))) + np.random.default_rng(0).uniform(0, 1e-3, (500, 3, 27))
     assert len([*likely_pairs(copies.astype("f4"))]) == 499
 
 

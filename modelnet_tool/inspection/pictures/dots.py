@@ -8,12 +8,12 @@ import numpy as np
 from modelnet_tool.axes import UNTURNED, parse_axes, without_mirror
 from modelnet_tool.geometry.frame import frame, in_space
 from modelnet_tool.geometry.sampling import sample_surface
+from modelnet_tool.inspection.parts import find_parts
 from modelnet_tool.inspection.pictures.legend import Legend
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.recipe.face_labels import point_parts
-from modelnet_tool.recipe.label import parts_of
 from modelnet_tool.recipe.painting import has_color, point_colors
 from modelnet_tool.recipe.transparency import without_clear_faces
 
@@ -81,9 +81,9 @@ def dots_of(subject: Subject, count: int, legend: Legend) -> Dots:
     return Dots(points, None, colors, "height", is_surface)
 
 
-def _points_of_mesh(mesh: Mesh, count: int, part_kind: str | None) -> Cloud:
+def _points_of_mesh(mesh: Mesh, count: int, parts_option: str | None) -> Cloud:
     """Points on what is not transparent, with their parts if asked for, or else their colours."""
-    parts = parts_of(mesh, part_kind) if part_kind else None
+    parts = find_parts(mesh, parts_option)
     is_painted = parts is None and has_color(mesh)
     mesh, opacity_test = without_clear_faces(mesh)
     # The two sides of a sheet may differ in colour, so painted points need their outward normals.
@@ -107,9 +107,9 @@ def _points_of_mesh(mesh: Mesh, count: int, part_kind: str | None) -> Cloud:
     return cloud
 
 
-def _points_of_cloud(cloud: Cloud, part_kind: str | None) -> Cloud:
+def _points_of_cloud(cloud: Cloud, parts_option: str | None) -> Cloud:
     """The cloud with the parts that are asked for. Of a large one, evenly spaced rows."""
-    parts = parts_of(cloud, part_kind) if part_kind else None
+    parts = find_parts(cloud, parts_option)
     if parts is not None:
         cloud = cloud.with_data({"parts": parts.labels}).updated(part_names=parts.names)
     step = math.ceil(len(cloud) / _MOST_OF_A_CLOUD)

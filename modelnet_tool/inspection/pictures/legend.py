@@ -5,12 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.recipe.part_ids import part_color
+from modelnet_tool.recipe.part_ids import NO_LABEL, part_color
 
 # Red, green and blue, in 0 to 1.
 Color = tuple[float, float, float]
 
-_NO_LABEL = -1
 _GREY = (0.6, 0.6, 0.6)
 _WHITE = (1.0, 1.0, 1.0)
 _MOST_LISTED = 60
@@ -46,13 +45,13 @@ class Legend:
         return [*shown, (f"and {len(entries) - len(shown):,} more", _WHITE)]
 
     def _color_of_number(self, part: int) -> Color:
-        color = _GREY if part == _NO_LABEL else part_color(part)
+        color = _GREY if part == NO_LABEL else part_color(part)
         return self._numbered.setdefault(part, color)
 
     def _color_of_name(self, name: str) -> Color:
         return self._named.setdefault(name, part_color(len(self._named)))
 
     def _name_of(self, part: int) -> str:
-        if part == _NO_LABEL:
+        if part == NO_LABEL:
             return "no label"
         return self._id_names.get(part, str(part))

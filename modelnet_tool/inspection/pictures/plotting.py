@@ -8,13 +8,13 @@ from typing import NamedTuple
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError, optional_import
 from modelnet_tool.geometry.surface import Surface
+from modelnet_tool.inspection.parts import find_parts
 from modelnet_tool.inspection.pictures import figures
 from modelnet_tool.inspection.pictures.dots import Subject, dots_of
 from modelnet_tool.inspection.pictures.figures import View
 from modelnet_tool.inspection.pictures.legend import Legend
 from modelnet_tool.inspection.pictures.page import Tile, page
 from modelnet_tool.inspection.report import Item, Report, SetFacts
-from modelnet_tool.inspection.shape import listed_parts
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
@@ -131,7 +131,7 @@ def _first_usable(
         item = report.item(row)
         try:
             subject = _subject(item, settings)
-            listed_parts(subject.shape, settings.parts)
+            find_parts(subject.shape, settings.parts)
             if isinstance(subject.shape, Mesh):
                 Surface(subject.shape)
         except DataError:
