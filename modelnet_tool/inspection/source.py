@@ -291,6 +291,8 @@ def _parts_by_class(
 
     parts_by_class = {}
     for class_name in source.classes:
+        if class_name not in found:
+            continue
         numbers = sorted(part for part in found[class_name] if isinstance(part, int))
         names = sorted(part for part in found[class_name] if isinstance(part, str))
         parts_by_class[class_name] = [id_names.get(part, str(part)) for part in numbers] + names

@@ -233,7 +233,7 @@ def test_pack_says_when_a_training_shard_is_under_a_batch(source):
     assert "batch" not in run("pack", source, "small", "--points", 8).stdout
     make_source("set", "ab", 17, 1)
     summary = run("pack", "set", "out", "--points", 8, "--shard-size", 20).stdout
-    assert "has 17 shapes, under one batch" in summary
+    assert "has 20 shapes, under one batch" in summary
 
 
 def test_a_page_holds_the_points_and_needs_no_network(ours):

@@ -14,6 +14,7 @@ from matplotlib.image import imread
 from PIL import Image
 
 import modelnet_tool as mt
+from modelnet_tool.formats.files import serialize
 
 SQUARE = [[0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0]]
 
@@ -80,19 +81,19 @@ def test_inspect_and_pack_agree_on_formats_that_stand_differently():
 
 
 @pytest.mark.parametrize(
-    ("name", "text", "status"),
+    ("other", "status"),
     [
-        ("y.txt", rows_text(random_cloud(seed=1)[:, :3]), 1),
-        ("y.off", off_text(*lump(0)), 1),
-        ("y.csv", "x,y,z,nx,ny,nz,r,g,b\n0,0,0,0,0,1,9,9,9\n1,2,3,0,1,0,200,0,0\n", 0),
+        (mt.Cloud(np.eye(3)), 1),
+        (mt.Mesh(*lump(0)), 1),
+        (mt.Cloud(np.eye(3), np.eye(3), colors=np.eye(3, dtype=int)), 0),
     ],
     ids=["no normals", "face ids", "colours"],
 )
-def test_inspect_and_pack_agree_on_shapes_with_different_data(name, text, status):
-    write("set/a/x.txt", rows_text(random_cloud()))
-    write(f"set/a/{name}", text)
-    packing = run("pack", "set", "out", "--points", 2, "--axes", "x,y,z", status=status)
-    assert run("inspect", "set", "--axes", "x,y,z", status=status).stderr.strip() in packing.stderr
+def test_inspect_and_pack_agree_on_shapes_with_different_data(other, status):
+    write("set/a/x.ply", serialize(mt.Cloud(*np.hsplit(random_cloud(), 2)), ".ply"))
+    write("set/a/y.ply", serialize(other, ".ply"))
+    packing = run("pack", "set", "out", "--points", 2, "--quiet", status=status)
+    assert run("inspect", "set", "--quiet", status=status).stderr == packing.stderr
 
 
 def test_a_shape_that_lacks_the_parts_asked_for_is_a_problem():

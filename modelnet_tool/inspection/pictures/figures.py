@@ -110,8 +110,9 @@ def add_legend(figure: Figure, legend: Legend) -> None:
         return
     longest = min(max(len(name) for name, _ in entries), _LONGEST_PART_NAME)
     column_inches = 0.65 + _LEGEND_LETTER_INCHES * longest
-    width = max(figure.get_figwidth(), column_inches)
-    columns = min(int(width / column_inches), len(entries))
+    # A narrow figure is widened, to hold up to four columns.
+    width = max(figure.get_figwidth(), column_inches * min(len(entries), 4))
+    columns = min(int(width / column_inches + 0.01), len(entries))
     rows = math.ceil(len(entries) / columns)
     figure.set_size_inches(width, figure.get_figheight() + rows * _LEGEND_ROW_INCHES + 0.15)
 

@@ -45,11 +45,20 @@ class Legend:
         return [*shown, (f"and {len(entries) - len(shown):,} more", _WHITE)]
 
     def _color_of_number(self, part: int) -> Color:
-        color = _GREY if part == NO_LABEL else part_color(part)
+        if part == NO_LABEL:
+            color = _GREY
+        elif part in self._id_names:
+            color = part_color(part)
+        else:
+            color = self._next_color()
         return self._numbered.setdefault(part, color)
 
     def _color_of_name(self, name: str) -> Color:
-        return self._named.setdefault(name, part_color(len(self._named)))
+        return self._named.setdefault(name, self._next_color())
+
+    def _next_color(self) -> Color:
+        """Colours that are given in turn lie far apart, whatever numbers the parts have."""
+        return part_color(len(self._numbered) + len(self._named))
 
     def _name_of(self, part: int) -> str:
         if part == NO_LABEL:

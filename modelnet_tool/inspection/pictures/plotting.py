@@ -146,4 +146,5 @@ def _first_usable(
 def _column_count(tiles: int, per_class: int) -> int:
     """So many that the sheet is about 2.5 times as wide as high, with whole classes in a row."""
     classes_in_a_row = math.ceil(math.sqrt(2.5 * tiles) / per_class)
-    return min(max(classes_in_a_row * per_class, 1), _MOST_COLUMNS)
+    columns = min(classes_in_a_row * per_class, tiles, _MOST_COLUMNS)
+    return max(columns, 1)
