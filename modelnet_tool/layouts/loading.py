@@ -18,7 +18,7 @@ from modelnet_tool.shards.reading import read_whole
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs import rows_in_order
 from modelnet_tool.sources.packs.folder import Pack, find_pack
-from modelnet_tool.sources.packs.shard import Shard, class_order, read_shard
+from modelnet_tool.sources.packs.shard import Shard, add_names, class_order, read_own_datasets
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store
@@ -118,7 +118,11 @@ def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:
 def _load_shards(pack: Pack, split: str, names: bool) -> _Split:
     """A split of a pack of shards. A shard of ours may hold rows of other splits too."""
     candidates = [name for name, own in pack.shards.items() if own in (split, None)]
-    shards = [read_shard(pack, name) for name in candidates]
+    shards = [read_own_datasets(pack, name) for name in candidates]
+    for shard in shards:
+        # The table takes time to read, and most shards tell their split and placement without it.
+        if names or pack.shards[shard.file.path] is None or shard.centers is None:
+            add_names(pack, shard)
     shards = [shard for shard in shards if split in shard.splits]
     if not shards:
         raise DataError(f"it has no shard with shapes in {split}", path=pack.store.shown)
@@ -213,7 +217,8 @@ def _shard_labels(stored: Array, pack: Pack, shards: list[Shard]) -> Array:
     """Numbers as they are stored, but text and one-hot labels as (n, 1) numbers."""
     if shards[0].has_text_labels:
         # A class must have the same number in every split.
-        classes = pack.classes or class_order(pack, (read_shard(pack, n) for n in pack.shards))
+        every_shard = (read_own_datasets(pack, name) for name in pack.shards)
+        classes = pack.classes or class_order(pack, every_shard)
         return _label_array(classes, [name for shard in shards for name in shard.classes])
     labels = [shard.labels for shard in shards if shard.labels is not None]
     is_one_hot = stored.size > len(stored) and len(labels) == len(shards)

@@ -20,6 +20,12 @@ LABELS = np.zeros((5, 1), "u1")
 linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """Starting them would take longer than these small jobs."""
+    monkeypatch.setattr("modelnet_tool.execution.workers.usable_cores", lambda: 1)
+
+
 def save(**options):
     Path("set").mkdir(exist_ok=True)
     with h5py.File("set/train.h5", "w") as file:

@@ -15,6 +15,12 @@ ROWS, POINTS = 6, 20
 LABELS = np.array([2, 0, 1, 2, 0, 1])
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """Starting them would take longer than these small jobs."""
+    monkeypatch.setattr("modelnet_tool.execution.workers.usable_cores", lambda: 1)
+
+
 def unit_clouds(seed=0):
     data = np.random.default_rng(seed).normal(size=(ROWS, POINTS, 3))
     data -= data.mean(axis=1, keepdims=True)
@@ -91,10 +97,26 @@ def test_a_label_for_each_point_is_the_parts_and_point_ids_stay_with_their_point
     data = unit_clouds()
     ids = np.tile(np.arange(POINTS), (ROWS, 1))
     save(data=data, label=(ids % 3).astype("u1"), pointId=ids)
-    found = packed(points=9, no_normalize=True)
-    assert (found["data"] == np.take_along_axis(data, found["pointId"][..., None], 1)).all()
+    run("sample", "set", "tree", "--points", 9)
+    found = load_split("tree")
+    places = found["data"] * found["scale"][:, None, None] + found["center"][:, None]
+    chosen = np.take_along_axis(data, found["pointId"][..., None], 1)
+    np.testing.assert_allclose(places, chosen, atol=1e-6)
     assert (found["pid"] == found["pointId"] % 3).all()
     assert load_split("set")["label"].shape == (ROWS, POINTS)
+
+
+def test_fractions_for_each_point_stop_only_a_job_that_needs_parts():
+    save(data=unit_clouds(), label=unit_clouds(1)[..., 0])
+    assert "must be whole numbers" in run("pack", "set", "out", status=1).stderr
+    assert "pid" not in packed(layout="pointnet")
+
+
+def test_further_columns_of_the_points_are_read_by_their_given_names():
+    data, heat = unit_clouds(), unit_clouds(1)[..., :1]
+    save(data=np.concatenate([heat, data], axis=2), label=LABELS)
+    found = packed(columns="heat,x,y,z", keep="heat", no_normalize=True)
+    assert (found["data"] == data).all() and (found["heat"] == heat[..., 0]).all()
 
 
 def test_normals_of_zero_are_no_fault():

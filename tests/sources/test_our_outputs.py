@@ -28,6 +28,12 @@ OUTPUTS = {
 }
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """Starting them would take longer than these small jobs."""
+    monkeypatch.setattr("modelnet_tool.execution.workers.usable_cores", lambda: 1)
+
+
 def make(kind, *flags, out="out"):
     for seed, shape in enumerate(ODD):
         write("source/{}/{}/{}.off".format(*shape), off_text(*lump(seed)))
@@ -120,6 +126,13 @@ def test_a_tree_takes_added_files_and_names_those_that_are_gone():
     assert "v1.2.txt: there is no such file" in run("pack", "out", "b", *flags, status=1).stderr
     assert "not taken: 1 (notes.md)" in run("pack", "out", "b", *flags, "--skip-bad").stdout
     assert load_split("b", "val", names=True)["class_name"].tolist() == ["new"]
+
+
+def test_an_added_file_with_a_shapes_name_is_refused_until_a_pattern_chooses():
+    make("tree")
+    shutil.copy("out/a-b/train/x_val.txt", "out/a-b/train/x_val.xyz")
+    assert "both name the shape a-b/x_val" in run("pack", "out", "b", status=1).stderr
+    assert pack("out", "b", pattern="{class}/{split}/{name}.txt")["shapes"] >= 4
 
 
 def test_a_zipped_pack_of_files_gives_the_same():

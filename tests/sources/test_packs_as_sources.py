@@ -69,15 +69,19 @@ def test_anyones_shards_are_thinned_with_everything_in_step(options, monkeypatch
     assert not list(Path("out").glob(".*"))
 
 
-def test_rows_that_are_not_thinned_stay_as_they_are_unless_a_centre_is_asked_for():
+def test_rows_that_are_not_thinned_are_only_normalised_unless_that_is_turned_off():
     given = foreign("ply_data_test0.h5")
     write("ply_data_test_0_id2file.json", json.dumps([f"x/{n}.ply" for n in range(6)]))
-    pack("ply_data_test0.h5", "out", layout="pointnet", no_shuffle=True, classes=["0"])
+    options = {"layout": "pointnet", "no_shuffle": True, "classes": ["0"]}
+    pack("ply_data_test0.h5", "out", no_normalize=True, **options)
     assert (load_split("out", "test")["data"] == given["data"][::3]).all()
     assert names_in("out", "test") == ["0/0.ply", "0/3.ply"]
     assert json.loads(Path("out/manifest.json").read_text())["settings"]["method"] is None
-    pack("ply_data_test0.h5", "unit", center="centroid")
-    assert np.abs(load_split("unit", "test")["data"].mean(axis=1)).max() < 1e-6
+    pack("ply_data_test0.h5", "unit", **options)
+    centred = given["data"][::3] - given["data"][::3].mean(axis=1, keepdims=True)
+    radii = np.linalg.norm(centred, axis=2).max(axis=1)
+    expected = centred / radii[:, None, None]
+    np.testing.assert_allclose(load_split("unit", "test")["data"], expected, atol=1e-6)
 
 
 def test_several_sets_in_one_folder_need_a_pattern():

@@ -48,6 +48,12 @@ def stored(in_own_folder):
     shutil.copytree(ROOT / "tests/format2", ".", dirs_exist_ok=True)
 
 
+@pytest.fixture(autouse=True)
+def no_workers(monkeypatch):
+    """Starting them would take longer than these small jobs."""
+    monkeypatch.setattr("modelnet_tool.execution.workers.usable_cores", lambda: 1)
+
+
 def splits_of(name):
     return {"train": 6 if name.startswith("augmented") else 2, "test": 2}
 
@@ -112,8 +118,8 @@ def test_a_tree_packs_to_the_shards_of_its_day(name):
 
 
 def test_up_is_unknown_in_a_pack_that_was_never_stood_up():
-    assert "--axes" in run("pack", "coloured", "out", "--augment", 1, status=2).stderr
-    run("pack", "pointnet", "out", "--augment", 1)
+    assert ": y is up" not in run("pack", "coloured", "unknown").stdout
+    assert ": y is up" in run("pack", "pointnet", "known").stdout
 
 
 def test_a_turn_that_a_tree_has_been_through_is_not_done_again():

@@ -25,9 +25,13 @@ _FIRST_TEXT_PATTERN = "{class}/{name}.txt"
 def list_our_files(store: Store, home: str, manifest: Manifest, settings: SourceSettings) -> Source:
     """The output that lies in a folder or zip under the prefix `home`.
 
-    A listed file that is gone stays an entry, which can't be read.
+    A listed file that is gone stays an entry, which can't be read. Files that a user added to a
+    tree are taken too, unless there is a pattern, which then chooses among those.
     """
     if any(is_shard(record.file) for record in manifest.files):
+        if settings.pattern:
+            # The pattern takes other files than the shards, and our records say nothing of those.
+            return Source(FileReader.of(store, settings), settings.pattern, [], [], False)
         raise _shards_out_of_reach(store, home)
     recorded = [home + record.file for record in manifest.files]
     files = _files_of_output(store, home, set(recorded), settings)
@@ -50,7 +54,7 @@ def list_our_files(store: Store, home: str, manifest: Manifest, settings: Source
         rows = _rows_of_earlier_pack(source, home, manifest, files, pattern)
     else:
         rows = _rows_of_earlier_tree(home, manifest, files)
-    if not manifest.is_pack:
+    if not manifest.is_pack and not settings.pattern:
         rows += _added_to_tree(home, files, set(recorded))
         _require_one_file_a_shape(store, rows)
     if not rows:

@@ -163,13 +163,19 @@ def _no_companion(name: str) -> bytes:
 
 def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:
     """`row` has one row of each dataset of the plan, with a first axis of length 1."""
-    cloud = _cloud_of_points(contents.point_rows(row[contents.points][0]), contents, plan)
+    table = contents.point_rows(row[contents.points][0])
     point_data = {}
     for name, dataset in (plan.attributes | plan.fields).items():
         if name != "parts":
             values = contents.attribute_rows(row[dataset], name)[0]
             point_data[name] = _in_own_units(values, name)
-    cloud = cloud.with_data(point_data).checked()
+    if plan.columns:
+        cloud = cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
+        cloud = cloud.with_data(point_data).checked()
+    else:
+        cloud = Cloud.unchecked(table[:, :3], point_data).checked()
+        if table.shape[1] > 3:
+            cloud = _with_spare_columns(cloud, table.shape[1], contents.points)
     if "parts" in plan.attributes:
         cloud = _with_parts(cloud, row, contents, plan)
     if plan.unused:
@@ -177,15 +183,9 @@ def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> C
     return cloud
 
 
-def _cloud_of_points(table: Array, contents: Contents, plan: RowPlan) -> Cloud:
-    """The cloud in an (n, 3 or more) row of the points' dataset. It is yet to be checked."""
-    if plan.columns:
-        return cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
-    cloud = Cloud.unchecked(table[:, :3], {})
-    if table.shape[1] == 3:
-        return cloud
-    spare = tuple(range(4, table.shape[1] + 1))
-    titles = [f"column {number} of {contents.points}" for number in spare]
+def _with_spare_columns(cloud: Cloud, width: int, dataset: str) -> Cloud:
+    spare = tuple(range(4, width + 1))
+    titles = [f"column {number} of {dataset}" for number in spare]
     return cloud.updated(spare_columns=spare).noting({Note.COLUMNS_UNUSED: titles})
 
 

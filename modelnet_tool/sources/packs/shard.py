@@ -63,6 +63,13 @@ class Shard:
 
 def read_shard(pack: Pack, name: str) -> Shard:
     """One of a pack's shards. Raises DataError if it can't be opened, or has no points."""
+    shard = read_own_datasets(pack, name)
+    add_names(pack, shard)
+    return shard
+
+
+def read_own_datasets(pack: Pack, name: str) -> Shard:
+    """The first half of `read_shard`: all that the shard says itself. Its rows have no names."""
     path = Path(pack.store.show(name))
     flush_if_open(path)
     with open_shard(path) as datasets:
@@ -75,19 +82,22 @@ def read_shard(pack: Pack, name: str) -> Shard:
             shard.labels = _read_labels(datasets, contents)
         except DataError as error:
             shard.faults.append(error.at(path))
+    shard.classes = _classes_of_labels(shard, pack.classes)
+    shard.splits = [pack.shards[name] or "train"] * contents.rows
+    return shard
+
+
+def add_names(pack: Pack, shard: Shard) -> None:
+    """The second half of `read_shard`: what its id2file and the table of shapes say."""
     try:
-        shard.id2file = read_id2file(path, contents.rows)
+        shard.id2file = read_id2file(shard.path, shard.contents.rows)
     except DataError as error:
         shard.faults.append(error)
-
-    shard.classes = _classes_of_labels(shard, pack.classes)
     shard.table = _table_rows(pack, shard)
     if shard.table is None:
-        shard.splits = [pack.shards[name] or "train"] * contents.rows
         shard.names = _names_without_table(pack, shard)
     else:
         _describe_by_table(shard, shard.table)
-    return shard
 
 
 def class_order(pack: Pack, shards: Iterable[Shard]) -> list[str]:
