@@ -16,9 +16,11 @@ import modelnet_tool as mt
 from modelnet_tool.cli import cli
 from modelnet_tool.layouts.table import LAYOUTS
 
-CHAINS_A_LAYOUT = 5
+CHAINS_A_LAYOUT = 4
 STEPS = 4
 TRIES_A_STEP = 12
+# Leaks come of copies that are split again, and part layouts need parts.
+FAVOURED = ("augment", "val-fraction", "parts")
 
 
 def attempt(command, source, out, flags):
@@ -26,25 +28,35 @@ def attempt(command, source, out, flags):
     words = [f"--{name}" if value is True else f"--{name}={value}" for name, value in flags.items()]
     arguments = [command, source, out, *words, "--workers=1", "--json"]
     result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
-    print(result.exit_code, *arguments)
-    return None if result.exit_code else json.loads(result.stdout)
+    # If the test fails, this shows its chain.
+    print(*arguments, result.stdout if result.exit_code else "")
+    summary = json.loads(result.stdout)
+    for problem in summary.get("problems", []):
+        lacks_parts = "no part labels" in problem["message"]
+        assert lacks_parts or problem["path"] in (source, None), "no file of a chain is damaged"
+    return None if result.exit_code else summary
 
 
 def random_flags(rng, command, layout, classes):
     """Some options of the command. `classes` has the class of each shape of its source."""
     choices = {"axes": ["x,z,-y", "x,y,z"], "exclude": ["exclude.txt"], "labels": ["labels.csv"]}
     if command != "normalize":
-        choices |= {"seed": [1, 2], "method": ["fps", "vertex-fps"]}
+        choices["seed"] = [1, 2]
+    if command == "sample":
+        choices["parts"] = ["label"]
     if command != "sample":
         choices["center"] = ["centroid", "box", "sphere"]
     if command == "pack":
         choices |= {"test-fraction": [0.3], "val-fraction": [0.2, 0.4], "augment": [1, 2]}
         choices["classes"] = sorted(set(classes.values()))
-        if "shard_size" in LAYOUTS[layout].options:
+        if "shard_size" in LAYOUTS[layout].takes:
             choices |= {"shard-size": [3, 5], "no-shuffle": [True]}
     else:
         choices["format"] = ["npz", "npy", "ply", "txt"]
-    flags = {name: rng.choice(values) for name, values in choices.items() if rng.random() < 0.25}
+    flags = {}
+    for name, values in choices.items():
+        if rng.random() < (0.5 if name in FAVOURED else 0.2):
+            flags[name] = rng.choice(values)
     if command != "normalize":
         flags["points"] = rng.choice([9, 12])
     if command == "pack":

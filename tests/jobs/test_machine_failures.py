@@ -45,19 +45,22 @@ def write_shard(path, **storage):
 
 
 @contextlib.contextmanager
-def failing_once(owner, name, error, when=lambda *arguments: True):
-    """Make the first fitting call of a function raise, and check that there was such a call."""
-    original = getattr(owner, name)
+def failing_once(owners, name, error, when=lambda *arguments: True):
+    """Make the first fitting call of the owners' function raise, and check that there was one."""
     failed = []
 
-    def fail(*arguments, **options):
-        if not failed and when(*arguments):
-            failed.append(True)
-            raise error
-        return original(*arguments, **options)
+    def wrapped(original):
+        def fail(*arguments, **options):
+            if not failed and when(*arguments):
+                failed.append(True)
+                raise error
+            return original(*arguments, **options)
+
+        return fail
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(owner, name, fail)
+        for owner in owners:
+            patch.setattr(owner, name, wrapped(getattr(owner, name)))
         yield
     assert failed
 
@@ -79,17 +82,20 @@ def assert_next_run_is_whole(shapes, **options):
 )
 def test_lack_of_memory_for_a_texture_does_not_make_a_shape_grey(error):
     textured_source()
-    with failing_once(ImageFile.ImageFile, "load", error):
+    with failing_once([ImageFile.ImageFile], "load", error):
         assert_job_stops(colors=True)
     assert_next_run_is_whole(2, colors=True)
     assert (mt.load_split("out")["color"] == [255, 0, 0]).all()
 
 
-@pytest.mark.parametrize("suffix", ["las", "laz"])
-def test_lack_of_memory_for_a_scan_does_not_leave_it_out(suffix):
+@pytest.mark.parametrize(
+    ("suffix", "owner", "function"),
+    [("las", "LasHeader", "read_from"), ("laz", "LasReader", "read_points")],
+)
+def test_lack_of_memory_for_a_scan_does_not_leave_it_out(suffix, owner, function):
     for name in "pq":
         write(f"set/a/{name}.{suffix}", las(compress=suffix == "laz"))
-    with failing_once(pytest.importorskip("laspy").LasReader, "read_points", MemoryError()):
+    with failing_once([getattr(pytest.importorskip("laspy"), owner)], function, MemoryError()):
         assert_job_stops()
     assert_next_run_is_whole(2)
 
@@ -110,7 +116,7 @@ def test_lack_of_memory_in_a_library_is_not_damage(suffix, owner, function):
         {"npz": np.savez, "npy": np.save}[suffix](stream, random_cloud())
     for name in "pq":
         write(f"set/a/{name}.{suffix}", stream.getvalue())
-    with failing_once(owner, function, MemoryError()):
+    with failing_once([owner], function, MemoryError()):
         assert_job_stops()
     assert_next_run_is_whole(2)
 
@@ -119,7 +125,7 @@ def test_lack_of_memory_for_a_member_of_a_zip_is_not_damage():
     for name in "pq":
         write(f"set/a/{name}.off", off_text(*lump(0)))
     archive = shutil.make_archive("set", "zip", "set")
-    with failing_once(deflate, "deflate_decompress", MemoryError()):
+    with failing_once([deflate], "deflate_decompress", MemoryError()):
         assert_job_stops(source=archive)
     assert_next_run_is_whole(2, source=archive)
 
@@ -129,7 +135,7 @@ def test_lack_of_memory_for_json_labels_is_not_damage():
     for folder in "ab":
         write(f"set/{folder}/m.json", "[1, 2]")
     options = {"layout": "part", "parts": "{class}/{name}.json"}
-    with failing_once(json, "loads", MemoryError(), lambda text: text in (b"[1, 2]", "[1, 2]")):
+    with failing_once([json], "loads", MemoryError(), lambda text: text in (b"[1, 2]", "[1, 2]")):
         assert_job_stops(**options)
     assert_next_run_is_whole(2, **options)
 
@@ -140,7 +146,9 @@ def test_a_file_that_cannot_be_opened_for_a_moment_is_not_bad(code, suffix):
     textured_source()
     options = {"layout": "part", "colors": True}
     error = OSError(code, os.strerror(code))
-    with failing_once(builtins, "open", error, lambda path, *_: str(path).endswith(f".{suffix}")):
+    with failing_once(
+        [builtins, os], "open", error, lambda path, *_: str(path).endswith(f".{suffix}")
+    ):
         assert_job_stops(**options)
     assert_next_run_is_whole(2, **options)
     assert (mt.load_split("out")["color"] == [255, 0, 0]).all()
@@ -154,7 +162,7 @@ def test_a_disk_error_in_looking_for_files_is_not_their_absence(function, ending
     def is_sought(path=""):
         return "set" in Path(str(path)).parts and Path(str(path)).name == ending
 
-    with failing_once(os, function, error, is_sought):
+    with failing_once([os], function, error, is_sought):
         assert_job_stops(colors=True)
     assert_next_run_is_whole(2, colors=True)
 
@@ -164,7 +172,7 @@ def test_a_lone_file_that_cannot_be_opened_for_a_moment_is_not_bad(code):
     write("m.off", off_text(*lump(0)))
     error = OSError(code, os.strerror(code))
     with (
-        failing_once(builtins, "open", error, lambda path, *_: str(path).endswith("m.off")),
+        failing_once([builtins, os], "open", error, lambda path, *_: str(path).endswith("m.off")),
         pytest.raises((OSError, mt.JobError)),
     ):
         mt.read_mesh("m.off")
