@@ -33,6 +33,8 @@ def no_parts_error(
     ways_out = list(_ways_out(source, entry, shape, settings))
     if ways_out:
         advice = ". Try " + joined(", or ", ways_out)
+    elif source.manifest:
+        advice = ". It was made without parts; start from the original files, with " + Flag("parts")
     else:
         example = Flag("parts", "labels/{name}.txt")
         advice = ". If labels lie in files of their own, name those, as with " + example

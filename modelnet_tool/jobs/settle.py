@@ -23,7 +23,18 @@ from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.source import Source
 
 # Clouds and shards have arrays of these names already.
-_RESERVED_NAMES = {"data", "points", "label", "center", "scale", "steps", "part_names", "x", "y", "z"}
+_RESERVED_NAMES = {
+    "data",
+    "points",
+    "label",
+    "center",
+    "scale",
+    "steps",
+    "part_names",
+    "x",
+    "y",
+    "z",
+}
 for _attribute in ATTRIBUTES:
     _RESERVED_NAMES |= {_attribute.name, _attribute.dataset, *_attribute.columns}
 # So many .npz files are opened, at most, to find one with a record of its steps.

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from modelnet_tool.errors import DataError, JobError
 from modelnet_tool.layouts.layout import Assignment, Encoder, Product, Version
 from modelnet_tool.messages import Flag
+from modelnet_tool.model.notes import Note
 from modelnet_tool.recipe.augment import new_copy_numbers
 from modelnet_tool.recipe.facts import facts_of, table_row_of
 from modelnet_tool.recipe.step import Item, Step, run_steps
@@ -93,6 +94,9 @@ def finished_items(
 def read_item(reader: Reader, assignment: Assignment, member: Entry, opened: Opened) -> Item:
     """One member of an assignment's entry, ready for the first step."""
     shape = reader.read(member, opened)
+    if Note.EDITED in shape.notes:
+        # It counts as new, so it is its own first source.
+        member = member._replace(stored=None)
     stored_copies = _stored_copies(assignment.entry)
     return Item(shape, member, shape.history, assignment.part_map, member.copy, stored_copies)
 

@@ -61,6 +61,7 @@ class Paint:
     Otherwise all are sRGB, and a point takes the first of texture, `colors` and plain colour.
     lost: the files of materials that are missing or can't be read.
     unreadable: the kinds of colour that the file has and we can't read, as in "a 3MF texture".
+    unknown_materials: the names of those that faces use, and that no library defines.
     linear_triangles: (t,) bool, in place of `linear` for a mesh that is joined from both kinds.
     """
 
@@ -71,6 +72,7 @@ class Paint:
     linear: bool = False
     lost: tuple[str, ...] = ()
     unreadable: tuple[str, ...] = ()
+    unknown_materials: tuple[str, ...] = ()
     linear_triangles: Array | None = None
 
 

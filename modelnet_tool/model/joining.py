@@ -62,11 +62,14 @@ def join_paints(paints: Sequence[Paint], counts: Sequence[int]) -> Paint:
     )
     lost: set[str] = set()
     unreadable: set[str] = set()
+    unknown_materials: set[str] = set()
     for paint in paints:
         lost.update(paint.lost)
         unreadable.update(paint.unreadable)
+        unknown_materials.update(paint.unknown_materials)
     joined.lost = tuple(sorted(lost))
     joined.unreadable = tuple(sorted(unreadable))
+    joined.unknown_materials = tuple(sorted(unknown_materials))
 
     is_linear = [paint.linear for paint in paints]
     joined.linear = all(is_linear)

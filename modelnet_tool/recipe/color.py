@@ -38,6 +38,8 @@ class DropColors(Step):
         cloud = item.cloud
         if cloud.colors is not None:
             cloud = _recording_colors(cloud.with_data({"colors": None}), False)
+            # It no longer matters that some of its files had none.
+            cloud = cloud.updated(notes=cloud.notes | {Note.COLORLESS: 0})
         elif not (item.sampled and item.sampled.mesh.details.has_vertex_colors):
             return item
         return item.with_shape(cloud.noting({Note.DROPPED_COLORS: 1}))

@@ -106,7 +106,7 @@ def describe_details(mesh: Mesh) -> dict[str, Any]:
 def _notes(mesh: Mesh, paint: Paint, lost: set[str], is_grey: bool) -> Notes:
     """What to say of a mesh's colours. A colour that can't be read is never called no colour."""
     name = mesh.name or "the mesh"
-    notes: Notes = {Note.LOST_FILES: tuple(lost)}
+    notes: Notes = {Note.LOST_FILES: tuple(lost), Note.UNKNOWN_MATERIALS: paint.unknown_materials}
     if paint.unreadable:
         notes[Note.UNREADABLE_COLORS] = tuple(f"{kind} in {name}" for kind in paint.unreadable)
     elif is_grey and lost:

@@ -18,7 +18,7 @@ def test_importing_and_help_load_neither_numpy_nor_numba():
 
 
 def test_rotation_is_about_y_by_a_uniform_angle_and_turns_normals():
-    turned = mt.rotate(np.tile([[[2.0, 5, 0, 1, 0, 0]]], (8000, 1, 1)), np.random.default_rng(0))[
+    turned = mt.rotate(np.tile([[[-2.0, 5, 0, -1, 0, 0]]], (8000, 1, 1)), np.random.default_rng(0))[
         :, 0
     ]
     np.testing.assert_allclose(np.hypot(turned[:, 0], turned[:, 2]), 2)

@@ -8,6 +8,7 @@ import pytest
 from helpers import ROOT, TOOL, links, posix, report, run, write
 
 from modelnet_tool.cli import progress
+from modelnet_tool.layouts.table import LAYOUTS
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,10 @@ def test_a_terminal_gets_a_bar(source):
 
 def test_help_groups_the_options_and_lists_the_presets():
     text = run("pack", "--help").stdout
-    assert re.findall(r"^(\w+):$", text, re.M) == ["Source", "Sampling", "Frame", "Output", "Job"]
+    topics = ["Source", "Points", "Frame", "Output", "Job", "Layouts"]
+    assert "Presets" not in run("sample", "--help").stdout
+    assert all(re.search(rf"^  {name}  +[A-Z]", text, re.M) for name in LAYOUTS)
+    assert re.findall(r"^(\w+):$", text, re.M) == topics
     listed = re.sub(r"-\n\s+", "-", text)
     assert all(path.stem in listed for path in ROOT.glob("configs/*.toml"))
     assert text.count("  modelnet-tool pack ") == 3

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from helpers import area_of, at_corners, corner_colors, write
 
-from modelnet_tool import DataError, read_cloud, read_mesh
+from modelnet_tool import DataError, read_cloud, read_mesh, sample_mesh
 from modelnet_tool.formats.files import parse
 from modelnet_tool.formats.reading import Reading
+from modelnet_tool.model.notes import Note
 
 # A hook of area 10, which a fan from its first corner covers as 19.
 HOOK = [(4, 0), (4, 4), (3, 4), (3, 1), (1, 1), (1, 4), (0, 4), (0, 0)]
@@ -156,8 +157,9 @@ def test_kd_is_linear_light_if_the_first_comment_names_blender(comments, expecte
 
 def test_a_material_that_no_library_has_is_named():
     paint = paint_of("mtllib a.mtl\nusemtl unused\nusemtl oak\n", a="newmtl pine\nKd 1 0 0\n")
-    assert paint.unreadable == ("the undefined material 'oak'",)
     assert paint.materials[0].color is None
+    cloud = sample_mesh(read_mesh("m.obj"), 4, method="area", colors=True)
+    assert cloud.notes[Note.UNKNOWN_MATERIALS] == ("oak",)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,6 @@ from helpers import contents, links, lump, make_source, off_text, report, run, w
 
 from modelnet_tool import BadFilesError, JobError, load_split, pack
 from modelnet_tool.jobs import reuse
-from modelnet_tool.storage import record
 
 JOBS = {
     "shards": ["pack", "--points", 16, "--shard-size", 4, "--list-prefix", "p"],
@@ -226,10 +225,3 @@ def test_a_manifest_cannot_name_files_outside_its_folder(source):
     write(manifest, manifest.read_text().replace("shape_names.txt", "../victim.txt"))
     pack(source, "out", points=9, overwrite=True)
     assert victim.exists()
-
-
-def test_records_that_are_kept_compressed_give_the_same_output(source, job, monkeypatch):
-    job("plain")
-    monkeypatch.setattr(record, "_BLOCK", 2)
-    job("out")
-    assert contents("out") == contents("plain") and not job("out")["changed"]

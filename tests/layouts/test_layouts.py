@@ -171,4 +171,4 @@ def test_wrong_or_missing_part_labels_are_refused(source):
     write("set/04379243/none.txt", rows_text(random_cloud()))
     message = run("pack", "set", "out", "--layout", "part", status=1).stderr
     assert "no part labels" in message and "(47, 48, 49)" in message
-    assert "no groups" in run("pack", source, "out", "--layout", "part", status=1).stderr
+    assert "the groups: none" in run("pack", source, "out", "--layout", "part", status=1).stderr

@@ -65,7 +65,8 @@ def test_shapes_of_one_name_get_a_file_each_and_classes_must_stay_apart():
     for name in ("b-c", "b_c"):
         write(f"set/{name}/train/x.off", off_text(*lump(0)))
     assert (
-        "can't be written as 'b_c'" in run("pack", "set", "x", "--layout", "npy", status=1).stderr
+        "would both be written as 'b_c'"
+        in run("pack", "set", "x", "--layout", "npy", status=1).stderr
     )
 
 

@@ -40,7 +40,8 @@ def test_a_pack_has_the_official_files_and_datasets(source):
     assert summary["splits"] == {"train": 12, "test": 6} and summary["mirrored"]
     out = Path("data/set")
     assert {path.name for path in out.iterdir()} == {
-        *("ply_data_train0.h5", "ply_data_train1.h5", "ply_data_test0.h5", "manifest.json"),
+        *("ply_data_train0.h5", "ply_data_train1.h5", "ply_data_test0.h5"),
+        *("manifest.json", "shapes.jsonl"),
         *(f"ply_data_{shard}_id2file.json" for shard in ("train_0", "train_1", "test_0")),
         *("shape_names.txt", "train_files.txt", "test_files.txt"),
     }
@@ -123,8 +124,9 @@ def test_the_recipe_changes_only_with_its_version():
         "set/a/train/m.off", off_text(np.eye(4, 3) * [1, 2, 3], [[0, 1, 2], [0, 1, 3], [0, 2, 3]])
     )
     pack("set", "out", augment=1)
-    digest = hashlib.sha256(b"".join(values.tobytes() for values in load_split("out").values()))
-    assert (RECIPE_VERSION, digest.hexdigest()[:16]) == (2, "fa5f7c076c4f08c0")
+    arrays = sorted(load_split("out").items())
+    digest = hashlib.sha256(b"".join(values.tobytes() for _, values in arrays))
+    assert (RECIPE_VERSION, digest.hexdigest()[:16]) == (3, "fa5f7c076c4f08c0")
 
 
 def test_adding_a_mesh_changes_no_other_shape(source):

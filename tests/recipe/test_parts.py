@@ -198,7 +198,8 @@ def test_a_changed_missing_or_found_texture_makes_the_shape_again(painted):
 
 
 def test_without_colors_no_material_is_opened_and_shapes_with_none_are_grey(painted):
-    assert pack("set", "plain", points=8)["not_taken"] == 2
+    assert pack("set", "plain", points=8)["not_taken"] == 0
+    assert json.loads(Path("plain/manifest.json").read_text())["files"][0]["opened"] == []
     write("grey/a/m.off", off_text(VERTICES, FACES))
     np.save("grey/a/c.npy", random_cloud())
     assert "grey: 2" in str(
@@ -224,4 +225,4 @@ def test_inspect_shows_materials_and_draws_colours(painted):
         < ((green > 0.5) & (red + blue < 0.1)).mean()
     )
     write("set/a/bare.off", off_text(VERTICES, FACES))
-    assert report("inspect", "set")["colored"] == 1
+    assert report("inspect", "set", "--axes", "x,y,z")["colored"] == 1

@@ -84,7 +84,7 @@ class ObjDetails(Details):
         paint.material_ids = material_ids
         # A library that is lost is named already, and may well define them.
         if not libraries.lost:
-            paint.unreadable += tuple(f"the undefined material {name!r}" for name in unknown)
+            paint.unknown_materials = tuple(unknown)
 
         if any(material.texture for material in paint.materials):
             paint.uvs = self._uvs(definitions, material_ids)
