@@ -11,9 +11,10 @@ from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds import arrays
 from modelnet_tool.formats.clouds import writers as cloud_writers
 from modelnet_tool.formats.clouds.binary import read_bin
+from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.formats.clouds.las import read_las
 from modelnet_tool.formats.clouds.pcd import read_pcd
-from modelnet_tool.formats.clouds.text_cloud import read_text_cloud
+from modelnet_tool.formats.clouds.text_cloud import read_pts, read_text_cloud
 from modelnet_tool.formats.history_note import read_note
 from modelnet_tool.formats.meshes import writers
 from modelnet_tool.formats.meshes.dae import read_dae
@@ -23,7 +24,7 @@ from modelnet_tool.formats.meshes.off.reader import read_off
 from modelnet_tool.formats.meshes.ply.reader import read_ply
 from modelnet_tool.formats.meshes.stl import read_stl
 from modelnet_tool.formats.meshes.three_mf import read_3mf
-from modelnet_tool.formats.reading import Reading, open_beside, read_file
+from modelnet_tool.formats.reading import Reading, open_beside, read_file, read_or_map_file
 from modelnet_tool.geometry.normalize import is_normalized, turn_axes
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
@@ -34,12 +35,13 @@ class Format(NamedTuple):
     """A row of the table.
 
     holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
+    read: takes the file's bytes, or a map of it if `reads_maps` says so.
     axes: the turn that stands its shapes on y, if the format says which way is up.
     stores: the entries of `point_data` that `write_cloud` keeps.
     """
 
     holds: str
-    read: Callable[[bytes, Reading], Mesh | Cloud]
+    read: Callable[[Any, Reading], Mesh | Cloud]
     write_mesh: Callable[[Mesh], bytes] | None = None
     write_cloud: Callable[[Cloud], bytes] | None = None
     axes: str | None = None
@@ -77,7 +79,7 @@ FORMATS = {
         stores=("normals", "parts", "colors"),
     ),
     ".xyz": _TEXT_CLOUD,
-    ".pts": _TEXT_CLOUD,
+    ".pts": Format("text", read_pts),
     ".asc": _TEXT_CLOUD,
     ".csv": _TEXT_CLOUD,
 }
@@ -90,7 +92,12 @@ def format_of(suffix: str) -> Format:
     return FORMATS.get(suffix, _TEXT_CLOUD)
 
 
-def parse(data: bytes, suffix: str, name: str, reading: Reading) -> Mesh | Cloud:
+def reads_maps(suffix: str) -> bool:
+    """Whether `parse` takes a map of such a file, as it does in the formats of large scans."""
+    return suffix == ".ply" or format_of(suffix).holds != "mesh"
+
+
+def parse(data: FileData, suffix: str, name: str, reading: Reading) -> Mesh | Cloud:
     """The shape in a file's bytes, with its name and its history."""
     file_format = format_of(suffix)
     shape = file_format.read(data, reading)
@@ -124,7 +131,8 @@ def read_shape(
         raise DataError(message, path=path)
     reading = Reading(partial(open_beside, os.path.abspath(path)), columns, label, keep)
     try:
-        return parse(read_file(path), suffix, path.stem, reading)
+        data = read_or_map_file(path) if reads_maps(suffix) else read_file(path)
+        return parse(data, suffix, path.stem, reading)
     except DataError as error:
         raise error.at(path) from None
 

@@ -9,6 +9,7 @@ fits in the 80 bytes of an STL header.
 import re
 
 from modelnet_tool.axes import UNTURNED
+from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.model.history import History
 
 _SIGNATURE = b"modelnet-tool"
@@ -37,7 +38,7 @@ def write_note(history: History, usual_axes: str | None = None) -> str:
     return " ".join([_SIGNATURE.decode(), *words])
 
 
-def read_note(data: bytes, origin: str | None, usual_axes: str | None) -> History:
+def read_note(data: FileData, origin: str | None, usual_axes: str | None) -> History:
     """The history of the shape in a file: what its note says, and otherwise what is usual."""
     ends = data[:_REACH] + b"\n" + data[-_REACH:]
     # Most files have no note, and a plain search says so sooner than the pattern.

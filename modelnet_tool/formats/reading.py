@@ -5,6 +5,7 @@ to look for one. It is given a `spelling` function, which knows what a folder or
 """
 
 import errno
+import mmap
 import os
 import posixpath
 import re
@@ -12,9 +13,10 @@ import stat
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.settings import MAX_FILE_BYTES
 
 # The errors that say something about one file or its name. Any other is a failure of the machine.
@@ -33,9 +35,13 @@ FILE_FAULTS = frozenset(
 )
 _FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MOST_IN_ONE_READ = 1 << 30
+# A smaller file is read sooner than it is mapped, and its memory doesn't matter.
+_LEAST_MAPPED_BYTES = 1 << 25
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
+
+_Data = TypeVar("_Data")
 
 
 class Reading(NamedTuple):
@@ -152,10 +158,35 @@ def check_size(size: int) -> None:
 
 def read_file(path: Path) -> bytes:
     """A file's bytes. A fault of that file raises DataError, and one of the machine OSError."""
+    return _read_with(_read_all, path)
+
+
+def read_or_map_file(path: Path) -> FileData:
+    """As `read_file`, but a large file is mapped, for a reader that can then use little memory."""
+    return _read_with(read_or_map, path)
+
+
+def read_or_map(descriptor: int, size: int) -> FileData:
+    """The bytes of a file that has just been opened, or a read-only map of it if it is large."""
+    if size < _LEAST_MAPPED_BYTES:
+        return _read_all(descriptor, size)
+    try:
+        return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)
+    except OSError as error:
+        if error.errno != errno.ENODEV:
+            raise
+    # This file system can't map files.
+    return _read_all(descriptor, size)
+
+
+def _read_with(read: Callable[[int, int], _Data], path: Path) -> _Data:
+    """What `read` gives for the descriptor and the size of the file at `path`."""
     try:
         descriptor = os.open(path, _FOR_READING)
         try:
-            return _read_all(descriptor)
+            size = os.fstat(descriptor).st_size
+            check_size(size)
+            return read(descriptor, size)
         finally:
             os.close(descriptor)
     except OSError as error:
@@ -165,10 +196,8 @@ def read_file(path: Path) -> bytes:
         raise
 
 
-def _read_all(descriptor: int) -> bytes:
+def _read_all(descriptor: int, size: int) -> bytes:
     """All of an open file. A file object would double the system calls, which small files feel."""
-    size = os.fstat(descriptor).st_size
-    check_size(size)
     data = os.read(descriptor, size) if size <= _MOST_IN_ONE_READ else b""
     # A pipe has no size, and a network may give less than was asked for.
     if not size or len(data) < size:

@@ -252,11 +252,25 @@ def test_a_large_cloud_needs_little_memory_besides_its_file(encoding):
 
 
 @pytest.mark.parametrize(
+    "content",
+    [*SPELLINGS.values(), *(ply([*RICH[:k], *SCAN], e) for k in (0, 1) for e in ENCODINGS)],
+    ids=lambda _: "",
+)
+def test_a_mapped_file_gives_what_its_bytes_give(content, monkeypatch):
+    expected = parse(content, ".ply", "m", Reading(None))
+    monkeypatch.setattr("modelnet_tool.formats.reading._LEAST_MAPPED_BYTES", 1)
+    shape = pickle.loads(pickle.dumps(read_shape(write("m.ply", content))))
+    for name in ("points", "colors", "vertices", "triangles"):
+        np.testing.assert_equal(getattr(shape, name, None), getattr(expected, name, None))
+
+
+@pytest.mark.parametrize(
     ("last_lines", "line", "cause"),
     [
         ([b"1 2 3 4 5", b"1"], 60_012, "5 numbers.*mend it"),
         ([b"1 x 3 4 5 6", b"1"], 60_012, "'x' is text"),
         ([b"1 2 3 4"], 60_012, "4 numbers.*truncated"),
+        ([b"\0" * 9, b"1 2 3 4 5 6", b"1"], 60_011, "after 59,999 of its 60,000 vertex"),
         ([], 60_011, "after 59,999 of its 60,000 vertex"),
         ([b"1 2 3 4 5 6"], 60_012, "after 0 of its 1 camera"),
         ([b"1 2 3 4 5 6", b"1", b"2"], 60_014, "more lines"),

@@ -30,8 +30,6 @@ _COPIED_BYTES = 1 << 18
 _PADDING = b"\n" * 136
 # `count_words` stops short of the end, and the other kernels write a little past theirs.
 _SPARE_ROOM = 96
-# Of each table that `scan_pieces` gives.
-_PIECE_BYTES = 1 << 20
 
 
 @dataclass
@@ -182,7 +180,7 @@ def scan(
     rows = np.empty(most_rows + _SPARE_ROOM, np.uint32)
     places = np.empty(most_rows + _SPARE_ROOM, np.uint32)
     word = row = not_finite = 0
-    for first, last in _whole_lines(data, start, end, _COPIED_BYTES):
+    for first, last in _whole_lines(data, start, end):
         text = np.frombuffer(b"".join([memoryview(data)[first:last], _PADDING]), np.uint8)
         starts = np.empty(len(text) // 2, np.uint32)
         word_count, row_count = find_words(
@@ -198,18 +196,10 @@ def scan(
     return Table(data, ender, values[:word], rows[: row + 1], places[:row], not_finite, reaches_end)
 
 
-def scan_pieces(
-    data: bytes, start: int, separator: bytes = b" ", end: int | None = None
-) -> Iterator[Table]:
-    """As `scan`, but a table for each megabyte or so, for a text too large to hold as float64."""
-    for first, last in _whole_lines(data, start, len(data) if end is None else end, _PIECE_BYTES):
-        yield scan(data, first, separator, end=last)
-
-
-def _whole_lines(data: bytes, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-    """Cut a stretch of text into ones of whole lines, each a little over `size` bytes long."""
+def _whole_lines(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Cut a stretch of text into ones of whole lines, each a little over _COPIED_BYTES long."""
     while start < end:
-        line_end = _LINE_END.search(data, start + size, end)
+        line_end = _LINE_END.search(data, start + _COPIED_BYTES, end)
         cut = line_end.end() if line_end else end
         yield start, cut
         start = cut

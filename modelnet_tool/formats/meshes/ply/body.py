@@ -4,22 +4,22 @@ Text is scanned first. Its numbers are then a binary body in which every type is
 """
 
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from modelnet_tool.errors import DataError
+from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.formats.meshes.ply.header import Element, Header
 from modelnet_tool.formats.meshes.ply.records import Records, find_records
 from modelnet_tool.formats.reading import refuse_text_mode
 from modelnet_tool.formats.text.characters import RETURN, SPACE
-from modelnet_tool.formats.text.scanner import Table, line_at, scan, scan_pieces
+from modelnet_tool.formats.text.scanner import Table, scan
 from modelnet_tool.messages import Text
 
 _COMMENT = re.compile(rb"(?<![^\r\n])[ \t]*(?:comment|obj_info)\b[^\r\n]*", re.IGNORECASE)
 # The bytes of one number of a scanned text.
-_NUMBER_BYTES = 8
+NUMBER_BYTES = 8
 
 
 class Body(NamedTuple):
@@ -34,60 +34,30 @@ class Body(NamedTuple):
             return DataError(f"{name} {index} (from 0): " + message)
         records = self.records[name]
         place = records.start + int(records.sizes_in_bytes()[:index].sum())
-        return self.table.error(self.table.row_of(place // _NUMBER_BYTES), message)
+        return self.table.error(self.table.row_of(place // NUMBER_BYTES), message)
 
 
-def read_body(data: bytes, header: Header) -> Body:
-    """The records of every element."""
-    if header.is_text:
-        return _read_text(_plain_text(data, header.end), header)
+def read_binary_body(data: FileData, header: Header) -> Body:
+    """The records of every element of a binary file."""
     body = np.frombuffer(data, np.uint8)
     found = {}
     at = header.end
     for element in header.elements:
         records = find_records(element.layout, element.size, body, at)
         if records.size < element.size:
-            raise DataError(_truncated(element, records.size))
+            raise DataError(truncated(element, records.size))
         found[element.name] = records
         at = records.end
-    if data[header.end - 2] == RETURN:
-        refuse_text_mode(data, header.end, len(data) - at)
+    if at < len(data) and data[header.end - 2] == RETURN:
+        refuse_text_mode(data[:], header.end, len(data) - at)
     return Body(found, None)
 
 
-def vertices_in_pieces(data: bytes, header: Header) -> Iterator[Records]:
-    """The vertices of a text file, some thousands at a time, since a scan may be very large.
-
-    The rest of the file is checked after the last of them.
-    """
-    vertex, *later_elements = header.elements
-    if vertex.name != "vertex":
-        yield read_body(data, header).records["vertex"]
-        return
-    text = _plain_text(data, header.end)
-    missing = vertex.size
-    rest = len(text)
-    for table in scan_pieces(text, header.end):
-        wanted = min(missing, len(table))
-        if wanted:
-            records = _find_lines(table, vertex._replace(size=wanted), 0)
-            table.refuse_text(records.end // _NUMBER_BYTES)
-            missing -= wanted
-            yield records
-        if wanted < len(table):
-            rest = int(table.places[wanted])
-            break
-    if missing:
-        last_line = line_at(text, len(text.rstrip()))
-        raise DataError(_truncated(vertex, vertex.size - missing), last_line)
-    _read_text(text, header._replace(elements=later_elements, end=rest))
-
-
-def _plain_text(data: bytes, start: int) -> bytes:
-    """A text file without spare bytes after its last line, and with its body's comments blanked."""
+def plain_text(data: bytes, start: int) -> bytes:
+    """A text without spare bytes after its last line, and with comments from `start` blanked."""
     # If a zero byte comes too early, the counts will tell.
     zero = data.find(b"\0", start)
-    if zero >= 0 and (data[zero - 1] <= SPACE or not data[zero:].strip(b"\0")):
+    if zero >= 0 and (zero == start or data[zero - 1] <= SPACE or not data[zero:].strip(b"\0")):
         data = data[:zero]
     # Both keywords have an o, and no number has. Looking for that is far quicker than the pattern.
     if data.find(b"o", start) >= 0 or data.find(b"O", start) >= 0:
@@ -95,15 +65,16 @@ def _plain_text(data: bytes, start: int) -> bytes:
     return data
 
 
-def _read_text(text: bytes, header: Header) -> Body:
-    table = scan(text, header.end)
+def read_text_body(data: bytes, header: Header) -> Body:
+    """The records of every element of a text file."""
+    table = scan(plain_text(data, header.end), header.end)
     found = {}
     at = 0
     for element in header.elements:
-        records = _find_lines(table, element, at)
+        records = find_lines(table, element, at)
         found[element.name] = records
         at = records.end
-    used = at // _NUMBER_BYTES
+    used = at // NUMBER_BYTES
     table.refuse_text(used)
 
     # After the records, a line may begin with anything but a number.
@@ -116,22 +87,22 @@ def _read_text(text: bytes, header: Header) -> Body:
     return Body(found, table)
 
 
-def _find_lines(table: Table, element: Element, start: int) -> Records:
+def find_lines(table: Table, element: Element, start: int) -> Records:
     """All the records of an element, from the byte `start` of a table's values."""
     records = find_records(element.layout, element.size, table.values.view(np.uint8), start)
     # A strip may be a whole mesh, and run over many lines.
     if element.name != "tristrips":
         _require_a_line_each(table, element, records)
     if records.size < element.size:
-        raise table.error(len(table), _truncated(element, records.size))
+        raise table.error(len(table), truncated(element, records.size))
     return records
 
 
 def _require_a_line_each(table: Table, element: Element, records: Records) -> None:
     """Each record must fill one line, or a number too few would shift all the rest."""
-    first_row = table.row_of(records.start // _NUMBER_BYTES)
+    first_row = table.row_of(records.start // NUMBER_BYTES)
     line_widths = np.diff(table.rows[first_row : first_row + records.size + 1])
-    record_widths = records.sizes_in_bytes()[: len(line_widths)] // _NUMBER_BYTES
+    record_widths = records.sizes_in_bytes()[: len(line_widths)] // NUMBER_BYTES
     is_wrong = line_widths != record_widths
     if is_wrong.any():
         row = first_row + int(is_wrong.argmax())
@@ -147,7 +118,8 @@ def _require_a_line_each(table: Table, element: Element, records: Records) -> No
     raise table.error(row, f"{message}; {cause}")
 
 
-def _truncated(element: Element, found: int) -> str:
+def truncated(element: Element, found: int) -> str:
+    """The message for a file that ends after `found` records of an element."""
     return (
         f"the file is truncated, or its header is wrong: it ends after {found:,} of its "
         f"{element.size:,} {element.name} records; get it again"

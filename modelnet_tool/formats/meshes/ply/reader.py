@@ -5,34 +5,38 @@ from functools import partial
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.clouds.columns import cloud_from_columns
+from modelnet_tool.formats.clouds.buffers import FileData, release
 from modelnet_tool.formats.meshes.faces import bad_index, build_mesh, strip_triangles
-from modelnet_tool.formats.meshes.ply.body import Body, read_body, vertices_in_pieces
+from modelnet_tool.formats.meshes.ply.body import Body, read_binary_body, read_text_body
+from modelnet_tool.formats.meshes.ply.cloud import read_cloud
 from modelnet_tool.formats.meshes.ply.details import PlyDetails
-from modelnet_tool.formats.meshes.ply.header import Element, Header, read_header
+from modelnet_tool.formats.meshes.ply.header import Header, read_header
 from modelnet_tool.formats.reading import Reading
-from modelnet_tool.formats.text.columns import ColumnBuilder
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh, Polygons
 
 # In the element tristrips, this index ends one strip and starts the next.
 _RESTART = -1
+_LONGEST_HEADER = 1 << 20
 
 
-def read_ply(data: bytes, reading: Reading) -> Mesh | Cloud:
+def read_ply(data: FileData, reading: Reading) -> Mesh | Cloud:
     """A mesh, or a cloud if the file has neither faces nor strips."""
-    header = read_header(data)
+    header = read_header(data[:_LONGEST_HEADER])
     elements = {element.name: element for element in header.elements}
     if "vertex" not in elements:
         raise DataError("the header says that there are no vertices: the shape is empty", 1)
     if "face" in elements or "tristrips" in elements:
-        return _read_mesh(data, header, reading)
-    return _read_cloud(data, header, elements["vertex"], reading)
+        # A mesh may keep its records, so it gets a copy of a file that is mapped.
+        copy = data[:]
+        release(data, 0, len(data))
+        return _read_mesh(copy, header, reading)
+    return read_cloud(data, header, elements["vertex"], reading)
 
 
 def _read_mesh(data: bytes, header: Header, reading: Reading) -> Mesh:
-    body = read_body(data, header)
+    body = read_text_body(data, header) if header.is_text else read_binary_body(data, header)
     vertex = body.records["vertex"]
     face = body.records.get("face")
     if "tristrips" in body.records:
@@ -116,29 +120,3 @@ def _triangles_of_strips(strips: Polygons) -> Array:
     if not is_real.any():
         raise DataError("the mesh has no surface area: no strip has three corners")
     return triangles[is_real]
-
-
-def _read_cloud(data: bytes, header: Header, vertex: Element, reading: Reading) -> Cloud:
-    scalars = vertex.layout.scalars
-    if not scalars:
-        raise DataError("the vertices must have the properties x, y and z, not only lists", 1)
-    if header.is_text:
-        columns = _text_columns(data, header, vertex)
-    else:
-        records = read_body(data, header).records["vertex"]
-        columns = [records.column(scalar) for scalar in scalars]
-    names = [scalar.name for scalar in scalars]
-    unread = [field.name for field in vertex.layout.lists]
-    return cloud_from_columns(columns, names, reading, unread=unread)
-
-
-def _text_columns(data: bytes, header: Header, vertex: Element) -> list[Array]:
-    """The (n,) values of each scalar property of the vertices, in its declared type if they fit."""
-    scalars = vertex.layout.scalars
-    # A number takes a digit and a space at least, so a header can't make us allocate much more.
-    most_rows = min(vertex.size, len(data) // (2 * len(scalars)))
-    position = [scalars.index(axis) for axis in vertex.layout.position]
-    builder = ColumnBuilder(most_rows, [scalar.declared for scalar in scalars], position)
-    for records in vertices_in_pieces(data, header):
-        builder.append([records.column(scalar) for scalar in scalars])
-    return builder.columns()
