@@ -112,8 +112,9 @@ def _has_false_classes(pattern: str, matches: list[re.Match[str]]) -> bool:
     for match in matches:
         names_in[match.string[: match.start("name")]].add(match["name"])
     names, *other_folders = names_in.values()
-    are_alike = len(other_folders) >= 2 and all(other == names for other in other_folders)
-    return are_alike and len(names) in (2, 3) and are_words(names)
+    if len(other_folders) < 2 or any(other != names for other in other_folders):
+        return False
+    return len(names) in (2, 3) and are_words(names)
 
 
 def _are_scene_arrays(paths: list[str]) -> bool:

@@ -79,7 +79,7 @@ def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> None:
     # that is left out is more likely that class, misspelt.
     known = set(source.classes)
     unknown = [name for name in names if name not in known]
-    is_fuller_list = is_file and chosen >= present
+    is_fuller_list = chosen >= present and is_file
     if not chosen & present or (unknown and not is_fuller_list):
         fault = f"{unknown[0]!r} is not a class" if unknown else "it names no class with shapes"
         opening: Text = f"{wanted}: "

@@ -47,8 +47,8 @@ class LabelFiles:
         if not self._pattern:
             return
         has_classes = any(entry.class_name != UNLABELED for entry in source.entries)
-        by_class = has_classes and "{class}" in self._pattern
-        by_split = source.has_splits and "{split}" in self._pattern
+        by_class = "{class}" in self._pattern and has_classes
+        by_split = "{split}" in self._pattern and source.has_splits
 
         def key(class_name: str, split: str, name: str) -> Place:
             return Place(class_name if by_class else "", split if by_split else "", name)

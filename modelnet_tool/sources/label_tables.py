@@ -11,7 +11,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.reading import read_file
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.sources.classes import WHOLE_NUMBER
-from modelnet_tool.sources.label_columns import as_numbers, column_values
+from modelnet_tool.sources.label_columns import as_numbers, column_values, decimal_mark
 from modelnet_tool.sources.patterns import SPLIT_WORDS
 from modelnet_tool.sources.spreadsheet import (
     SEPARATORS,
@@ -105,6 +105,7 @@ def _labels_of_table(lines: list[str], path: Path) -> list[Label]:
     assert name_at is not None
     rows = _rows_with_labels(lines, header, path)
     if class_at is not None:
+        _unify_accents(rows, class_at)
         _check_classes(rows, header, class_at, path)
     columns = _further_columns(rows, header, path)
 
@@ -181,6 +182,14 @@ def _rows_with_labels(lines: list[str], header: Header, path: Path) -> list[Row]
     return rows
 
 
+def _unify_accents(rows: list[Row], column: int) -> None:
+    """An accent may be stored with its letter or apart. A class keeps its first form."""
+    first_forms: dict[str, str] = {}
+    for _, cells in rows:
+        composed = unicodedata.normalize("NFC", cells[column])
+        cells[column] = first_forms.setdefault(composed, cells[column])
+
+
 def _check_classes(rows: list[Row], header: Header, column: int, path: Path) -> None:
     """Refuse what would silently make a class too many."""
     first_line: dict[str, int] = {}
@@ -197,7 +206,7 @@ def _check_classes(rows: list[Row], header: Header, column: int, path: Path) -> 
             raise DataError(message, line, path)
 
     # Whichever the separator, a class such as "1,5" is a fraction.
-    numbers = as_numbers([name.replace(",", ".") for name in first_line], header.separator)
+    numbers = as_numbers([name.replace(",", ".") for name in first_line])
     for (name, line), number in zip(first_line.items(), numbers, strict=False):
         if isinstance(number, float) and not number.is_integer():
             message = (
@@ -219,6 +228,7 @@ def _plain(name: str) -> str:
 def _further_columns(rows: list[Row], header: Header, path: Path) -> list[Columns]:
     """For each row, its values in the other columns. Those with no title are left out."""
     known = _known_columns(header)
+    mark = decimal_mark((cell for row in rows for cell in row.cells), header.separator)
     values = {}
     for column, title in enumerate(header.cells):
         if column in known or not title:
@@ -229,7 +239,7 @@ def _further_columns(rows: list[Row], header: Header, path: Path) -> list[Column
             if _NOT_UTF8.search(cells[column]):
                 message = f"{cells[column]!a} is not UTF-8; save the table as CSV UTF-8"
                 raise DataError(message, line, path)
-        values[title] = column_values([row.cells[column] for row in rows], header.separator)
+        values[title] = column_values([row.cells[column] for row in rows], mark)
     return [{title: values[title][index] for title in values} for index in range(len(rows))]
 
 

@@ -75,7 +75,7 @@ def _apply_file(source: Source, path: Path) -> list[str]:
         source.classes = table.classes or sorted_classes(e.class_name for e in source.entries)
         source.synsets = dict(table.synsets)
     if example.columns:
-        titles = some(list(example.columns), 10)
+        titles = some([_with_kind(title, table.labels) for title in example.columns], 10)
         source.notes.append("Columns carried from " + Flag("labels") + f": {titles}.")
     what = "Further rows of one shape in " + Flag("labels") + ", whose columns are left out"
     source.note_names(what, repeated)
@@ -99,6 +99,12 @@ def _matched(source: Source, labels: list[Label], path: Path) -> Iterator[tuple[
             raise DataError(message, label.line, path)
         # Overlapping lists give a shape an entry in each split. A split here leaves it one.
         yield label, positions[:1] if label.split else positions
+
+
+def _with_kind(title: str, labels: list[Label]) -> str:
+    """A column's title and kind, which shows if one odd cell has made numbers into text."""
+    is_text = any(isinstance(label.columns[title], str) for label in labels)
+    return f"{title} (text)" if is_text else f"{title} (numbers)"
 
 
 def _require_agreement(first: Label, label: Label, path: Path) -> None:

@@ -30,8 +30,9 @@ def shape_reference(entry: Entry, ambiguous: bool) -> str:
     ambiguous: whether another shape of the source has the same class and name.
     """
     is_file = bool(entry.files) and entry.row is None
-    class_may_change = is_file and entry.class_name not in entry.id.split("/")[:-1]
-    if ambiguous or class_may_change:
+    # Any other class may have come from --labels, and so may not be there next time.
+    class_is_a_folder = entry.class_name in entry.id.split("/")[:-1]
+    if ambiguous or (is_file and not class_is_a_folder):
         return entry.id
     return f"{entry.class_name}/{entry.name}"
 

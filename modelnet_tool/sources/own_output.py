@@ -65,7 +65,7 @@ def inherit_records(source: Source, ours: Source) -> None:
     originals = {entry.files[0].path: entry for entry in ours.entries}
     taken = {entry.files[0].path for entry in source.entries}
     # A copy rides with its original, so that the two can't end up in different splits.
-    riding = set()
+    riding: set[str] = set()
     for path in taken.intersection(originals):
         riding.update(other.files[0].path for other in originals[path].others)
 

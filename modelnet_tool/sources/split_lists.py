@@ -72,8 +72,9 @@ def is_list_name(path: str, of_splits: bool = False) -> bool:
     name = path.rpartition("/")[2]
     if _TEXT_LIST.fullmatch(name) or _JSON_LIST.fullmatch(name):
         return True
-    is_other_list = name in (ALL_FILES, CATEGORIES) or CLASS_LIST.fullmatch(name) is not None
-    return is_other_list and not of_splits
+    if of_splits:
+        return False
+    return name in (ALL_FILES, CATEGORIES) or CLASS_LIST.fullmatch(name) is not None
 
 
 def find_split_lists(root: str, files: list[File], source: Source) -> list[SplitList]:
@@ -125,9 +126,10 @@ def note_overlaps(source: Source, listed: Listed) -> None:
     # Only in ShapeNet's lists is a name known to mean one model in whichever class it stands.
     if listed.is_dashed:
         in_train = {entry.name for entry in listed.entries if entry.split == "train"}
-        in_test = {entry.name for entry in listed.entries if entry.split == "test"}
+        in_test = [entry for entry in listed.entries if entry.split == "test"]
+        leaked = [f"{entry.class_name}/{entry.name}" for entry in in_test if entry.name in in_train]
         what = "Test models that the lists also put in train, under another class"
-        source.note_names(what, sorted(in_test & in_train))
+        source.note_names(what, sorted(leaked))
 
 
 def _follow_set(store: Store, lists: list[SplitList], source: Source, index: NameIndex) -> Listed:

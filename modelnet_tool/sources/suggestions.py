@@ -150,8 +150,10 @@ class _Tree:
             main_file = _as_literal(min(shared, key=self._unlikeliness))
         has_several_files = len(self.paths) > model_count
         are_numbered = all(name.rpartition(".")[0].isdigit() for name in self.files)
-        are_few_kinds = bool(main_file) and (len(self.files) <= 3 or _MAIN_FILE.search(main_file))
-        look_like_parts = has_several_files and not are_numbered and not are_few_kinds
+        are_few_kinds = main_file != "" and len(self.files) <= 3
+        go_with_main_file = _MAIN_FILE.search(main_file) is not None or are_few_kinds
+        names_repeat = bool(shared) or model_count == 1
+        look_like_parts = not are_numbered and not go_with_main_file and names_repeat
         return _ModelFolders(level, main_file, has_several_files, look_like_parts)
 
     def _folders_above(self, end: int) -> Iterator[list[str]]:
@@ -161,16 +163,23 @@ class _Tree:
         # Where none varies, the nearest folder is the class, as in the built-in patterns.
         class_levels: list[int | None] = [*reversed(varying or free[-1:]), None]
         for class_level in class_levels:
-            for takes_all in (True, False):
-                words = [self._commonest(level) for level in range(end)]
-                for level in range(end):
-                    if level == self.split_level:
-                        words[level] = "{split}"
-                    elif level == class_level:
-                        words[level] = "{class}"
-                    elif takes_all and level in varying:
-                        words[level] = "*"
-                yield words
+            yield self._folders(end, class_level, starred=varying)
+            if class_level is not None:
+                yield self._folders(end, class_level, starred=[])
+
+    def _folders(self, end: int, class_level: int | None, starred: list[int]) -> list[str]:
+        """The levels before `end`. One that has no other role gets its commonest name."""
+        words = []
+        for level in range(end):
+            if level == self.split_level:
+                words.append("{split}")
+            elif level == class_level:
+                words.append("{class}")
+            elif level in starred:
+                words.append("*")
+            else:
+                words.append(self._commonest(level))
+        return words
 
     def _commonest(self, level: int) -> str:
         words = self.folders[level]
@@ -182,13 +191,20 @@ class _Tree:
         return is_other, -self.files[file_name], len(file_name), file_name
 
 
+class _Merit(NamedTuple):
+    """How likely a pattern is the right one. A greater one is better."""
+
+    keeps_splits: bool
+    files_taken: float
+    has_real_classes: bool
+
+
 class _Trial:
     """Tries patterns on the paths of a source's shapes, just as listing would apply them."""
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = paths
         self.roots = wrapping_folders(paths)
-        self.has_splits = bool(split_levels(paths))
 
     def ranked(self, patterns: Iterable[str]) -> list[Offer]:
         """Those of the patterns that work, the best first. Equals stay in their order."""
@@ -203,16 +219,14 @@ class _Trial:
             return None
         return Offer(pattern, places, len(self.paths) - len(matches))
 
-    def _merit(self, offer: Offer) -> tuple[bool, int]:
-        """Whether it keeps the splits, and the files that it takes, less if it seems to misread."""
-        keeps_splits = self.has_splits and "{split}" in offer.pattern
+    def _merit(self, offer: Offer) -> _Merit:
         shape_count = len(offer.places)
-        has_own_names = 2 * len({place.name for place in offer.places}) > shape_count
+        files: float = len(self.paths) - offer.left
+        if 2 * len({place.name for place in offer.places}) <= shape_count:
+            # Its names say little, as do those of PCN's eight scans for each complete cloud.
+            files /= 10
         has_real_classes = offer.class_count == 1 or 2 * offer.class_count <= shape_count
-        taken = len(self.paths) - offer.left
-        # Enough to prefer PCN's complete clouds to the eight scans of each.
-        weight = 10 if has_own_names and has_real_classes else 1
-        return keeps_splits, weight * taken
+        return _Merit("{split}" in offer.pattern, files, has_real_classes)
 
 
 def _at_any_depth(paths: list[str]) -> list[str]:
@@ -221,10 +235,12 @@ def _at_any_depth(paths: list[str]) -> list[str]:
 
 
 def _suffixes_to_try(paths: list[str]) -> list[str]:
-    """The commonest suffix, and then any suffix if there are several."""
+    """The commonest suffixes, and then any suffix if there are several."""
     counts = Counter(map(suffix_of, paths))
-    commonest = counts.most_common(1)[0][0]
-    return [commonest] if len(counts) == 1 else [commonest, ".*"]
+    suffixes = [suffix for suffix, _ in counts.most_common(_MOST_OFFERS)]
+    if len(suffixes) > 1:
+        suffixes.append(".*")
+    return suffixes
 
 
 def _as_literal(name: str) -> str:
@@ -233,8 +249,9 @@ def _as_literal(name: str) -> str:
 
 
 def _distinct(offers: list[Offer]) -> list[Offer]:
-    """The first of each group that gives the same shapes from as many files."""
-    first: dict[tuple[frozenset[Place], int], Offer] = {}
+    """The first of each group that gives as many shapes and classes, of the same names."""
+    first: dict[tuple[frozenset[str], int, int, int], Offer] = {}
     for offer in offers:
-        first.setdefault((offer.places, offer.left), offer)
+        names = frozenset(place.name for place in offer.places)
+        first.setdefault((names, len(offer.places), offer.class_count, offer.left), offer)
     return list(first.values())

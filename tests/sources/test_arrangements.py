@@ -7,10 +7,10 @@ import shutil
 
 import numpy as np
 import pytest
-from helpers import lump, off_text, random_cloud, rows_text, write
+from helpers import lump, off_text, random_cloud, rows_text, run, write
 from source_helpers import offered, opened, places, refusal, touch
 
-from modelnet_tool import DataError, UsageError, load_split, pack, sample
+from modelnet_tool import DataError, UsageError, load_split, pack
 from modelnet_tool.errors import JobError
 
 CLOUD = rows_text(random_cloud(12))
@@ -194,7 +194,7 @@ def test_a_pattern_on_our_own_pack_keeps_copies_with_their_original():
 
 def test_our_output_is_passed_over_unless_it_is_all_that_there_is():
     write("set/a/1.off", off_text(*lump(0)))
-    sample("set", "set/clouds", points=8)
+    run("sample", "set", "set/clouds", "--points", 8)
     assert [entry.id for entry in opened().entries] == ["a/1.off"]
     shutil.rmtree("set/a")
     assert [entry.id for entry in opened().entries] == ["clouds/a/train/1.npz"]

@@ -9,6 +9,7 @@ import pytest
 from helpers import write
 from source_helpers import notes_of, offered, opened, places, refusal, touch
 
+from modelnet_tool import pack
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.sources import names
 from modelnet_tool.sources.spreadsheet import read_rows
@@ -39,7 +40,7 @@ def test_shapenet55s_lists_split_a_part_of_shapenetcore(shapenet, folder):
     write_lists(folder, SHAPENET | ABSENT)
     assert places(labels=folder) == SHAPENET
     notes = notes_of(opened(labels=folder))
-    assert "under another class: 1 (both)" in notes and "with no shape: 3" in notes
+    assert "under another class: 1 (02691156/both)" in notes and "with no shape: 3" in notes
     assert "not taken" not in notes
 
 
@@ -112,12 +113,20 @@ def test_further_columns_are_carried_and_numbers_stay_numbers():
         "1,y,2,NaN,12,\n"
     )
     source = opened(labels=write("t.csv", text))
-    assert source.classes == ["a", "b"] and "Mass (g), count, part no, caption" in notes_of(source)
+    assert source.classes == ["a", "b"]
+    assert "count (numbers), part no (text), caption (text)" in notes_of(source)
     x, y = (list(entry.columns.values()) for entry in source.entries)
     assert repr(x) == repr([1.5, 3, "007", 'a box,\n\nwith a "lid"'])
     assert repr(y) == repr([2.0, None, "12", None])
-    entries = opened(labels=write("t.csv", "name;mass\nx;1,5\ny;2\n")).entries
-    assert [entry.columns for entry in entries] == [{"mass": 1.5}, {"mass": 2.0}]
+    entries = opened(labels=write("t.csv", "name;mass;count\nx;1,5;3\ny;2;1.200\n")).entries
+    assert [list(entry.columns.values()) for entry in entries] == [[1.5, "3"], [2.0, "1.200"]]
+
+
+def test_columns_add_to_those_that_a_pack_carries(source):
+    first = write("first.csv", "name,mass\na_0000,1.5\nb_0000,2.5\n")
+    pack(source, "set", labels=first, points=8)
+    entries = opened(labels=write("t.csv", "name,caption\nb_0000,a box\n")).entries
+    assert [entry.columns for entry in entries] == [{"mass": 2.5, "caption": "a box"}]
 
 
 def test_a_stray_quote_does_not_swallow_the_rows_after_it():

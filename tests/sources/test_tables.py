@@ -79,7 +79,8 @@ def test_a_name_that_two_shapes_have_needs_its_folder(plain):
 @pytest.mark.parametrize("name", ["../up", "a/b", ".hidden"])
 def test_a_class_cannot_lead_out_of_its_folder(plain, name):
     write("t.csv", f"name,class\n007,{name}\n")
-    assert "can't be" in run("sample", "set", "deep/out", "--labels", "t.csv", status=1).stderr
+    cause = "slash" if "/" in name else "can't be a file"
+    assert cause in run("sample", "set", "deep/out", "--labels", "t.csv", status=1).stderr
     assert not list(Path().glob("**/*.npz"))
 
 
