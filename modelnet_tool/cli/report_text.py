@@ -15,6 +15,7 @@ Table = Mapping[str, Facts]
 
 _MOST_NAMES = 20
 _DIGITS = 6
+_LARGE = 10_000
 
 
 def report_lines(report: Report) -> Iterator[str]:
@@ -99,7 +100,7 @@ def _text(value: object) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:.{_DIGITS}g}"
+        return _number_text(value)
     if isinstance(value, dict):
         return ", ".join(f"{name} {_text(item)}" for name, item in value.items())
     if isinstance(value, list | tuple):
@@ -107,6 +108,13 @@ def _text(value: object) -> str:
             return some(value, _MOST_NAMES)
         return f"({some([str(number) for number in value], _MOST_NAMES)})"
     return str(value)
+
+
+def _number_text(value: float) -> str:
+    """Six digits. A number as large as a survey's coordinate keeps three decimals."""
+    if _LARGE <= abs(value) < 1e12:
+        return f"{value:.3f}".rstrip("0").rstrip(".")
+    return f"{value:.{_DIGITS}g}"
 
 
 def _box_text(corners: list[list[float]]) -> str:
@@ -125,6 +133,6 @@ def _box_text(corners: list[list[float]]) -> str:
 
 
 def _coordinate_text(value: float, longest_side: float) -> str:
-    is_far = abs(value) > 10 * longest_side or abs(value) >= 10_000
+    is_far = abs(value) > 10 * longest_side or abs(value) >= _LARGE
     # A float64 holds 15 decimal digits for certain. Any more would show its rounding.
     return f"{value:.{15 if is_far else _DIGITS}g}"

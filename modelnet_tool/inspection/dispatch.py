@@ -9,6 +9,7 @@ from modelnet_tool.execution.workers import Progress, Workers, local_workers
 from modelnet_tool.inspection import packs
 from modelnet_tool.inspection.inputs import refuse_input
 from modelnet_tool.inspection.output_file import OutputFile
+from modelnet_tool.inspection.packs.reports import ShardFacts
 from modelnet_tool.inspection.pictures.plotting import picture_format, plot_shape, plot_sheet
 from modelnet_tool.inspection.report import Report, SetFacts
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
@@ -126,7 +127,8 @@ def _inspect_set(
             packs.check_manifest(report, source, manifest, workers)
         return report
     except DataError as error:
-        return Report(reported_kind, path, SetFacts(), problems=[error.at(path)])
+        no_facts = ShardFacts() if kind == "shard" else SetFacts()
+        return Report(reported_kind, path, no_facts, problems=[error.at(path)])
 
 
 def _row_facts(report: Report, row: int, settings: InspectSettings) -> dict[str, object]:

@@ -47,6 +47,7 @@ def refused(*args, status):
     before = Path(args[-1]).read_bytes()
     result = run("inspect", *args, status=status)
     assert Path(args[-1]).read_bytes() == before
+    assert ("part of the input" in result.stderr) == (status == 2)
     return result.stderr
 
 
@@ -123,7 +124,7 @@ def test_a_file_that_appears_during_the_work_is_kept():
 @pytest.mark.parametrize("image", ["chair.png", "fine grain.png", "textures/spare.jpg"])
 def test_a_meshs_images_are_never_replaced(chair, image):
     for source in (chair, "set"):
-        assert "input" in refused(source, "--overwrite", "--plot", f"set/a/{image}", status=2)
+        refused(source, "--overwrite", "--plot", f"set/a/{image}", status=2)
 
 
 def test_an_image_that_a_lone_mesh_does_not_name_may_be_replaced(chair):

@@ -46,6 +46,9 @@ def test_survey_coordinates_are_given_in_full_and_the_radius_is_the_clouds_own()
     text = run("inspect", "s.xyz").stdout
     assert "(637009.845, 5849025.815, 429) to (637014.845, 5849030.815, 434)" in text
     assert report("inspect", "s.xyz")["radius"] == pytest.approx(2.5)
+    write("set/a/s.xyz", Path("s.xyz").read_text())
+    mt.pack("set", "out", points=6)
+    assert "5849028.315" in run("inspect", "out/ply_data_train0.h5").stdout
 
 
 def test_a_cloud_that_we_normalised_has_the_radius_1_about_any_centre():
