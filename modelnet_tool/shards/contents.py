@@ -118,8 +118,10 @@ class Contents(NamedTuple):
             return False
         if row in ((count,), (count, 1), (1, count)):
             return True
-        may_be_one_hot = len(row) == 2 and row[0] == count
-        return is_parts and form.is_numeric and may_be_one_hot
+        if is_parts and form.is_numeric:
+            # Such labels may be one-hot.
+            return len(row) == 2 and row[0] == count
+        return False
 
     def point_rows(self, values: Array) -> Array:
         """Rows of the dataset of points, or one row, as (..., point_count, 3 or more)."""

@@ -18,7 +18,7 @@ from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.settings import InspectSettings
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs import rows_in_order
-from modelnet_tool.sources.packs.folder import Pack, find_pack, find_shards
+from modelnet_tool.sources.packs.folder import Pack, find_pack, find_shards, shards_present
 from modelnet_tool.sources.packs.shard import read_shard
 from modelnet_tool.sources.packs.shard_source import source_of
 from modelnet_tool.sources.source import Source, count_by_class, missing_classes
@@ -54,6 +54,8 @@ class PackFacts(SetFacts):
 
 def is_pack(folder: Path) -> bool:
     """Whether the folder's shapes are in shards."""
+    if not shards_present(folder):
+        return False
     return bool(find_shards(folder, read_manifest(folder)))
 
 

@@ -77,12 +77,15 @@ def find_pack(store: Store, pattern: str | None = None) -> Pack | None:
         return None
 
     path = Path(store.shown)
+    present = shards_present(Path(store.root))
+    if not present and not pattern:
+        return None
     manifest = read_manifest(path)
     shards = _matching(store, pattern) if pattern else find_shards(path, manifest)
     if not shards:
         return None
     pack = _pack_of(store, shards, manifest)
-    pack.not_taken = [name for name in shards_present(Path(store.root)) if name not in shards]
+    pack.not_taken = [name for name in present if name not in shards]
     return pack
 
 

@@ -2,7 +2,6 @@
 
 import os
 from functools import cache
-from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.geometry.normalize import is_normalized
@@ -13,7 +12,7 @@ from modelnet_tool.settings import SAMPLING_OPTIONS, SourceSettings
 from modelnet_tool.shards.opening import open_shard
 from modelnet_tool.sources.entry import Entry, Stored
 from modelnet_tool.sources.packs import earlier_formats
-from modelnet_tool.sources.packs.folder import Pack, find_pack, shards_present
+from modelnet_tool.sources.packs.folder import Pack, find_pack
 from modelnet_tool.sources.packs.grouping import as_shapes
 from modelnet_tool.sources.packs.row_reader import RowReader, plan_rows
 from modelnet_tool.sources.packs.shard import Shard, class_order, read_shard
@@ -27,9 +26,6 @@ _CENTERS = ("centroid", "box", "sphere")
 
 def list_shards(store: Store, settings: SourceSettings) -> Source | None:
     """The source, if it is a shard or a folder of shards."""
-    is_plain_folder = os.path.isdir(store.root) and not settings.pattern
-    if is_plain_folder and not shards_present(Path(store.root)):
-        return None
     pack = find_pack(store, settings.pattern)
     if pack is None:
         return None
