@@ -61,7 +61,7 @@ def _missing_entries(source: Source, root: str, listed: Listed) -> list[Entry]:
         if suffix_of(path) in FORMATS:
             path = path.rpartition(".")[0]
         *folders, name = path.split("/")
-        if UNLABELED in example_of:
+        if UNLABELED in example_of and not folders:
             class_name = UNLABELED
         elif listed.is_dashed:
             class_name, _, name = name.partition("-")
@@ -80,7 +80,9 @@ def _missing_entries(source: Source, root: str, listed: Listed) -> list[Entry]:
             # Its class is unknown, so it is reported where the list names it.
             class_name = min(example_of)
             file = File(root + name)
-        missing[file.path] = Entry.of_file(class_name, listed_name.split, name, file)
+        missing[file.path, listed_name.split] = Entry.of_file(
+            class_name, listed_name.split, name, file
+        )
     source.note_names("Names in the source's lists of no class or shape that it has", passed_over)
     return list(missing.values())
 
