@@ -38,6 +38,8 @@ def no_parts_error(
     else:
         example = Flag("parts", "labels/{name}.txt")
         advice = ". If labels lie in files of their own, name those, as with " + example
+    if isinstance(shape, Cloud) and not source.manifest and entry.files:
+        advice += ". If its columns are misread, name them with " + Flag("columns")
     return DataError(problem + advice, path=source.store.shown or None)
 
 

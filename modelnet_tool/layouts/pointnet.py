@@ -53,7 +53,7 @@ class PointNetLayout(ShardLayout):
     """Shards of shuffled rows, a list of them for each split, and the names of the classes."""
 
     name = "pointnet"
-    stores: tuple[str, ...] = ("normals", "face_ids", "colors", FIELDS)
+    stores: tuple[str, ...] = ("normals", "face_ids", "colors", "point_ids", FIELDS)
     must_agree: tuple[str, ...] = stores
     loader_names = LoaderNames(
         rivals=r"ply_data_(train|test|val)([0-9]+\.h5|_[0-9]+_id2file\.json)",

@@ -78,6 +78,7 @@ def columns_of(settings: SourceSettings) -> tuple[str, ...] | None:
 def as_stored(shape: Mesh | Cloud, stored: Stored) -> Mesh | Cloud:
     """The shape with its recorded history, and with the way back to its first source."""
     shape = shape.updated(history=stored.history)
-    if stored.center is None:
+    was_never_moved = stored.scale == 1 and not any(stored.center or ())
+    if stored.center is None or was_never_moved:
         return shape
     return shape.updated(center=np.array(stored.center, np.float64), scale=stored.scale)

@@ -6,6 +6,7 @@ from pathlib import Path
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.messages import Flag, counted
+from modelnet_tool.model.history import History
 from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry, Stored, suffix_of
 from modelnet_tool.sources.file_reader import FileReader
@@ -17,6 +18,7 @@ from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, matcher
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
 from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest
+from modelnet_tool.storage.record import Record
 
 # Format version 1 recorded no pattern, and had one layout of files besides trees.
 _FIRST_TEXT_PATTERN = "{class}/{name}.txt"
@@ -119,7 +121,7 @@ def _rows_of_table(
         (row,) = table.rows_of(record.file)
         axes, center, scale = row.placement
         stored = Stored(
-            history=record.facts.history._replace(turned=axes),
+            history=_history_of(manifest, record)._replace(turned=axes),
             center=center,
             scale=scale,
             sha256=record.sha256,
@@ -129,6 +131,14 @@ def _rows_of_table(
         entry = Entry.of_file(row.class_name, row.split, row.name, file)
         rows.append(entry._replace(stored=stored, copy=row.copy, columns=row.columns))
     return rows
+
+
+def _history_of(manifest: Manifest, record: Record) -> History:
+    """A tree's clouds keep their steps. Those of a pack are sampled and centred anew."""
+    history = record.facts.history
+    if manifest.is_pack:
+        return History(axes=history.axes, scale=history.scale)
+    return history
 
 
 def _rows_of_earlier_pack(
