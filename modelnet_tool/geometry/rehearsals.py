@@ -19,7 +19,7 @@ from modelnet_tool.model.mesh import Mesh
 
 
 def sampling_rehearsals(*, outward: bool, visible: bool, fps: bool) -> list[Callable[[], object]]:
-    """Those for a job that samples meshes, with the slowest to compile first.
+    """Those for a job that samples meshes, with the slowest of all first.
 
     outward, visible, fps: whether it turns normals outward, keeps only the visible surface, and
     picks the farthest points.
@@ -29,9 +29,9 @@ def sampling_rehearsals(*, outward: bool, visible: bool, fps: bool) -> list[Call
         rehearsals.append(_screen)
     elif outward:
         rehearsals.append(_vote)
+    rehearsals.append(_draw)
     if fps:
         rehearsals.append(_pick_farthest)
-    rehearsals.append(_draw)
     if outward or visible:
         rehearsals.append(_arrange_scene)
     return rehearsals

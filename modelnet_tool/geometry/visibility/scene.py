@@ -54,17 +54,22 @@ class Scene:
         votes = Votes(*self._ask(_which_side_is_open, points, normals, triangle_ids))
         open_in_front = votes.lead > 0
         open_behind = votes.lead < 0
+        is_hidden = ~votes.seen
         kept = np.count_nonzero(open_in_front)
         flipped = np.count_nonzero(open_behind)
         if max(kept, flipped) < _CONSISTENT * (kept + flipped):
             # Outside a closed solid, a line of sight crosses its surface an even number of times.
-            flip = np.where(votes.seen, open_behind, votes.parity < 0)
+            flip = open_behind | (is_hidden & (votes.parity < 0))
         else:
             is_inside_out = flipped > kept
-            flip = np.where(votes.seen, open_behind, is_inside_out)
+            if is_inside_out:
+                flip = open_behind | is_hidden
+                (odd,) = open_in_front.nonzero()
+            else:
+                flip = open_behind
+                (odd,) = open_behind.nonzero()
             # A point at the very edge of its face can see through the next face. One that would
             # overrule a sound winding must do so from further in, too.
-            (odd,) = (open_in_front if is_inside_out else open_behind).nonzero()
             if len(odd):
                 lead = self._lead_further_in(points[odd], normals[odd], triangle_ids[odd])
                 is_unconfirmed = lead * votes.lead[odd] <= 0
