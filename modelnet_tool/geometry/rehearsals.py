@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from modelnet_tool.geometry.back_to_back import on_facing_side
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.geometry.visibility import Scene
@@ -18,11 +19,13 @@ from modelnet_tool.geometry.visibility.votes import count_votes
 from modelnet_tool.model.mesh import Mesh
 
 
-def sampling_rehearsals(*, outward: bool, visible: bool, fps: bool) -> list[Callable[[], object]]:
+def sampling_rehearsals(
+    *, outward: bool, visible: bool, fps: bool, colors: bool
+) -> list[Callable[[], object]]:
     """Those for a job that samples meshes, with the slowest of all first.
 
-    outward, visible, fps: whether it turns normals outward, keeps only the visible surface, and
-    picks the farthest points.
+    outward, visible, fps, colors: whether it turns normals outward, keeps only the visible
+    surface, picks the farthest points, and colours them.
     """
     rehearsals: list[Callable[[], object]] = []
     if visible:
@@ -34,6 +37,8 @@ def sampling_rehearsals(*, outward: bool, visible: bool, fps: bool) -> list[Call
         rehearsals.append(_pick_farthest)
     if outward or visible:
         rehearsals.append(_arrange_scene)
+    if colors:
+        rehearsals.append(_find_facing_side)
     return rehearsals
 
 
@@ -55,6 +60,13 @@ def _draw() -> None:
 
 def _arrange_scene() -> None:
     Scene(_triangle())
+
+
+def _find_facing_side() -> None:
+    sheet = Mesh(np.eye(3), [[0, 1, 2], [2, 1, 0]])
+    surface = Surface(sheet)
+    samples = surface.draw(1, key=0)
+    on_facing_side(sheet, samples, -surface.normals(samples.triangle_ids))
 
 
 def _unseen_point() -> Sightlines:

@@ -93,9 +93,12 @@ def kernel_calls(run, monkeypatch):
 def test_rehearsals_compile_most_of_what_sampling_needs_and_nothing_else(surface, monkeypatch):
     vertices, faces = lump(0)
     hidden = (vertices + vertices.mean(axis=0)) / 2
-    mesh = Mesh(np.vstack([vertices, hidden]), np.vstack([faces, faces + len(vertices)]))
-    rehearsals = sampling_rehearsals(outward=True, visible=surface == "visible", fps=True)
+    faces = np.vstack([faces, faces[:, ::-1], faces + len(vertices)])
+    mesh = Mesh(np.vstack([vertices, hidden]), faces, colors=np.full(faces.shape, 200))
+    rehearsals = sampling_rehearsals(
+        outward=True, visible=surface == "visible", fps=True, colors=True
+    )
     rehearsed = kernel_calls(lambda: [rehearsal() for rehearsal in rehearsals], monkeypatch)
-    needed = kernel_calls(lambda: sample_mesh(mesh, 64, surface=surface), monkeypatch)
+    needed = kernel_calls(lambda: sample_mesh(mesh, 64, surface=surface, colors=True), monkeypatch)
     assert rehearsed <= needed
     assert len(rehearsed) > 0.75 * len(needed)
