@@ -9,6 +9,7 @@ from modelnet_tool.execution.workers import Progress, Workers, local_workers
 from modelnet_tool.inspection import packs
 from modelnet_tool.inspection.inputs import refuse_input
 from modelnet_tool.inspection.output_file import OutputFile
+from modelnet_tool.inspection.packs.reports import ShardFacts
 from modelnet_tool.inspection.pictures.plotting import picture_format, plot_shape, plot_sheet
 from modelnet_tool.inspection.report import Report, SetFacts
 from modelnet_tool.inspection.shape import inspect_shape, shape_facts
@@ -115,20 +116,19 @@ def _inspect_set(
             return inspect_source(open_source(source, settings), path, settings, workers, progress)
         if kind == "shard":
             reported_kind = "shard"
-            report = packs.inspect_shard(source, workers, progress)
-            return report
+            return packs.inspect_shard(source, workers, progress)
         manifest = read_manifest(source)
         if source.is_dir() and _is_taken_whole(settings) and packs.is_pack(source):
             reported_kind = "pack"
-            report = packs.inspect_pack(source, settings, workers, progress)
-            return report
+            return packs.inspect_pack(source, settings, workers, progress)
         report = inspect_source(open_source(source, settings), path, settings, workers, progress)
         if manifest:
             report.kind = "pack" if manifest.is_pack else "source"
             packs.check_manifest(report, source, manifest, workers)
         return report
     except DataError as error:
-        return Report(reported_kind, path, SetFacts(), problems=[error.at(path)])
+        no_facts = ShardFacts() if kind == "shard" else SetFacts()
+        return Report(reported_kind, path, no_facts, problems=[error.at(path)])
 
 
 def _row_facts(report: Report, row: int, settings: InspectSettings) -> dict[str, object]:

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 from helpers import lump, make_source, names_in, off_text, report, run, write
+from source_helpers import opened
 
 from modelnet_tool import DataError, pack
-from modelnet_tool.settings import Settings
-from modelnet_tool.sources.selection import open_source
 
 TABLE = "name,class,split\n007,bolt,train\nb c,nut,test\nd.1,nut,train\n"
 RIGHT = {("bolt", "train", "007"), ("nut", "test", "b c"), ("nut", "train", "d.1")}
@@ -31,7 +30,7 @@ def plain():
 
 
 def listed(**options):
-    return {entry[:3] for entry in open_source("set", Settings.of("pack", **options)).entries}
+    return {entry[:3] for entry in opened(**options).entries}
 
 
 @pytest.mark.parametrize("text", SPELLINGS)
@@ -80,7 +79,8 @@ def test_a_name_that_two_shapes_have_needs_its_folder(plain):
 @pytest.mark.parametrize("name", ["../up", "a/b", ".hidden"])
 def test_a_class_cannot_lead_out_of_its_folder(plain, name):
     write("t.csv", f"name,class\n007,{name}\n")
-    assert "can't be" in run("sample", "set", "deep/out", "--labels", "t.csv", status=1).stderr
+    cause = "slash" if "/" in name else "can't be a file"
+    assert cause in run("sample", "set", "deep/out", "--labels", "t.csv", status=1).stderr
     assert not list(Path().glob("**/*.npz"))
 
 
