@@ -15,7 +15,7 @@ define pack
 endef
 
 .PHONY: help demo test test-lowest lint bench modelnet40 modelnet10 pointnet-1024 modelnet40-text \
-	point-bert shapenet-part shapenet55 objaverse
+	point-bert shapenet-part shapenet55 objaverse pcn
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1	/p' Makefile | expand -t 18
@@ -63,6 +63,9 @@ point-bert: $(VENV)/with-plot ## That text set, with the cache of Point-BERT and
 
 shapenet55: $(VENV)/with-plot ## ShapeNetCore, as the .npy files of ShapeNet55
 	$(call pack,shapenet55,ShapeNet55)
+
+pcn: $(VENV)/with-plot ## Meshes, as complete clouds and partial scans for shape completion
+	$(call pack,pcn,PCN)
 
 objaverse: $(VENV)/with-all ## Textured models, as 8192 coloured points each
 	$(call pack,objaverse,objaverse_8192)

@@ -33,6 +33,7 @@ __all__ = [
     "read_mesh",
     "rotate",
     "sample_mesh",
+    "scan_mesh",
     "write_cloud",
 ]
 

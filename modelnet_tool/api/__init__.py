@@ -2,6 +2,7 @@
 
 from modelnet_tool.api.arrays import farthest_point_sample, jitter, normalize_cloud, rotate
 from modelnet_tool.api.data_sets import inspect, load_split, pack
+from modelnet_tool.api.scans import scan_mesh
 from modelnet_tool.api.shapes import read_cloud, read_mesh, sample_mesh, write_cloud
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
@@ -21,5 +22,6 @@ __all__ = [
     "read_mesh",
     "rotate",
     "sample_mesh",
+    "scan_mesh",
     "write_cloud",
 ]

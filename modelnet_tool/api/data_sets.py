@@ -62,6 +62,7 @@ def load_split(folder: PathLike, split: str = "train", names: bool = False) -> d
     Gives `data` (n, points, 3), `label` (n, 1), `center` (n, 3) and `scale` (n,), and those of
     `normal`, `faceId`, `pid`, `color` and the further fields that it has. `names=True` adds `name`,
     `class_name` and the further columns of the table of labels, (n,) each.
+    A `pcn` set also gives `scans`: for each shape, a list of its partial scans as (m, 3) arrays.
     """
     from modelnet_tool.layouts import loading
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.messages import Flag, Text
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.sources.entry import Entry
@@ -16,12 +17,14 @@ class Item:
     """One shape of a source or pack, to be loaded if it is looked at.
 
     suffix: that of the file it came from, by which --axes may choose its turn.
+    load_scans: in a completion set, gives the (n, 3) points of each of its partial scans.
     """
 
     class_name: str
     name: str
     load: Callable[[], Mesh | Cloud]
     suffix: str = ""
+    load_scans: Callable[[], list[Array]] | None = None
 
 
 @dataclass

@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import tempfile
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -18,6 +19,7 @@ from modelnet_tool.geometry.frame import bounds, in_space
 from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.parts import PartList, listed_parts, no_parts, part_id_names
 from modelnet_tool.inspection.report import Item, Report, SetFacts
+from modelnet_tool.inspection.scans import check_scans
 from modelnet_tool.inspection.shape import as_seen, refuse_cloud_options
 from modelnet_tool.inspection.twins import find_twins, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
@@ -34,6 +36,7 @@ from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.recipe.turn import upright_turn
 from modelnet_tool.settings import InspectSettings
 from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.packs.scans import has_scans, read_scans
 from modelnet_tool.sources.reader import Opened, Reader
 from modelnet_tool.sources.source import Source, count_by_class, missing_classes
 from modelnet_tool.storage.record import Facts
@@ -96,7 +99,7 @@ def inspect_source(
     report = Report("source", path, facts, problems=list(source.unlisted.values()))
     report.entries = source.entries
     report.part_names = part_id_names(source.part_names)
-    report.offer([entry.class_name for entry in entries], partial(_item, source.reader, entries))
+    report.offer([entry.class_name for entry in entries], partial(_item, source, entries))
 
     # By their positions in `entries`, the shapes that can be read.
     good: dict[int, _Measures] = {}
@@ -129,15 +132,20 @@ def inspect_source(
             require_few_colors(len(set().union(*facts.parts.values())))
         for text in sideways_notes(good_entries, np.array([each.extents for each in measures])):
             report.note(text)
+    if has_scans(source) and (scan_sizes := check_scans(report, source, workers)):
+        facts.sizes["scan points"] = _quantiles(scan_sizes)
     shape_notes = sentences(merged(each.notes for each in measures))
     for text in (*shape_notes, *source.all_notes(), *missing_classes(counts)):
         report.note(text)
     return report
 
 
-def _item(reader: Reader, entries: list[Entry], row: int) -> Item:
+def _item(source: Source, entries: list[Entry], row: int) -> Item:
     entry = entries[row]
-    return Item(entry.class_name, entry.name, partial(reader.read, entry), entry.suffix)
+    item = Item(entry.class_name, entry.name, partial(source.reader.read, entry), entry.suffix)
+    if has_scans(source):
+        item.load_scans = partial(read_scans, source.store, entry)
+    return item
 
 
 def _default_parts(reader: Reader, entries: list[Entry]) -> str:
@@ -275,7 +283,7 @@ def _sizes(entries: list[Entry], measures: list[_Measures]) -> dict[str, dict[st
     return {name: _quantiles(numbers) for name, numbers in values.items() if numbers}
 
 
-def _quantiles(numbers: list[float]) -> dict[str, float]:
+def _quantiles(numbers: Sequence[float]) -> dict[str, float]:
     marks = np.quantile(numbers, list(_QUANTILES.values()), method="nearest")
     return dict(zip(_QUANTILES, marks.tolist(), strict=True))
 

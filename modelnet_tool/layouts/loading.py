@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from modelnet_tool.shards.reading import read_whole
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs import rows_in_order
 from modelnet_tool.sources.packs.folder import Pack, find_pack
+from modelnet_tool.sources.packs.scans import has_scans, read_scans
 from modelnet_tool.sources.packs.shard import Shard, add_names, class_order, read_own_datasets
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.source import Source
@@ -26,20 +27,24 @@ from modelnet_tool.storage.table import Columns
 
 Arrays = dict[str, Array]
 
-_OUR_ARRAYS = {"data", "label", "center", "scale", "name", "class_name"}
+_OUR_ARRAYS = {"data", "label", "center", "scale", "name", "class_name", "scans"}
 _OUR_ARRAYS |= {attribute.dataset for attribute in ATTRIBUTES}
 
 
 class _Split(NamedTuple):
-    """A split's arrays, and the name, class and further columns of each of their rows."""
+    """A split's arrays, and the name, class and further columns of each of their rows.
+
+    scans: in a completion set, each row's partial scans as (n, 3) float32.
+    """
 
     arrays: Arrays
     names: list[str]
     classes: list[str]
     columns: list[Columns]
+    scans: list[list[Array]] | None = None
 
 
-def load_split(folder: Path, split: str, names: bool) -> Arrays:
+def load_split(folder: Path, split: str, names: bool) -> dict[str, Any]:
     """The arrays of one split, in stored order. `names` adds `name`, `class_name` and columns."""
     pack = find_pack(Store.at(folder))
     if pack:
@@ -51,6 +56,8 @@ def load_split(folder: Path, split: str, names: bool) -> Arrays:
         arrays["name"] = np.array(loaded.names)
         arrays["class_name"] = np.array(loaded.classes)
         _add_columns(arrays, loaded.columns)
+    if loaded.scans is not None:
+        return {**arrays, "scans": loaded.scans}
     return arrays
 
 
@@ -99,7 +106,14 @@ def _load_files(source: Source, split: str) -> _Split:
         list(threads.map(fill, range(len(rows))))
     classes = [row.class_name for row in rows]
     arrays["label"] = _label_array(source.classes, classes)
-    return _Split(arrays, [row.name for row in rows], classes, [row.columns for row in rows])
+    loaded = _Split(arrays, [row.name for row in rows], classes, [row.columns for row in rows])
+    if has_scans(source):
+        return loaded._replace(scans=[_scans_of_shape(source, row) for row in rows])
+    return loaded
+
+
+def _scans_of_shape(source: Source, entry: Entry) -> list[Array]:
+    return [points.astype(np.float32) for points in read_scans(source.store, entry)]
 
 
 def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
@@ -70,6 +70,9 @@ class PcnLayout(FileLayout):
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:
         settings = steps.settings
+        if "scale" not in steps.fixed and settings.scale == "radius":
+            # A source that was never normalised hands down this scale, over the layout's default.
+            steps = replace(steps, settings=replace(settings, scale="diagonal"))
         scan = Scan(views=settings.views, level=settings.camera == "level", seed=settings.seed)
         return [RequireMesh(), *super().recipe(steps), scan]
 

@@ -49,6 +49,13 @@ LAYOUTS = {
         takes=("colors",),
         defaults={"points": 8192},
     ),
+    "pcn": LayoutInfo(
+        home="modelnet_tool.layouts.pcn:PcnLayout",
+        help="Completion: whole clouds and partial scans, for PoinTr and SnowflakeNet.",
+        takes=("views", "camera"),
+        refuses=("augment",),
+        defaults={"points": 16_384, "method": "area", "center": "box", "scale": "diagonal"},
+    ),
 }
 
 # The commands other than `pack` each have one layout.

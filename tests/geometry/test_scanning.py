@@ -24,7 +24,7 @@ def pixel_rays(eye, target):
 
 
 def cast(corners, eye):
-    """Each pixel's first hit and its triangle, by solving for the ray in each triangle's corners."""
+    """Each pixel's first hit and its triangle, by writing its ray in each triangle's corners."""
     points = corners.reshape(-1, 3)
     rays = pixel_rays(eye, (points.min(axis=0) + points.max(axis=0)) / 2)
     depths, ids = np.full(len(rays), np.inf), np.full(len(rays), -1)
@@ -123,16 +123,16 @@ def test_each_cube_keeps_the_hit_nearest_its_centre(radius, side):
     cubes = np.unique(np.floor(hits), axis=0, return_inverse=True)[1].ravel()
     distances = np.linalg.norm(hits % 1 - 0.5, axis=1)
     least = np.full(cubes.max() + 1, np.inf)
-    np.minimum.at(least, cubes, distances)
+    # A hit on a cube's very wall may count for the cube on its other side.
+    is_inside = (np.abs(hits - hits.round()) > 1e-3).all(axis=1)
+    np.minimum.at(least, cubes[is_inside], distances[is_inside])
 
     kept = thinned_pixels(rasterizer.image, camera, 0.01, 7)
     rows = pixels.searchsorted(kept)
     assert len(set(kept)) == len(kept) <= 2048
-    # A hit on a cube's very wall may count for the cube on its other side.
     assert len(set(cubes[rows])) == pytest.approx(len(least), abs=2)
     assert len(kept) == pytest.approx(len(least), abs=2)
-    is_on_wall = (np.abs(hits[rows] - hits[rows].round()) < 1e-3).any(axis=1)
-    assert (distances[rows] - least[cubes[rows]])[~is_on_wall].max() < 1e-3
+    assert (distances[rows] - least[cubes[rows]])[is_inside[rows]].max() < 1e-3
     assert abs(np.corrcoef(kept, np.arange(len(kept)))[0, 1]) < 0.15
     assert abs(np.corrcoef(kept[1:], kept[:-1])[0, 1]) < 0.15
 

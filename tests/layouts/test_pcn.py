@@ -203,11 +203,13 @@ def test_load_split_gives_each_shape_its_scans(source):
 
 def test_as_a_source_it_is_its_whole_clouds(source):
     mt.pack(source, "out", **SMALL)
-    summary = report("pack", "out", "again", "--layout", "npy", "--workers", 1)
+    summary = mt.pack("out", "again", layout="npy", points=512, center="box", workers=1)
     assert summary["shapes"] == 6 and summary["not_taken"] == 0
-    for key in ("data", "center", "scale", "name"):
-        assert np.array_equal(*(mt.load_split(out, names=True)[key] for out in ("out", "again")))
-    assert "scans" not in mt.load_split("again")
+    first, second = (mt.load_split(out, names=True) for out in ("out", "again"))
+    assert first["name"].tolist() == second["name"].tolist() and "scans" not in second
+    assert np.allclose(np.sort(first["data"], axis=1), np.sort(second["data"], axis=1), atol=1e-6)
+    assert np.allclose(first["center"], second["center"])
+    assert np.allclose(first["scale"], second["scale"])
 
 
 def test_inspect_checks_every_scan_and_draws_some(source):

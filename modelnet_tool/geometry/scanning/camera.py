@@ -20,7 +20,7 @@ MIDDLE_ROW = (HEIGHT - 1) / 2
 
 
 class Camera(NamedTuple):
-    """Its position, and three axes of one length: along the image's rows, down its columns, and ahead."""
+    """Its position, and three axes of one length: to the right in its image, down, and ahead."""
 
     eye: Vector
     right: Vector

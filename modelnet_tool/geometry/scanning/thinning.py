@@ -72,7 +72,9 @@ def thinned_pixels(image: Array, camera: Camera, side: float, key: int) -> Array
 
 
 @helper
-def _along_axis(depths: Any, columns: Any, start: float, step: float, eye: float) -> tuple[Any, Any]:
+def _along_axis(
+    depths: Any, columns: Any, start: float, step: float, eye: float
+) -> tuple[Any, Any]:
     """For 16 hits and one axis: the cube's number modulo 1,024, and the square of the distance
     from its centre. The ray of a column is `start + column * step`."""
     position = (columns * step + start) * depths + (eye + _GRID_SHIFT - 0.5)

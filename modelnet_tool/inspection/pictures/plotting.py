@@ -14,6 +14,7 @@ from modelnet_tool.inspection.pictures.dots import Subject, dots_of
 from modelnet_tool.inspection.pictures.figures import View
 from modelnet_tool.inspection.pictures.legend import Legend
 from modelnet_tool.inspection.pictures.page import Tile, page
+from modelnet_tool.inspection.pictures.scans import plot_scans
 from modelnet_tool.inspection.report import Item, Report, SetFacts
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.cloud import Cloud
@@ -57,6 +58,8 @@ def plot_shape(report: Report, row: int, file_format: str, settings: InspectSett
     """The picture of one of the report's shapes."""
     item = report.item(row)
     subject = _subject(item, settings)
+    if item.load_scans:
+        return plot_scans([(item, subject)], item.name, file_format)
     legend = Legend(report.part_names)
     if file_format == "html":
         tile = Tile(item.class_name, item.name, dots_of(subject, 250_000, legend))
@@ -85,6 +88,8 @@ def plot_sheet(report: Report, file_format: str, settings: InspectSettings) -> b
     chosen = []
     for rows in rows_by_class[:_MOST_CLASSES]:
         chosen += _first_usable(report, rows, per_class, settings)
+    if chosen and chosen[0].item.load_scans:
+        return plot_scans(chosen, Path(report.path).name, file_format)
 
     legend = Legend(report.part_names)
     if file_format == "html":

@@ -6,7 +6,8 @@
     shard.read_shard         what one shard says of each of its rows
     shard_source.source_of   those rows as the entries of a source
 
-Our folders with a file for each shape are listed by `our_files`.
+Our folders with a file for each shape are listed by `our_files`, and `scans` reads the partial
+scans of a completion set.
 """
 
 from modelnet_tool.sources.packs.grouping import rows_in_order
