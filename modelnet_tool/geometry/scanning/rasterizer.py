@@ -112,13 +112,14 @@ def _project(
         x = dot(offset, right) * FOCAL_LENGTH + z * MIDDLE_COLUMN
         y = dot(offset, down) * FOCAL_LENGTH + z * MIDDLE_ROW
         seen[i, 0], seen[i, 1], seen[i, 2] = x, y, z
+        # A triangle with a vertex behind the eye may cover any pixel.
+        columns = (0, WIDTH - 1)
+        rows = (0, HEIGHT - 1)
         if z > 0:
-            bounds[i, _LEFT], bounds[i, _RIGHT] = _next_and_last(x * (1 / z), WIDTH)
-            bounds[i, _TOP], bounds[i, _BOTTOM] = _next_and_last(y * (1 / z), HEIGHT)
-        else:
-            # A triangle with a vertex behind the eye may cover any pixel.
-            bounds[i, _LEFT], bounds[i, _RIGHT] = 0, WIDTH - 1
-            bounds[i, _TOP], bounds[i, _BOTTOM] = 0, HEIGHT - 1
+            columns = _next_and_last(x * (1 / z), WIDTH)
+            rows = _next_and_last(y * (1 / z), HEIGHT)
+        bounds[i, _LEFT], bounds[i, _RIGHT] = columns
+        bounds[i, _TOP], bounds[i, _BOTTOM] = rows
 
 
 @helper
@@ -246,7 +247,8 @@ def _fill_spans(
 def _fill_pixel(
     image: Array, triangle_ids: Array, pixel: Any, inverse_depth: float, triangle: int
 ) -> None:
-    drawn, before = np.float32(inverse_depth), image[pixel]
+    drawn = np.float32(inverse_depth)
+    before = image[pixel]
     image[pixel] = _greater(drawn, before)
     if len(triangle_ids) and drawn > before:
         triangle_ids[pixel] = triangle

@@ -40,8 +40,6 @@ _DISTANCE_BITS = 16
 _CUBE_SHIFT = _PIXEL_BITS + _DISTANCE_BITS
 _TABLE_BITS = 13
 _TABLE_SIZE = 1 << _TABLE_BITS
-# Where the numbers of 16 hits are put down, to be taken up one by one.
-_CUBES, _DISTANCES, _SLOTS = 0, 16, 32
 _ONE = np.uint64(1)
 _EMPTY = np.iinfo(np.int64).max
 _HASH_FACTOR = 0x9E3779B1
@@ -58,11 +56,11 @@ def thinned_pixels(image: Array, camera: Camera, side: float, key: int) -> Array
     The cubes have a corner at the origin. Their `side` is doubled while over MOST_POINTS stay.
     """
     table = np.empty(_TABLE_SIZE, np.int64)
-    slots = np.empty(MOST_POINTS + 17, np.int64)
-    lanes = np.empty(48, np.int32)
+    slots = np.empty(MOST_POINTS + WIDTH + 1, np.int64)
+    cubes, distances = np.empty((2, WIDTH + 1), np.int32)
     while True:
         table.fill(_EMPTY)
-        count = _enter_hits(image, *camera, side, COUNTING, lanes, table, slots)
+        count = _enter_hits(image, *camera, side, COUNTING, cubes, distances, table, slots)
         if count <= MOST_POINTS:
             break
         side *= 2
@@ -72,15 +70,38 @@ def thinned_pixels(image: Array, camera: Camera, side: float, key: int) -> Array
 
 
 @helper
-def _along_axis(
-    depths: Any, columns: Any, start: float, step: float, eye: float
-) -> tuple[Any, Any]:
-    """For 16 hits and one axis: the cube's number modulo 1,024, and the square of the distance
-    from its centre. The ray of a column is `start + column * step`."""
-    position = (columns * step + start) * depths + (eye + _GRID_SHIFT - 0.5)
+def _blocks_with_hits(image: Array, row: int) -> tuple[int, int]:
+    """The range of a row's blocks of 16 pixels, less those at its ends that have no hit."""
+    first = WIDTH // 16
+    end = 0
+    for block in range(WIDTH // 16):
+        if load16(image, row * WIDTH + 16 * block) > 0:
+            first = block if block < first else first
+            end = block + 1
+    return first, end
+
+
+@helper
+def _along_axis(eye: float, rays: Any, depths: Any) -> tuple[Any, Any]:
+    """For 16 hits, in sides: the cube modulo 1,024, and the squared distance from its centre."""
+    position = rays * depths + (eye + _GRID_SHIFT - 0.5)
     rounded = position + _ROUNDER
     offset = position - (rounded - _ROUNDER)
     return as_bits(rounded) & 1023, offset * offset
+
+
+@helper
+def _enter(table: Array, cube: int, distance: int, pixel: int) -> tuple[int, bool]:
+    """Enter one hit. Gives its cube's slot, and whether that cube is new."""
+    entry = cube << _CUBE_SHIFT | distance << _PIXEL_BITS | pixel
+    slot = (cube * _HASH_FACTOR >> (32 - _TABLE_BITS)) % _TABLE_SIZE
+    held = table[unsigned(slot)]
+    # One test for both, since the CPU can't foresee whether a cube is new.
+    while (held >> _CUBE_SHIFT != cube) + (held != _EMPTY) == 2:
+        slot = (slot + 1) % _TABLE_SIZE
+        held = table[unsigned(slot)]
+    table[unsigned(slot)] = entry if entry < held else held
+    return slot, held == _EMPTY
 
 
 @kernel
@@ -92,54 +113,48 @@ def _enter_hits(
     ahead: Vector,
     side: float,
     counting: Array,
-    lanes: Array,
+    cubes: Array,
+    distances: Array,
     table: Array,
     slots: Array,
 ) -> int:
-    """Fill the table, and list its used slots. Gives their count, and stops once it is too high."""
+    """Fill the table, and list its used slots. Gives their count, and stops once it is too high.
+
+    cubes, distances: room for those of one row's hits.
+    """
     count = 0
     for turn in range(HEIGHT):
         # Every third row comes first, so that it soon shows if there are too many cubes.
         row = 3 * turn % HEIGHT + 3 * turn // HEIGHT
         v = (row - MIDDLE_ROW) / FOCAL_LENGTH
-        for block in range(WIDTH // 16):
-            at = row * WIDTH + 16 * block
-            inverse_depths = load16(image, at)
-            hits = inverse_depths > 0
-            if not hits:
-                continue
-            depths = spread16(np.float32(1 / side)) / inverse_depths
+        first, end = _blocks_with_hits(image, row)
+        for block in range(first, end):
+            depths = spread16(np.float32(1 / side)) / load16(image, row * WIDTH + 16 * block)
             u = (load16(counting, 16 * block) - MIDDLE_COLUMN) * (1 / FOCAL_LENGTH)
-            x, xx = _along_axis(depths, u, ahead[0] + v * down[0], right[0], eye[0] / side)
-            y, yy = _along_axis(depths, u, ahead[1] + v * down[1], right[1], eye[1] / side)
-            z, zz = _along_axis(depths, u, ahead[2] + v * down[2], right[2], eye[2] / side)
-            cubes = x << 20 | y << 10 | z
-            distances = as_int32(minimum(xx + yy + zz, 0.99) * (1 << _DISTANCE_BITS))
-            store(lanes, _CUBES, cubes)
-            store(lanes, _DISTANCES, distances)
-            store(lanes, _SLOTS, (cubes * _HASH_FACTOR) >> (32 - _TABLE_BITS))
+            x, xx = _along_axis(eye[0] / side, u * right[0] + (ahead[0] + v * down[0]), depths)
+            y, yy = _along_axis(eye[1] / side, u * right[1] + (ahead[1] + v * down[1]), depths)
+            z, zz = _along_axis(eye[2] / side, u * right[2] + (ahead[2] + v * down[2]), depths)
+            # Only for a pixel with no hit, or a very far one, is this sum over 0.75.
+            squares = minimum(xx + yy + zz, 0.75)
+            store(cubes, 16 * block, x << 20 | y << 10 | z)
+            store(distances, 16 * block, as_int32(squares * (1 << _DISTANCE_BITS)))
 
+        for start in range(16 * first, 16 * end, 16):
+            hits = load16(image, row * WIDTH + start) > 0
             # Of two neighbours in one cube, the farther need not be entered. Few hits are left.
-            pairs = hits & (hits >> _ONE) & (cubes == load16(lanes, _CUBES + 1))
-            next_is_nearer = distances > load16(lanes, _DISTANCES + 1)
+            pairs = hits & (hits >> _ONE) & (load16(cubes, start) == load16(cubes, start + 1))
+            next_is_nearer = load16(distances, start) > load16(distances, start + 1)
             hits &= ~(pairs & next_is_nearer | (pairs & ~next_is_nearer) << _ONE)
             while hits:
-                lane = lowest_bit(hits)
+                column = start + lowest_bit(hits)
                 hits = without_lowest(hits)
-                cube = signed(lanes[unsigned(_CUBES + lane)])
-                distance = lanes[unsigned(_DISTANCES + lane)]
-                entry = cube << _CUBE_SHIFT | distance << _PIXEL_BITS | (at + lane)
-                slot = signed(lanes[unsigned(_SLOTS + lane)])
-                held = table[unsigned(slot)]
-                # One test for both, since the CPU can't foresee whether a cube is new.
-                while (held >> _CUBE_SHIFT != cube) + (held != _EMPTY) == 2:
-                    slot = (slot + 1) & (_TABLE_SIZE - 1)
-                    held = table[unsigned(slot)]
-                table[unsigned(slot)] = entry if entry < held else held
+                cube = signed(cubes[unsigned(column)])
+                distance = signed(distances[unsigned(column)])
+                slot, is_new = _enter(table, cube, distance, row * WIDTH + column)
                 slots[unsigned(count)] = slot
-                count += held == _EMPTY
-            if count > MOST_POINTS:
-                return count
+                count += is_new
+        if count > MOST_POINTS:
+            break
     return count
 
 
