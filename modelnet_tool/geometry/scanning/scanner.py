@@ -111,11 +111,11 @@ def _without_repeats(mesh: Mesh) -> tuple[Array, Array, Array]:
     new_ids = is_new.cumsum(dtype=np.int32) - 1
     triangles = new_ids.take(firsts).take(mesh.triangles)
 
-    a, b, c = triangles.T
-    sorted_corners = np.empty((len(triangles), 3), np.int64)
-    sorted_corners[:, 0] = np.minimum(np.minimum(a, b), c)
-    sorted_corners[:, 2] = np.maximum(np.maximum(a, b), c)
-    # The exclusive or of all three corners and two of them is the third.
-    sorted_corners[:, 1] = a ^ b ^ c ^ sorted_corners[:, 0] ^ sorted_corners[:, 2]
-    ids = np.flatnonzero(is_first(sorted_corners))
+    a, b, c = triangles.T.astype(np.int64, order="C")
+    least = np.minimum(np.minimum(a, b), c)
+    greatest = np.maximum(np.maximum(a, b), c)
+    # The sorted corners are a key's digits. Beyond two million vertices it wraps, and is a hash.
+    base = len(firsts) | 1
+    keys = (least * base + (a + b + c - least - greatest)) * base + greatest
+    ids = np.flatnonzero(is_first(keys[:, None]))
     return mesh.vertices.compress(is_new, axis=0), triangles.take(ids, axis=0), ids

@@ -25,6 +25,7 @@ from modelnet_tool.kernels.lanes import (
     as_bits,
     as_int32,
     load16,
+    load64,
     lowest_bit,
     minimum,
     spread16,
@@ -139,11 +140,11 @@ def _enter_hits(
             store(cubes, 16 * block, x << 20 | y << 10 | z)
             store(distances, 16 * block, as_int32(squares * (1 << _DISTANCE_BITS)))
 
-        for start in range(16 * first, 16 * end, 16):
-            hits = load16(image, row * WIDTH + start) > 0
+        for start in range(first // 4 * 64, 16 * end, 64):
+            hits = load64(image, row * WIDTH + start) > 0
             # Of two neighbours in one cube, the farther need not be entered. Few hits are left.
-            pairs = hits & (hits >> _ONE) & (load16(cubes, start) == load16(cubes, start + 1))
-            next_is_nearer = load16(distances, start) > load16(distances, start + 1)
+            pairs = hits & (hits >> _ONE) & (load64(cubes, start) == load64(cubes, start + 1))
+            next_is_nearer = load64(distances, start) > load64(distances, start + 1)
             hits &= ~(pairs & next_is_nearer | (pairs & ~next_is_nearer) << _ONE)
             while hits:
                 column = start + lowest_bit(hits)
