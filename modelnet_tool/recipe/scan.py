@@ -7,10 +7,11 @@ import numpy as np
 
 from modelnet_tool.axes import UNTURNED
 from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.execution.workers import Rehearsal
 from modelnet_tool.geometry.frame import bounds
 from modelnet_tool.geometry.normalize import turn_axes
 from modelnet_tool.geometry.random import key_of
-from modelnet_tool.geometry.scanning.scanner import Scanner
+from modelnet_tool.geometry.scanning.scanner import Scanner, rehearse
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
@@ -59,16 +60,17 @@ class Scan(Step):
         assert item.sampled
         mesh = _in_frame_of_cloud(item.sampled.mesh, item)
         scanner = Scanner(mesh, _box(item.cloud, mesh), item.sampled.opaque)
-        keys = [key_of("scan", self.seed, item.cloud.name, tag) for tag in self._tags(item)]
+        tags = view_tags(item.entry.split, self.views)
+        keys = [key_of("scan", self.seed, item.cloud.name, tag) for tag in tags]
         # All are made before any is given, so that a shape which can't be scanned leaves no files.
         scans = [scanner.random_scan(key, self.level) for key in keys]
         yield item
-        for tag, scan in zip(self._tags(item), scans, strict=True):
+        for tag, scan in zip(tags, scans, strict=True):
             cloud = ScanCloud.unchecked(scan.points, {}).updated(viewpoint=scan.viewpoint)
             yield item._replace(shape=cloud, tag=tag, is_extra=True)
 
-    def _tags(self, item: Item) -> list[str]:
-        return view_tags(item.entry.split, self.views)
+    def rehearsals(self) -> list[Rehearsal]:
+        return [rehearse]
 
 
 def view_tags(split: str, views: int) -> list[str]:

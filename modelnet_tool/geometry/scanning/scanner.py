@@ -101,6 +101,12 @@ class Scanner:
         return self._surface.locate(points, triangle_ids)
 
 
+def rehearse() -> None:
+    """Scan one triangle, so that the kernels are compiled."""
+    mesh = Mesh(np.eye(3), [[0, 1, 2]])
+    Scanner(mesh, np.array([[0.0, 0, 0], [1, 1, 1]]), None).random_scan(0, level=True)
+
+
 def _without_repeats(mesh: Mesh) -> tuple[Array, Array, Array]:
     """The mesh's different vertices, its different triangles on those, and these triangles' ids.
 
