@@ -37,8 +37,11 @@ _CEILINGS = np.repeat(np.array([np.inf, 0], np.float32), [WIDTH, 16])
 _MOST_SPANS = 4096
 # The columns of a span.
 _PIXEL, _LENGTH, _CANDIDATE = 0, 1, 2
-# The columns of a box of pixels.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 0, 1, 2, 3
+# A vertex's *place* has two numbers of 16 bits, for the column and for the row. Each is 2k + 1 if
+# the vertex is on the pixels' line k, and 2k if it is between the lines k - 1 and k.
+_ROW_SHIFT = 16
+_COLUMN_MASK = (1 << _ROW_SHIFT) - 1
+_ON_LINES = 1 << _ROW_SHIFT | 1
 
 
 class Rasterizer:
@@ -55,7 +58,7 @@ class Rasterizer:
         self._vertices = vertices
         self._triangles = triangles.view(np.uint32)
         self._seen = np.empty_like(vertices)
-        self._bounds = np.empty((len(vertices), 4), np.int16)
+        self._places = np.empty(len(vertices), np.int32)
         self._candidates = np.empty(len(triangles), np.uint32)
         self._spans = np.empty(3 * _MOST_SPANS, np.uint32)
         self._planes = np.empty((_MOST_SPANS, 3))
@@ -63,13 +66,13 @@ class Rasterizer:
     def draw(self, camera: Camera) -> None:
         """Replace the image with what this camera sees."""
         self.image.view(np.uint8).fill(0)
-        _project(self._vertices, *camera, self._seen, self._bounds)
-        count = _find_candidates(self._triangles, self._bounds, self._candidates)
+        _project(self._vertices, *camera, self._seen, self._places)
+        count = _find_candidates(self._triangles, self._places, self._candidates)
         done = 0
         while done < count:
             candidates = self._candidates[done:count]
             taken, span_count = _list_spans(
-                self._seen, self._bounds, self._triangles, candidates, self._spans, self._planes
+                self._seen, self._places, self._triangles, candidates, self._spans, self._planes
             )
             spans = self._spans[: 3 * span_count]
             _fill_spans(
@@ -89,10 +92,10 @@ def _greater(a: Any, b: Any) -> Any:
 
 
 @helper
-def _next_and_last(position: float, size: int) -> tuple[int, int]:
-    """The first pixel at or after a position, and the last at or before it, within the image."""
+def _place(position: float, size: int) -> int:
+    """One number of a vertex's place. All that is beyond the image lies between the same lines."""
     position = _lesser(_greater(position, -0.5), size - 0.5)
-    return size - signed(size + _MARGIN - position), signed(position + (1 + _MARGIN)) - 1
+    return signed(position + (1 - _MARGIN)) + signed(position + (1 + _MARGIN))
 
 
 @kernel
@@ -103,46 +106,37 @@ def _project(
     down: Vector,
     ahead: Vector,
     seen: Array,
-    bounds: Array,
+    places: Array,
 ) -> None:
-    """Write each vertex's homogeneous coordinates, and how it bounds its triangles' boxes."""
+    """Write each vertex's homogeneous coordinates, and its place."""
     for i in range(len(vertices)):
         offset = minus(row(vertices, i), eye)
         z = dot(offset, ahead)
         x = dot(offset, right) * FOCAL_LENGTH + z * MIDDLE_COLUMN
         y = dot(offset, down) * FOCAL_LENGTH + z * MIDDLE_ROW
         seen[i, 0], seen[i, 1], seen[i, 2] = x, y, z
-        # A triangle with a vertex behind the eye may cover any pixel.
-        columns = (0, WIDTH - 1)
-        rows = (0, HEIGHT - 1)
-        if z > 0:
-            columns = _next_and_last(x * (1 / z), WIDTH)
-            rows = _next_and_last(y * (1 / z), HEIGHT)
-        bounds[i, _LEFT], bounds[i, _RIGHT] = columns
-        bounds[i, _TOP], bounds[i, _BOTTOM] = rows
-
-
-@helper
-def _extent(bounds: Array, corners: Vector, column: int) -> tuple[int, int]:
-    """A triangle's first and last column of pixels, for _LEFT, or row, for _TOP."""
-    a, b, c = corners
-    first = _lesser(_lesser(bounds[a, column], bounds[b, column]), bounds[c, column])
-    last = _greater(_greater(bounds[a, column + 1], bounds[b, column + 1]), bounds[c, column + 1])
-    return first, last
+        column = _place(x * (1 / z), WIDTH)
+        line = _place(y * (1 / z), HEIGHT)
+        places[i] = line << _ROW_SHIFT | column if z > 0 else _ON_LINES
 
 
 @kernel
-def _find_candidates(triangles: Array, bounds: Array, out: Array) -> int:
-    """Write the id of each triangle whose box holds a pixel, and count them."""
+def _find_candidates(triangles: Array, places: Array, out: Array) -> int:
+    """Write the id of each triangle that meets a column and a row of pixels, and count them."""
     count = 0
     for t in range(len(triangles)):
-        corners = row(triangles, t)
-        left, right = _extent(bounds, corners, _LEFT)
-        top, bottom = _extent(bounds, corners, _TOP)
-        # One that holds none is overwritten by the next.
+        a, b, c = places[triangles[t, 0]], places[triangles[t, 1]], places[triangles[t, 2]]
+        meets = (a ^ b) | (a ^ c) | ((a | b | c) & _ON_LINES)
+        # Any other triangle is overwritten by the next.
         out[unsigned(count)] = t
-        count += (left <= right) & (top <= bottom)
+        count += (meets & _COLUMN_MASK != 0) & (meets > _COLUMN_MASK)
     return count
+
+
+@helper
+def _lines_between(a: int, b: int, c: int) -> tuple[int, int]:
+    """The first and the last line of pixels that three numbers of places enclose."""
+    return _lesser(_lesser(a, b), c) >> 1, (_greater(_greater(a, b), c) - 1) >> 1
 
 
 @helper
@@ -164,7 +158,7 @@ def _edge(a: Vector, b: Vector, side: float) -> tuple[Vector, float]:
 
 @kernel
 def _list_spans(
-    seen: Array, bounds: Array, triangles: Array, candidates: Array, spans: Array, planes: Array
+    seen: Array, places: Array, triangles: Array, candidates: Array, spans: Array, planes: Array
 ) -> tuple[int, int]:
     """List the spans of as many candidates as there is room for. Gives both counts.
 
@@ -190,8 +184,17 @@ def _list_spans(
             continue
         planes[i, 0], planes[i, 1], planes[i, 2] = times(normal, 1 / volume)
 
-        first_column, last_column = _extent(bounds, corners, _LEFT)
-        top, bottom = _extent(bounds, corners, _TOP)
+        place_a, place_b, place_c = places[corners[0]], places[corners[1]], places[corners[2]]
+        first_column, last_column = _lines_between(
+            place_a & _COLUMN_MASK, place_b & _COLUMN_MASK, place_c & _COLUMN_MASK
+        )
+        top, bottom = _lines_between(
+            place_a >> _ROW_SHIFT, place_b >> _ROW_SHIFT, place_c >> _ROW_SHIFT
+        )
+        if _lesser(_lesser(a[2], b[2]), c[2]) <= 0:
+            # A triangle that reaches behind the eye may cover any pixel.
+            first_column, last_column = 0, WIDTH - 1
+            top, bottom = 0, HEIGHT - 1
         for line in range(top, bottom + 1):
             at_a, at_b, at_c = line * edge_a[0], line * edge_b[0], line * edge_c[0]
             left = _greater(at_a + edge_a[1], float(first_column))
