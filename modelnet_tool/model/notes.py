@@ -33,6 +33,7 @@ class Note(StrEnum):
     REMOVED_FACES = "removed_faces"
     REMOVED_POINTS = "removed_points"
     SMALL_BLOCKS = "small_blocks"
+    VAST_SCENES = "vast_scenes"
 
 
 # For each kind that applies: a count, which adds up over shapes, or a tuple of names.
@@ -64,6 +65,9 @@ _OPENINGS: dict[Note, Text] = {
     Note.REMOVED_FACES: "Faces removed by " + Flag("part_map"),
     Note.REMOVED_POINTS: "Points removed by " + Flag("part_map"),
     Note.SMALL_BLOCKS: "Blocks left out, since they have under 100 points",
+    Note.VAST_SCENES: "Scenes so large that float32 may move a point by over 0.001 (see "
+    + Flag("block")
+    + ")",
     Note.COLUMNS_UNUSED: "Columns left out",
 }
 _UNITS = {Note.LOOSE_POINTS: " points"}

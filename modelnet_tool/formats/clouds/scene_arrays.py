@@ -1,0 +1,68 @@
+"""A scene as Pointcept keeps one: a folder with an .npy file for each kind of per-point value."""
+
+import io
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.lib import format as npy_format
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.formats.clouds.arrays.npy import read_header
+from modelnet_tool.formats.clouds.buffers import DataStream, FileData
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+
+POINTS_FILE = "coord.npy"
+_STRENGTH_FILE = "strength.npy"
+_FILES = {
+    "parts": "segment.npy",
+    "point_ids": "pointId.npy",
+    "colors": "color.npy",
+    "normals": "normal.npy",
+    "intensity": _STRENGTH_FILE,
+}
+
+
+def file_of(attribute: str) -> str:
+    """The file that holds an attribute or a further field."""
+    return _FILES.get(attribute, f"{attribute}.npy")
+
+
+def clashing_field(fields: Iterable[str]) -> str | None:
+    """The first of these further fields that can't have a file of its own, if any."""
+    taken = {POINTS_FILE, *_FILES.values()} - {_STRENGTH_FILE}
+    taken = {name.lower() for name in taken}
+    for field in fields:
+        name = file_of(field).lower()
+        if name in taken or name.startswith(".") or "/" in name or "\\" in name:
+            return field
+        taken.add(name)
+    return None
+
+
+def write_arrays(cloud: Cloud, attributes: Iterable[str]) -> dict[str, tuple[bytes, Array]]:
+    """The header and the values of each file, by its name. That of the points comes first."""
+    arrays = {POINTS_FILE: cloud.points.astype(np.float32, copy=False)}
+    for attribute in attributes:
+        arrays[file_of(attribute)] = cloud.point_data[attribute]
+    if _STRENGTH_FILE in arrays:
+        arrays[_STRENGTH_FILE] = arrays[_STRENGTH_FILE].reshape(-1, 1)
+    return {name: (_header(array), array) for name, array in arrays.items()}
+
+
+def read_array(data: FileData) -> Array:
+    """A view of the array in one file. A single column is given as (n,)."""
+    stream = DataStream(data)
+    header = read_header(stream, len(data))
+    if not header.shape:
+        raise DataError("it holds one number, and not a row for each point; pack the set again")
+    values = np.frombuffer(data, header.dtype, math.prod(header.shape), stream.tell())
+    array = values.reshape(header.shape, order=header.order)
+    return array[:, 0] if header.shape[1:] == (1,) else array
+
+
+def _header(array: Array) -> bytes:
+    stream = io.BytesIO()
+    npy_format.write_array_header_1_0(stream, npy_format.header_data_from_array_1_0(array))
+    return stream.getvalue()

@@ -1,0 +1,150 @@
+"""PointNet's `indoor3d_sem_seg_hdf5_data`: blocks of scenes, as rows of `ply_data_all_<k>.h5`."""
+
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelnet_tool.errors import UsageError
+from modelnet_tool.formats.srgb import GREY
+from modelnet_tool.layouts.layout import Assignment, Sidecars, Slot, Unit, lines
+from modelnet_tool.layouts.scenes import SceneLayout
+from modelnet_tool.layouts.sharded import RowEncoder, ShardLayout
+from modelnet_tool.messages import Flag, Text, counted
+from modelnet_tool.model.point_data import FIELDS
+from modelnet_tool.recipe.cut import CutIntoRows, Piece
+from modelnet_tool.recipe.part_ids import NO_LABEL
+from modelnet_tool.recipe.recipes import Steps
+from modelnet_tool.recipe.scene import scene_steps
+from modelnet_tool.recipe.step import Item, Step
+from modelnet_tool.settings import Settings
+from modelnet_tool.shards.blocks import (
+    COLOR_COLUMNS,
+    NO_LABEL_BYTE,
+    PLACE_COLUMNS,
+    POSITION_COLUMNS,
+    ROOM_LIST,
+    SHARD_LIST,
+    WIDTH,
+)
+from modelnet_tool.shards.writing import ShardRow, encode_row
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.source import Source
+from modelnet_tool.storage.manifest import PART_NAMES
+from modelnet_tool.storage.output import LoaderNames
+from modelnet_tool.storage.record import Facts
+
+_USUAL_FOLDER = "indoor3d_sem_seg_hdf5_data"
+# The loaders test on the lines of the list of rooms that have this and a number in them.
+_AREA = "Area_"
+_AREA_OF_SPLIT = {"train": 1, "test": 5}
+_AS_FRACTION = (np.arange(256) / 255).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class BlockEncoder(RowEncoder):
+    """`data` has nine columns, and `label` a byte for each point."""
+
+    def encode(self, item: Item, label: int | None, stem: str) -> ShardRow:
+        row = item.cloud
+        assert isinstance(row, Piece)
+        data = np.empty((len(row), WIDTH), np.float32)
+        data[:, POSITION_COLUMNS] = row.points
+        data[:, COLOR_COLUMNS] = _AS_FRACTION.take(GREY if row.colors is None else row.colors)
+        data[:, PLACE_COLUMNS] = row.in_scene
+        # As a byte, -1 is NO_LABEL_BYTE.
+        labels = row.parts.astype(np.uint8)
+        per_point = {"data": data, "label": labels, "pointId": row.point_data["point_ids"]}
+        return encode_row(per_point | row.fields, {}, self.compress)
+
+
+class BlocksLayout(SceneLayout, ShardLayout):
+    """Shards with the rows of one scene after another, whatever their splits, and two lists."""
+
+    name = "blocks"
+    stores = ("parts", "colors", "point_ids", FIELDS)
+    counts_rows = True
+    needs_splits = ("train",)
+    loader_names = LoaderNames(rivals=r"ply_data_all_[0-9]+\.h5")
+
+    @classmethod
+    def check(cls, settings: Settings, source: Source) -> None:
+        super().check(settings, source)
+        in_val = sum(entry.split == "val" for entry in source.entries)
+        if in_val:
+            raise UsageError(
+                f"the source has {counted(in_val, 'scene')} in val, but the loaders of blocks know "
+                "only train and test; move those with a table for "
+                + Flag("labels")
+                + ", or use "
+                + Flag("layout", "pointcept")
+            )
+
+    @classmethod
+    def recipe(cls, steps: Steps) -> list[Step]:
+        settings = steps.settings
+        assert settings.block
+        cut = CutIntoRows(settings.voxel, settings.block, settings.points, settings.seed)
+        return [*scene_steps(steps), cut]
+
+    def encoder(self) -> BlockEncoder:
+        label_count = len(self.part_ids.names)
+        if label_count > NO_LABEL_BYTE:
+            raise UsageError(
+                f"there are {label_count:,} labels, but blocks can hold {NO_LABEL_BYTE}; merge "
+                "some with " + Flag("part_map") + ", or use " + Flag("layout", "pointcept")
+            )
+        return BlockEncoder(self.compress)
+
+    def plan(self, assignments: list[Assignment], bad: Container[str]) -> list[Unit]:
+        good = [each for each in assignments if each.entry.id not in bad]
+        slots = [Slot(each, row) for each in good for row in range(each.rows)]
+        size = self.settings.shard_size
+        units = []
+        for index, start in enumerate(range(0, len(slots), size)):
+            units.append(Unit((f"ply_data_all_{index}.h5",), slots[start : start + size]))
+        return units
+
+    def sidecars(self, units: list[Unit]) -> Sidecars:
+        yield SHARD_LIST, self.list_of_shards((unit.files[0] for unit in units), _USUAL_FOLDER)
+        yield ROOM_LIST, lines(_rooms(units))
+        yield PART_NAMES, self.part_ids.as_json()
+
+    def notes(self, units: list[Unit], facts: Facts) -> Iterator[Text]:
+        yield from super().notes(units, facts)
+        if _has_test(units):
+            yield f"To test on test, pass the trainer --test_area {_AREA_OF_SPLIT['test']}."
+        elif any(_AREA in room for room in _rooms(units)):
+            yield "The scenes keep their own areas. The trainer's --test_area picks the one to test."
+        else:
+            advice = Flag("test_fraction")
+            yield "No scene is in test or in an area, so the trainer can't test (see " + advice + ")."
+        unlabeled = (facts.part_points or {}).get(NO_LABEL)
+        if unlabeled:
+            yield (
+                f"Points with no label, which PointNet's trainer can't take: {unlabeled:,}. Have "
+                f"its loss ignore {NO_LABEL_BYTE}, or remove or label them with "
+                + Flag("part_map")
+                + "."
+            )
+
+
+def _entries(units: list[Unit]) -> Iterator[Entry]:
+    """The scene of each row."""
+    return (slot.assignment.entry for unit in units for slot in unit.slots)
+
+
+def _has_test(units: list[Unit]) -> bool:
+    return any(entry.split == "test" for entry in _entries(units))
+
+
+def _rooms(units: list[Unit]) -> Iterator[str]:
+    """Each row's line in the list of rooms, by which the loaders tell its split."""
+    has_test = _has_test(units)
+    for entry in _entries(units):
+        if has_test:
+            name = entry.name.replace(_AREA, "Area-")
+            room = f"{_AREA}{_AREA_OF_SPLIT[entry.split]}_{name}"
+        else:
+            room = f"{entry.class_name}_{entry.name}"
+        yield " ".join(room.splitlines())

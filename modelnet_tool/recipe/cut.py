@@ -1,0 +1,201 @@
+"""The last step of a scene: shift it to the origin, thin it, and cut it into pieces.
+
+These are one step so that a large scan is never copied whole. Rows are chosen first, and only
+the points that stay are then shifted, in float64, and narrowed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from modelnet_tool.errors import DataError
+from modelnet_tool.geometry.frame import bounds, to_float32
+from modelnet_tool.geometry.grid import Columns, drawn_rows, first_in_each_cube
+from modelnet_tool.geometry.random import key_of
+from modelnet_tool.messages import Flag, counted
+from modelnet_tool.model.arrays import Array
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.notes import Note, Notes
+from modelnet_tool.recipe.scene import round_up
+from modelnet_tool.recipe.step import Item, Step
+from modelnet_tool.settings import SAMPLING_OPTIONS
+
+LEAST_IN_A_BLOCK = 100
+_MOST_LOST = 0.1
+# Up to here, float32 moves a point by less than a thousandth of a unit.
+_FLOAT32_REACH = 16384.0
+_ROWS_AT_ONCE = 1 << 14
+
+
+class Piece(Cloud):
+    """A scene, or a block of one, as it is stored. Its points are float32, and its scale is 1.
+
+    in_scene: for a row of blocks, (n, 3) float32: each point's place in the scene's box, 0 to 1.
+    """
+
+    in_scene: Array | None = None
+
+
+class Scene:
+    """A cloud with its box, and the rows that thinning keeps. Lengths are in its first source's
+    units, even if it has been normalised since.
+
+    rows: (m,) int32, or None for all. size: (3,), the sides of the box.
+    """
+
+    def __init__(self, cloud: Cloud, voxel: float | None) -> None:
+        self.cloud = cloud
+        self.scale = cloud.scale or 1.0
+        self.box = bounds(cloud.points)
+        with np.errstate(over="ignore"):
+            self.size = (self.box[1] - self.box[0]) * self.scale
+        if self.size.max() > np.finfo(np.float32).max:
+            raise DataError("its size is beyond what float32 can hold; scale it")
+        self.rows = None
+        if voxel:
+            self.rows = first_in_each_cube(cloud.points, self.box, voxel / self.scale)
+
+    def __len__(self) -> int:
+        return len(self.cloud) if self.rows is None else len(self.rows)
+
+    def columns(self, block: float, span: int) -> Columns:
+        """The blocks of this side, over the points that are kept."""
+        return Columns(self.cloud.points, self.box, block / self.scale, span, self.rows)
+
+    def piece(self, rows: Array | None, origin: Array, notes: Notes) -> Piece:
+        """The points at these rows, or all, as seen from a (3,) origin in the cloud's frame."""
+        cloud = self.cloud
+        if rows is None:
+            points = to_float32(cloud.points, origin, self.scale)
+            point_data = cloud.point_data
+        else:
+            points = np.empty((len(rows), 3), np.float32)
+            for batch in _batches(len(rows)):
+                own = cloud.points.take(rows[batch], axis=0)
+                points[batch] = to_float32(own, origin, self.scale)
+            point_data = {name: _taken(values, rows) for name, values in cloud.point_data.items()}
+        center = origin * self.scale
+        if cloud.center is not None:
+            center += cloud.center
+        # Of the options of sampling, only this one holds for a scene, and a later job inherits it.
+        sample = dict.fromkeys(SAMPLING_OPTIONS) | {"colors": cloud.colors is not None}
+        history = cloud.history.without_steps()._replace(sample=sample)
+        piece = Piece.unchecked(points, point_data)
+        assert isinstance(piece, Piece)
+        return piece.updated(
+            name=cloud.name, center=center, scale=1.0, history=history, notes=notes
+        )
+
+
+@dataclass(frozen=True)
+class CutIntoTiles(Step):
+    """Keep a point in each voxel, and give the scene whole or as blocks that don't overlap."""
+
+    voxel: float | None
+    block: float | None
+
+    def __call__(self, item: Item) -> Iterator[Item]:
+        scene = Scene(item.cloud, self.voxel)
+        is_vast = scene.size.max() > _FLOAT32_REACH
+        notes = item.cloud.notes
+        if self.block is None:
+            piece = scene.piece(scene.rows, scene.box[0], notes)
+            yield item.with_shape(piece.noting({Note.VAST_SCENES: int(is_vast)}))
+            return
+        columns = scene.columns(self.block, 1)
+        for i, j, rows in columns.blocks(columns.corners()):
+            origin = scene.box[0]
+            if is_vast:
+                origin = origin + np.array([i, j, 0]) * (self.block / scene.scale)
+            yield item._replace(shape=scene.piece(rows, origin, notes), tag=f"{i}_{j}")
+            # What there is to say of a scene is said once.
+            notes = {}
+
+
+@dataclass(frozen=True)
+class CutIntoRows(Step):
+    """Keep a point in each voxel, and draw `points` points from each block, as PointNet does.
+
+    Blocks lie at every half block in train, and side by side elsewhere.
+    """
+
+    voxel: float | None
+    block: float
+    points: int
+    seed: int
+
+    def __call__(self, item: Item) -> Iterator[Item]:
+        scene = Scene(item.cloud, self.voxel)
+        columns, corners = self._full_blocks(scene, item)
+        left_out = len(columns.corners()) - len(corners)
+        notes = item.cloud.noting({Note.SMALL_BLOCKS: left_out}).notes
+        for i, j, rows in columns.blocks(corners):
+            key = key_of("block", self.seed, item.cloud.name, i, j)
+            row = self._row(scene, drawn_rows(rows, self.points, key), notes)
+            row.history = row.history._replace(padded=len(rows) < self.points)
+            yield item._replace(shape=row, tag=f"{i}_{j}")
+            notes = {}
+
+    def count(self, item: Item) -> int:
+        """How many rows a scene gives, without making them."""
+        _, corners = self._full_blocks(Scene(item.cloud, self.voxel), item)
+        return len(corners)
+
+    def _full_blocks(self, scene: Scene, item: Item) -> tuple[Columns, Array]:
+        """The scene's columns, and the corners of the blocks that have enough points."""
+        if len(scene) < LEAST_IN_A_BLOCK:
+            raise self._too_few_points(scene)
+        columns = scene.columns(self.block, 2 if item.entry.split == "train" else 1)
+        corners = columns.corners(LEAST_IN_A_BLOCK)
+        lost = columns.share_outside(corners)
+        if lost <= _MOST_LOST:
+            return columns, corners
+        del columns
+        raise DataError(
+            f"{lost:.0%} of its points lie only in blocks of side {self.block:g} that have under "
+            f"{LEAST_IN_A_BLOCK} points, and would be lost; use "
+            + Flag("block", self._larger_block(scene))
+            + " or more"
+        )
+
+    def _larger_block(self, scene: Scene) -> float:
+        """The least round side that loses few enough points, in whichever split the scene is."""
+        block = self.block
+        while True:
+            block = round_up(block * 1.01)
+            columns = scene.columns(block, 1)
+            if columns.share_outside(columns.corners(LEAST_IN_A_BLOCK)) <= _MOST_LOST:
+                return block
+            del columns
+
+    def _too_few_points(self, scene: Scene) -> DataError:
+        problem = f"it has {counted(len(scene), 'point')}, and a block needs {LEAST_IN_A_BLOCK}"
+        if len(scene.cloud) >= LEAST_IN_A_BLOCK:
+            return DataError(f"once thinned, {problem}; lower " + Flag("voxel"))
+        return DataError(f"{problem}; leave it out, or use " + Flag("layout", "pointcept"))
+
+    def _row(self, scene: Scene, rows: Array, notes: Notes) -> Piece:
+        """These points, with x and y less their least and half a block."""
+        points = scene.cloud.points.take(rows, axis=0)
+        origin = bounds(points)[0] + self.block / scene.scale / 2
+        origin[2] = scene.box[0, 2]
+        row = scene.piece(rows, origin, notes)
+        # A scene that is flat along an axis has 0 there.
+        size = scene.size.astype(np.float32)
+        size[size == 0] = 1
+        row.in_scene = to_float32(points, scene.box[0], scene.scale) / size
+        return row
+
+
+def _batches(count: int) -> Iterator[slice]:
+    """numpy widens indices to 64 bits, so a long list of them is used a little at a time."""
+    for start in range(0, count, _ROWS_AT_ONCE):
+        yield slice(start, start + _ROWS_AT_ONCE)
+
+
+def _taken(values: Array, rows: Array) -> Array:
+    taken = np.empty((len(rows), *values.shape[1:]), values.dtype)
+    for batch in _batches(len(rows)):
+        taken[batch] = values.take(rows[batch], axis=0)
+    return taken
