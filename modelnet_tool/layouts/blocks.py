@@ -7,10 +7,12 @@ import numpy as np
 
 from modelnet_tool.errors import UsageError
 from modelnet_tool.formats.srgb import GREY
+from modelnet_tool.formats.word_deflate import zlib_compress_words
 from modelnet_tool.layouts.layout import Assignment, Sidecars, Slot, Unit, lines
 from modelnet_tool.layouts.scenes import SceneLayout
 from modelnet_tool.layouts.sharded import RowEncoder, ShardLayout
 from modelnet_tool.messages import Flag, Text, counted
+from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.point_data import FIELDS
 from modelnet_tool.recipe.cut import CutIntoRows, Piece
 from modelnet_tool.recipe.part_ids import NO_LABEL
@@ -18,16 +20,8 @@ from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.recipe.scene import scene_steps
 from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.settings import Settings
-from modelnet_tool.shards.blocks import (
-    COLOR_COLUMNS,
-    NO_LABEL_BYTE,
-    PLACE_COLUMNS,
-    POSITION_COLUMNS,
-    ROOM_LIST,
-    SHARD_LIST,
-    WIDTH,
-)
-from modelnet_tool.shards.writing import ShardRow, encode_row
+from modelnet_tool.shards.blocks import NO_LABEL_BYTE, ROOM_LIST, SHARD_LIST
+from modelnet_tool.shards.writing import ShardRow, encode_row, zlib_compress
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.source import Source
 from modelnet_tool.storage.manifest import PART_NAMES
@@ -38,24 +32,27 @@ _USUAL_FOLDER = "indoor3d_sem_seg_hdf5_data"
 # The loaders test on the lines of the list of rooms that have this and a number in them.
 _AREA = "Area_"
 _AREA_OF_SPLIT = {"train": 1, "test": 5}
-_AS_FRACTION = (np.arange(256) / 255).astype(np.float32)
 
 
 @dataclass(frozen=True)
 class BlockEncoder(RowEncoder):
-    """`data` has nine columns, and `label` a byte for each point."""
+    """`data` has x, y, z in the block; r, g, b in 0 to 1; and x, y, z over the scene's greatest."""
 
     def encode(self, item: Item, label: int | None, stem: str) -> ShardRow:
         row = item.cloud
         assert isinstance(row, Piece)
-        data = np.empty((len(row), WIDTH), np.float32)
-        data[:, POSITION_COLUMNS] = row.points
-        data[:, COLOR_COLUMNS] = _AS_FRACTION.take(GREY if row.colors is None else row.colors)
-        data[:, PLACE_COLUMNS] = row.in_scene
+        assert row.in_scene is not None
+        colors = np.full((len(row), 3), GREY, np.uint8) if row.colors is None else row.colors
+        columns = [*row.points.T, *(colors / np.float32(255)).T, *row.in_scene.T]
+        data = np.stack(columns, axis=1)
         # As a byte, -1 is NO_LABEL_BYTE.
         labels = row.parts.astype(np.uint8)
         per_point = {"data": data, "label": labels, "pointId": row.point_data["point_ids"]}
-        return encode_row(per_point | row.fields, {}, self.compress)
+        return encode_row(per_point | row.fields, {}, self.compress, _compressed)
+
+
+def _compressed(array: Array) -> bytes:
+    return zlib_compress_words(array) if array.ndim == 2 else zlib_compress(array)
 
 
 class BlocksLayout(SceneLayout, ShardLayout):

@@ -17,6 +17,7 @@ from modelnet_tool.messages import Flag, counted
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.notes import Note, Notes
+from modelnet_tool.recipe.batches import batches, taken
 from modelnet_tool.recipe.scene import round_up
 from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.settings import SAMPLING_OPTIONS
@@ -25,7 +26,6 @@ LEAST_IN_A_BLOCK = 100
 _MOST_LOST = 0.1
 # Up to here, float32 moves a point by less than a thousandth of a unit.
 _FLOAT32_REACH = 16384.0
-_ROWS_AT_ONCE = 1 << 14
 
 
 class Piece(Cloud):
@@ -68,13 +68,19 @@ class Scene:
         cloud = self.cloud
         if rows is None:
             points = to_float32(cloud.points, origin, self.scale)
-            point_data = cloud.point_data
-        else:
-            points = np.empty((len(rows), 3), np.float32)
-            for batch in _batches(len(rows)):
-                own = cloud.points.take(rows[batch], axis=0)
-                points[batch] = to_float32(own, origin, self.scale)
-            point_data = {name: _taken(values, rows) for name, values in cloud.point_data.items()}
+            return self.placed(points, cloud.point_data, origin, notes)
+        points = np.empty((len(rows), 3), np.float32)
+        for batch in batches(len(rows)):
+            own = cloud.points.take(rows[batch], axis=0)
+            points[batch] = to_float32(own, origin, self.scale)
+        point_data = {name: taken(values, rows) for name, values in cloud.point_data.items()}
+        return self.placed(points, point_data, origin, notes)
+
+    def placed(
+        self, points: Array, point_data: dict[str, Array], origin: Array, notes: Notes
+    ) -> Piece:
+        """The piece with these (m, 3) float32 points, which are seen from that origin."""
+        cloud = self.cloud
         center = origin * self.scale
         if cloud.center is not None:
             center += cloud.center
@@ -177,25 +183,13 @@ class CutIntoRows(Step):
 
     def _row(self, scene: Scene, rows: Array, notes: Notes) -> Piece:
         """These points, with x and y less their least and half a block."""
-        points = scene.cloud.points.take(rows, axis=0)
-        origin = bounds(points)[0] + self.block / scene.scale / 2
+        drawn = scene.cloud.take(rows)
+        origin = bounds(drawn.points)[0] + self.block / scene.scale / 2
         origin[2] = scene.box[0, 2]
-        row = scene.piece(rows, origin, notes)
-        # A scene that is flat along an axis has 0 there.
-        size = scene.size.astype(np.float32)
-        size[size == 0] = 1
-        row.in_scene = to_float32(points, scene.box[0], scene.scale) / size
+        points = to_float32(drawn.points, origin, scene.scale)
+        row = scene.placed(points, drawn.point_data, origin, notes)
+        row.in_scene = to_float32(drawn.points, scene.box[0], scene.scale)
+        for axis, side in enumerate(scene.size.astype(np.float32)):
+            # A scene that is flat along an axis has 0 there.
+            row.in_scene[:, axis] /= side or 1
         return row
-
-
-def _batches(count: int) -> Iterator[slice]:
-    """numpy widens indices to 64 bits, so a long list of them is used a little at a time."""
-    for start in range(0, count, _ROWS_AT_ONCE):
-        yield slice(start, start + _ROWS_AT_ONCE)
-
-
-def _taken(values: Array, rows: Array) -> Array:
-    taken = np.empty((len(rows), *values.shape[1:]), values.dtype)
-    for batch in _batches(len(rows)):
-        taken[batch] = values.take(rows[batch], axis=0)
-    return taken

@@ -35,12 +35,22 @@ class ShardRow(NamedTuple):
     small: list[bytes]
 
 
-def encode_row(per_point: dict[str, Array], small: dict[str, Array], compress: bool) -> ShardRow:
+def zlib_compress(array: Array) -> bytes:
+    """A C-ordered array as the zlib stream that HDF5 calls gzip."""
+    return bytes(deflate.zlib_compress(array, _LEVEL))
+
+
+def encode_row(
+    per_point: dict[str, Array],
+    small: dict[str, Array],
+    compress: bool,
+    compressor: Callable[[Array], bytes] = zlib_compress,
+) -> ShardRow:
     """A shape's row of each dataset, by name, as the bytes that a shard stores."""
     arrays = per_point | small
     forms = _shared(tuple((name, array.dtype, array.shape) for name, array in arrays.items()))
     if compress:
-        chunks = [bytes(deflate.zlib_compress(array, _LEVEL)) for array in per_point.values()]
+        chunks = [compressor(array) for array in per_point.values()]
     else:
         chunks = [array.tobytes() for array in per_point.values()]
     return ShardRow(forms, chunks, [array.tobytes() for array in small.values()])

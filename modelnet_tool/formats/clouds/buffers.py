@@ -5,6 +5,7 @@ as the process's memory once they are read, so readers give them back as they go
 needed again is simply read again.
 """
 
+import hashlib
 import io
 import mmap
 
@@ -29,7 +30,7 @@ def release(data: FileData, start: int, end: int) -> None:
 
 
 def release_view(view: Array) -> None:
-    """Give back the pages under a 1-D array, if it is a view of a mapped file."""
+    """Give back the pages under the rows of an array, if it is a view of a mapped file."""
     owner: object = view
     while isinstance(owner, np.ndarray):
         owner = owner.base
@@ -38,6 +39,15 @@ def release_view(view: Array) -> None:
     if isinstance(owner, mmap.mmap):
         start = view.ctypes.data - np.frombuffer(owner, np.uint8).ctypes.data
         release(owner, start, start + len(view) * view.strides[0])
+
+
+def checksum_of(data: FileData) -> str:
+    """The SHA-256 of a file's data, in hexadecimal."""
+    digest = hashlib.sha256()
+    for start in range(0, len(data), _LARGEST_PAGE):
+        digest.update(data[start : start + _LARGEST_PAGE])
+        release(data, start, start + _LARGEST_PAGE)
+    return digest.hexdigest()
 
 
 class DataStream(io.RawIOBase):

@@ -1,7 +1,6 @@
 """A scene as Pointcept keeps one: a folder with an .npy file for each kind of per-point value."""
 
 import io
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -9,8 +8,9 @@ from numpy.lib import format as npy_format
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.arrays.npy import read_header
-from modelnet_tool.formats.clouds.buffers import DataStream, FileData
-from modelnet_tool.model.arrays import Array
+from modelnet_tool.formats.clouds.blocks import BLOCK_ROWS
+from modelnet_tool.formats.clouds.buffers import DataStream, FileData, release_view
+from modelnet_tool.model.arrays import Array, shaped
 from modelnet_tool.model.cloud import Cloud
 
 POINTS_FILE = "coord.npy"
@@ -51,15 +51,21 @@ def write_arrays(cloud: Cloud, attributes: Iterable[str]) -> dict[str, tuple[byt
     return {name: (_header(array), array) for name, array in arrays.items()}
 
 
-def read_array(data: FileData) -> Array:
-    """A view of the array in one file. A single column is given as (n,)."""
+def read_array(data: FileData, dtype: type) -> Array:
+    """A copy of the array in one file, as `dtype`. A single column is given as (n,)."""
     stream = DataStream(data)
     header = read_header(stream, len(data))
-    if not header.shape:
-        raise DataError("it holds one number, and not a row for each point; pack the set again")
-    values = np.frombuffer(data, header.dtype, math.prod(header.shape), stream.tell())
-    array = values.reshape(header.shape, order=header.order)
-    return array[:, 0] if header.shape[1:] == (1,) else array
+    stored = header.view(data, stream.tell())
+    if stored.ndim not in (1, 2):
+        raise DataError(f"it must have a row for each point, but its shape is {stored.shape}")
+    if stored.shape[1:] == (1,):
+        stored = stored[:, 0]
+    values: Array = np.empty(stored.shape, dtype)
+    for start in range(0, len(stored), BLOCK_ROWS):
+        block = stored[start : start + BLOCK_ROWS]
+        values[start : start + BLOCK_ROWS] = shaped("its values", block, block.shape, dtype)
+        release_view(block)
+    return values
 
 
 def _header(array: Array) -> bytes:

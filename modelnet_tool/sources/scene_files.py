@@ -1,0 +1,71 @@
+"""Read a scene, or a block of one, from the files that the pointcept layout gave it."""
+
+import posixpath
+
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.formats.clouds.buffers import checksum_of
+from modelnet_tool.formats.clouds.scene_arrays import POINTS_FILE, file_of, read_array
+from modelnet_tool.messages import Flag, some
+from modelnet_tool.model.arrays import Array, labels_and_names
+from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.notes import Note
+from modelnet_tool.model.point_data import attribute_of
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.reader import Reader, as_stored, label_field
+from modelnet_tool.sources.store import File, Store
+
+
+def is_scene_folder(entry: Entry) -> bool:
+    """Whether the entry is a folder of a pointcept pack of ours."""
+    is_ours = entry.stored is not None and len(entry.files) > 1
+    return is_ours and posixpath.basename(entry.files[0].path) == POINTS_FILE
+
+
+def read_scene_folder(reader: Reader, entry: Entry) -> Cloud:
+    """The cloud with all of its arrays. If its points were edited, it counts as new."""
+    assert entry.stored
+    store = reader.store
+    if reader.columns:
+        reason = " can't apply to a pointcept pack, whose arrays have names; leave it out"
+        raise UsageError(Flag("columns") + reason)
+    with store.mapped(entry.files[0]) as data:
+        is_as_written = checksum_of(data) == entry.stored.sha256
+        cloud = Cloud(read_array(data, float), name=entry.name)
+
+    files = {posixpath.basename(file.path): file for file in entry.files}
+    for name in entry.stored.attributes:
+        values = _values_in(store, files[file_of(name)], cloud, name)
+        cloud = cloud.with_data({name: values})
+    try:
+        cloud = _as_options_ask(cloud, reader)
+    except DataError as error:
+        raise error.at(store.show(entry.id)) from None
+    if not is_as_written:
+        return cloud.with_data({"point_ids": None}).noting({Note.EDITED: 1})
+    placed = as_stored(cloud, entry.stored)
+    assert isinstance(placed, Cloud)
+    return placed
+
+
+def _values_in(store: Store, file: File, cloud: Cloud, name: str) -> Array:
+    """The cloud's attribute or further field of this name."""
+    attribute = attribute_of(name)
+    with store.mapped(file) as data:
+        values = read_array(data, attribute.dtype)
+        wanted = (len(cloud), *attribute.shape)
+        if values.shape != wanted:
+            problem = f"its shape is {values.shape}, but {POINTS_FILE} needs {wanted}"
+            raise DataError(f"{problem}; pack the set again")
+    return values
+
+
+def _as_options_ask(cloud: Cloud, reader: Reader) -> Cloud:
+    """Its further fields are read in any case. --parts may make one of them its labels."""
+    label = label_field(reader.parts)
+    for name in (*reader.keep, label):
+        if name and name not in cloud.fields:
+            raise DataError(f"it has no field {name!r}, but {some([*cloud.fields], 20) or 'none'}")
+    if label is None:
+        return cloud
+    parts, _ = labels_and_names(label, cloud.fields[label])
+    return cloud.with_data({"parts": parts})
