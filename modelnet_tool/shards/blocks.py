@@ -1,10 +1,16 @@
-"""How PointNet's shards of scenes are laid out, for those who write them and those who read."""
+"""PointNet's shards of scenes: what those who write them and those who read them agree on."""
+
+from modelnet_tool.shards.contents import Contents
 
 SHARD_LIST = "all_files.txt"
 # A line for each row, with the name of its scene.
 ROOM_LIST = "room_filelist.txt"
-
-# Where the nine columns of `data` have r, g and b, in 0 to 1.
-COLOR_COLUMNS = slice(3, 6)
 # In `label`, this stands for no label.
 NO_LABEL_BYTE = 255
+_COLUMNS = 9
+
+
+def holds_blocks(contents: Contents) -> bool:
+    """Whether a shard, ours or anyone's, has their nine columns and a `label` for each point."""
+    has_point_labels = contents.attributes().get("parts") == "label"
+    return has_point_labels and contents.forms[contents.points].shape[2] == _COLUMNS
