@@ -36,7 +36,7 @@ FILE_FAULTS = frozenset(
 _FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MOST_IN_ONE_READ = 1 << 30
 # A smaller file is read sooner than it is mapped, and its memory doesn't matter.
-_LEAST_MAPPED_BYTES = 1 << 25
+LEAST_MAPPED_BYTES = 1 << 25
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
@@ -168,7 +168,7 @@ def read_or_map_file(path: Path) -> FileData:
 
 def read_or_map(descriptor: int, size: int) -> FileData:
     """The bytes of a file that has just been opened, or a read-only map of it if it is large."""
-    if size < _LEAST_MAPPED_BYTES:
+    if size < LEAST_MAPPED_BYTES:
         return _read_all(descriptor, size)
     try:
         return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)

@@ -96,7 +96,8 @@ def _write_folder(
         folders=staging.folders if workers.local else None,
     )
     build = Build(task, layout, workers, staging, output, progress)
-    built = build.run(found.assignments, dict(source.unlisted), partial(foresee, output, layout))
+    bad = {**source.unlisted, **found.bad}
+    built = build.run(found.assignments, bad, partial(foresee, output, layout))
 
     sidecars = stage_sidecars(layout, built, output.earlier, staging, workers)
     counts = count_rows(source.classes, built)

@@ -77,6 +77,7 @@ def settle(command: str, request: Request, source: Source) -> Job:
     request.refuse(refused_options(info), "to " + Flag("layout", settings.layout))
     has_part_files = any(entry.part_names for entry in source.entries)
     job = settle_layout(resolve_name(info.home), request, settings, has_part_files)
+    job.layout.check(settings, source)
     if _has_only_meshes(source, request):
         refuse_cloud_options(request)
     return job

@@ -4,7 +4,7 @@ Part ids depend on all the parts that there are. And where a scene is cut into r
 shards can be planned only once it is known how many rows each scene gives.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,7 +21,9 @@ from modelnet_tool.recipe import numbering
 from modelnet_tool.recipe.label import ChooseParts, FoundPart, require_few_colors
 from modelnet_tool.recipe.part_ids import PartIds
 from modelnet_tool.recipe.recipes import Steps
-from modelnet_tool.recipe.step import Step, run_steps
+from modelnet_tool.recipe.step import Item, Step, run_steps
+from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.file_reader import FileReader
 from modelnet_tool.sources.part_map import PartMapTable
 from modelnet_tool.sources.reader import Reader, is_label_path
 from modelnet_tool.sources.source import Source
@@ -34,12 +36,14 @@ class Survey(NamedTuple):
     """What the job knows afterwards.
 
     assignments: with their numbers of rows. choose_parts: the step that applies `part_ids`.
+    bad: by id, the shapes whose rows could not be counted. They can have no place in any shard.
     """
 
     assignments: list[Assignment]
     choose_parts: ChooseParts | None
     part_ids: PartIds
     notes: list[Text]
+    bad: Mapping[str, DataError] = {}
 
 
 class _Seen(NamedTuple):
@@ -55,20 +59,35 @@ class _Look:
     choose_parts: ChooseParts
     steps: tuple[Step, ...]
 
-    def __call__(self, assignment: Assignment) -> _Seen | None:
-        """None for a bad shape, which is reported when it is made."""
+    def __call__(self, assignment: Assignment) -> _Seen | DataError:
         parts: set[FoundPart] = set()
         rows = 0
         try:
             with naming_failures(self.reader, assignment.entry):
                 for member in assignment.entry.members():
-                    item = read_item(self.reader, assignment, member, {})
-                    parts |= numbering.parts_in(self.choose_parts, item)
-                    if self.steps:
-                        rows += sum(1 for _ in run_steps(self.steps, item))
-        except DataError:
-            return _Seen(parts, assignment.rows) if parts else None
+                    rows += self._look_at(assignment, member, parts)
+        except DataError as error:
+            return error
         return _Seen(parts, rows or assignment.rows)
+
+    def _look_at(self, assignment: Assignment, member: Entry, parts: set[FoundPart]) -> int:
+        """Add a member's parts to `parts`, and count its rows."""
+        item = self._item(assignment, member)
+        parts |= numbering.parts_in(self.choose_parts, item)
+        if not self.steps:
+            return 0
+        *earlier, last = self.steps
+        items = run_steps(earlier, item)
+        # Each step may let go of what it was given, which for a large scan is much.
+        del item
+        return sum(map(last.count_results, items))
+
+    def _item(self, assignment: Assignment, member: Entry) -> Item:
+        if not self.steps and isinstance(self.reader, FileReader):
+            labels = self.reader.labels_only(member)
+            if labels is not None:
+                return Item(labels, member, labels.history, assignment.part_map)
+        return read_item(self.reader, assignment, member, {})
 
 
 def survey(
@@ -82,10 +101,9 @@ def survey(
     """Learn what the job needs of its source. A job with no parts reads no shape here."""
     if not job.finds_parts:
         return Survey(assignments, None, numbering.stored_ids(source), [])
-    first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
-    kind = kind_of_parts(job, first)
+    kind, is_mesh = _first_kind(job, source)
     notes: list[Text] = []
-    if isinstance(first, Mesh) and kind in ("label", "group", "material"):
+    if is_mesh and kind in ("label", "group", "material"):
         notes.append(f"Parts are taken from each mesh's {kind}s (see " + Flag("parts") + ").")
 
     of_scenes = job.layout.parts == "of scenes"
@@ -94,13 +112,14 @@ def survey(
     step = ChooseParts(kind, stored_names, are_optional=of_scenes or not job.numbers_parts)
     if not job.numbers_parts:
         return Survey(assignments, step, PartIds(), notes)
-    keeps_ids = has_own_labels and not part_map and not isinstance(first, Mesh)
+    keeps_ids = has_own_labels and not part_map and not is_mesh
     if keeps_ids and not of_scenes and numbering.is_shapenet_part(source):
         ids = numbering.official_ids(source)
         return Survey(assignments, ChooseParts(kind, ids=ids), ids, notes)
 
     seen = _look_at_all(job, source, assignments, step, workers, progress)
-    if job.layout.parts == "by class" and not any(each and len(each.parts) > 1 for each in seen):
+    has_two_parts = any(isinstance(each, _Seen) and len(each.parts) > 1 for each in seen)
+    if job.layout.parts == "by class" and not has_two_parts:
         _refuse_lack_of_parts(job, source, kind)
     found = _parts_by_class(source, assignments, seen)
     if kind == "color":
@@ -113,9 +132,25 @@ def survey(
         ids = numbering.number_parts(
             found, source.synsets, order=order, are_ids=are_ids, of_scenes=of_scenes
         )
-    if job.layout.counts_rows:
-        assignments = list(_with_rows(assignments, seen))
-    return Survey(assignments, replace(step, ids=ids), ids, notes)
+    step = replace(step, ids=ids)
+    if not job.layout.counts_rows:
+        # A bad shape is reported when it is made.
+        return Survey(assignments, step, ids, notes)
+    pairs = zip(assignments, seen, strict=True)
+    bad = {each.entry.id: error for each, error in pairs if isinstance(error, DataError)}
+    return Survey(list(_with_rows(assignments, seen)), step, ids, notes, bad)
+
+
+def _first_kind(job: Job, source: Source) -> tuple[str, bool]:
+    """What makes a part, and whether the first shape that can be read is a mesh."""
+    reader = source.reader
+    if isinstance(reader, FileReader) and reader.is_cloud(source.entries[0]):
+        others = {entry.suffix for entry in source.entries} - {source.entries[0].suffix}
+        if not others:
+            # Any cloud gives the same answer, so a large scan need not be read for it.
+            return kind_of_parts(job, Cloud([[0, 0, 0]])), False
+    first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
+    return kind_of_parts(job, first), isinstance(first, Mesh)
 
 
 def kind_of_parts(job: Job, first: Mesh | Cloud | None) -> str:
@@ -140,7 +175,7 @@ def _look_at_all(
     step: ChooseParts,
     workers: Workers,
     progress: Progress | None,
-) -> list[_Seen | None]:
+) -> list[_Seen | DataError]:
     steps = []
     if job.layout.counts_rows:
         steps = job.layout.recipe(Steps(job.settings, job.fixed, job.stores, step))
@@ -156,15 +191,15 @@ def _refuse_lack_of_parts(job: Job, source: Source, kind: str) -> None:
 
 
 def _parts_by_class(
-    source: Source, assignments: list[Assignment], seen: list[_Seen | None]
+    source: Source, assignments: list[Assignment], seen: list[_Seen | DataError]
 ) -> numbering.PartsByClass:
     found: numbering.PartsByClass = {name: set() for name in source.classes}
     for assignment, each in zip(assignments, seen, strict=True):
-        if each:
+        if isinstance(each, _Seen):
             found[assignment.entry.class_name] |= each.parts
     return found
 
 
-def _with_rows(assignments: list[Assignment], seen: list[_Seen | None]) -> Iterator[Assignment]:
+def _with_rows(assignments: list[Assignment], seen: list[_Seen | DataError]) -> Iterator[Assignment]:
     for assignment, each in zip(assignments, seen, strict=True):
-        yield assignment._replace(rows=each.rows) if each else assignment
+        yield assignment._replace(rows=each.rows) if isinstance(each, _Seen) else assignment

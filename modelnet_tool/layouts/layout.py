@@ -155,6 +155,10 @@ class Layout(ABC):
         """`stores`, for a layout in which that depends on the settings."""
         return cls.stores
 
+    @classmethod  # noqa: B027
+    def check(cls, settings: Settings, source: Source) -> None:
+        """Refuse, before any shape is read, settings or a source that it can't take."""
+
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:
         """The steps that each shape goes through."""

@@ -23,3 +23,15 @@ def taken(values: Array, rows: Array) -> Array:
     for batch in batches(len(rows)):
         result[batch] = values.take(rows[batch], axis=0)
     return result
+
+
+def without_rows(values: Array, goes: Array) -> Array:
+    """`values[~goes]`, for an (n,) bool mask."""
+    count = len(goes) - int(np.count_nonzero(goes))
+    result = np.empty((count, *values.shape[1:]), values.dtype)
+    done = 0
+    for batch in batches(len(goes)):
+        kept = values[batch].compress(~goes[batch], axis=0)
+        result[done : done + len(kept)] = kept
+        done += len(kept)
+    return result

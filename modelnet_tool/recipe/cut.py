@@ -143,7 +143,7 @@ class CutIntoRows(Step):
             yield item._replace(shape=row, tag=f"{i}_{j}")
             notes = {}
 
-    def count(self, item: Item) -> int:
+    def count_results(self, item: Item) -> int:
         """How many rows a scene gives, without making them."""
         _, corners = self._full_blocks(Scene(item.cloud, self.voxel), item)
         return len(corners)

@@ -6,6 +6,7 @@ from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Note, Notes, merged
 from modelnet_tool.model.point_data import is_stored
+from modelnet_tool.recipe.batches import batches
 from modelnet_tool.recipe.step import Item
 from modelnet_tool.storage.record import Facts
 from modelnet_tool.storage.table import Placement, TableRow
@@ -56,7 +57,7 @@ def _notes_of(cloud: Cloud, stored: tuple[str, ...]) -> Notes:
 def _points_by_part(cloud: Cloud) -> dict[int, int]:
     """How many points have each part id, which is -1 or more."""
     counts = np.zeros(int(cloud.parts.max()) + 2, np.int64)
-    # In pieces, since bincount widens its input to 64 bits.
-    for piece in np.array_split(cloud.parts, len(cloud) // 100_000 + 1):
-        counts += np.bincount(piece + 1, minlength=len(counts))
-    return {int(index) - 1: int(counts[index]) for index in np.flatnonzero(counts)}
+    for batch in batches(len(cloud)):
+        counts += np.bincount(cloud.parts[batch] + 1, minlength=len(counts))
+    (present,) = counts.nonzero()
+    return dict(zip((present - 1).tolist(), counts[present].tolist(), strict=True))

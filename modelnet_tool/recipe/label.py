@@ -13,6 +13,7 @@ from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.details import Parts
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Note
+from modelnet_tool.recipe.batches import batches, without_rows
 from modelnet_tool.recipe.face_labels import parts_by_color, point_parts
 from modelnet_tool.recipe.part_ids import NO_LABEL, Part, PartIds
 from modelnet_tool.recipe.step import Item, Step, require_not_stripped
@@ -60,20 +61,18 @@ class ChooseParts(Step):
         present = distinct_labels(parts.labels)
         found = self.name_labels(item, parts, present)
         removed = [label for label in present if found[label].part == REMOVED]
-        shape = _without(item.shape, parts, removed) if removed else item.shape
-        if self.ids is None:
-            return item.with_shape(shape)
-
-        ids = dict.fromkeys(removed, NO_LABEL)
-        for label in present:
-            if label not in ids:
-                ids[label] = self.ids.id_of(item.entry.class_name, found[label].part)
-        labels = _looked_up(parts.labels, ids)
-        if isinstance(shape, Mesh):
-            return item._replace(shape=shape, mesh_parts=Parts(labels, None, parts.on_vertices))
-        if removed:
-            labels = labels[~np.isin(parts.labels, removed)]
-        return item.with_shape(shape.with_data({"parts": labels}).updated(part_names=None))
+        shape = item.shape
+        if self.ids is not None:
+            ids = dict.fromkeys(removed, NO_LABEL)
+            for label in present:
+                if label not in ids:
+                    ids[label] = self.ids.id_of(item.entry.class_name, found[label].part)
+            labels = _looked_up(parts.labels, ids)
+            if isinstance(shape, Mesh):
+                item = item._replace(mesh_parts=Parts(labels, None, parts.on_vertices))
+            else:
+                shape = shape.with_data({"parts": labels}).updated(part_names=None)
+        return item.with_shape(_without(shape, parts, removed) if removed else shape)
 
     def parts_of(self, shape: Mesh | Cloud) -> Parts | None:
         """The shape's parts. If it has none: None where they are optional, else a DataError."""
@@ -168,7 +167,8 @@ def distinct_labels(labels: Array) -> list[int]:
     if most - least > _WIDEST_TABLE:
         return np.unique(labels).tolist()
     is_present = np.zeros(most - least + 1, bool)
-    is_present[labels - least] = True
+    for batch in batches(len(labels)):
+        is_present[np.subtract(labels[batch], least, dtype=np.intp)] = True
     return (np.flatnonzero(is_present) + least).tolist()
 
 
@@ -181,7 +181,10 @@ def _looked_up(labels: Array, ids: dict[int, int]) -> Array:
         return values[keys.searchsorted(labels)]
     table = np.zeros(keys[-1] - least + 1, np.int32)
     table[keys - least] = values
-    return table[labels - least]
+    result = np.empty(len(labels), np.int32)
+    for batch in batches(len(labels)):
+        result[batch] = table.take(labels[batch] - least)
+    return result
 
 
 def _cloud_parts_by_color(cloud: Cloud) -> Parts | None:
@@ -205,7 +208,21 @@ def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Clo
     if isinstance(shape, Mesh):
         count = len(np.unique(shape.face_ids[goes]))
         return shape.without_triangles(goes).noting({Note.REMOVED_FACES: count})
-    cloud = shape.take(np.flatnonzero(~goes))
-    # What is left is no longer the sample that its history describes.
-    history = cloud.history._replace(sample=None, center=None)
-    return cloud.updated(history=history).noting({Note.REMOVED_POINTS: int(goes.sum())})
+    return _without_points(shape, goes)
+
+
+def _without_points(cloud: Cloud, goes: Array) -> Cloud:
+    """The cloud less the points in an (n,) bool mask, with a record of the rows that stay."""
+    kept_rows = ~goes
+    if cloud.kept_rows is not None:
+        kept_rows = cloud.kept_rows.copy()
+        kept_rows[cloud.kept_rows] = ~goes
+    point_data = {name: without_rows(values, goes) for name, values in cloud.point_data.items()}
+    cloud = cloud.updated(
+        points=without_rows(cloud.points, goes),
+        point_data=point_data,
+        kept_rows=kept_rows,
+        # What is left is no longer the sample that its history describes.
+        history=cloud.history._replace(sample=None, center=None),
+    )
+    return cloud.noting({Note.REMOVED_POINTS: int(goes.sum())})

@@ -78,6 +78,10 @@ class Step(ABC):
     def __call__(self, item: Item) -> Item | Iterator[Item]:
         """What the item becomes: one item, or several. A DataError makes it a bad shape."""
 
+    def count_results(self, item: Item) -> int:
+        """How many items the item becomes. A step may know that without making them."""
+        return sum(1 for _ in run_steps([self], item))
+
 
 def run_steps(steps: Sequence[Step], item: Item) -> Iterator[Item]:
     """All that comes of an item, one at a time, so that a large scene is not held twice."""

@@ -9,8 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.files import parse, read_shape
+from modelnet_tool.formats.clouds.buffers import FileData, checksum_of
+from modelnet_tool.formats.clouds.las import labels_in
+from modelnet_tool.formats.files import format_of, parse, read_shape, reads_maps
+from modelnet_tool.formats.meshes.ply.header import read_header
 from modelnet_tool.formats.reading import Reading, no_companion, read_file
 from modelnet_tool.messages import Flag, some
 from modelnet_tool.model.cloud import Cloud
@@ -29,11 +34,12 @@ from modelnet_tool.sources.reader import (
     is_label_path,
     label_field,
 )
+from modelnet_tool.sources.scene_files import is_scene_folder, read_scene_folder
 from modelnet_tool.sources.store import File, Store
-from modelnet_tool.storage.disk import sha256_of_bytes
 
 # The values of --parts with which a shape may take its labels from `<name>.seg`.
 _TAKING_LABELS = ("auto", "label")
+_USUAL_HEADER_BYTES = 1 << 14
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,8 @@ class FileReader(Reader):
             opened = {}
         if entry.part_names:
             shape = self._read_parts(entry, opened)
+        elif is_scene_folder(entry):
+            shape = read_scene_folder(self, entry)
         else:
             shape = self._read_file(entry, entry.files[0], opened)
         try:
@@ -55,6 +63,31 @@ class FileReader(Reader):
             return shape
         labels = LabelFile(self.store.show(label_file.path), self.store.read(label_file))
         return with_labels(shape, labels)
+
+    def is_cloud(self, entry: Entry) -> bool:
+        """Whether the entry is known to be a cloud, by its suffix or by the header of a PLY."""
+        if entry.suffix != ".ply":
+            return format_of(entry.suffix).holds != "mesh"
+        try:
+            header = read_header(self.store.read_start(entry.files[0], _USUAL_HEADER_BYTES))
+        except DataError:
+            return False
+        return not {"face", "tristrips"} & {element.name for element in header.elements}
+
+    def labels_only(self, entry: Entry) -> Cloud | None:
+        """A cloud with one point for each of the entry's labels, where those can be found much
+        sooner than the shape can be read. That is so for LAS and LAZ; otherwise this is None.
+        """
+        file = entry.files[0]
+        is_one_scan = entry.suffix in (".las", ".laz") and not entry.part_names
+        has_label_file = is_label_path(self.parts) or _is_in_shapenet_folder(file)
+        if not is_one_scan or has_label_file or self.parts == "color":
+            return None
+        with self.store.mapped(file) as data:
+            labels = labels_in(data, self._reading(file, {}))
+        if not len(labels):
+            return None
+        return Cloud(np.zeros((len(labels), 3)), parts=labels, name=entry.name)
 
     def _read_parts(self, entry: Entry, opened: Opened) -> Mesh | Cloud:
         """The shape of an entry that has a file for each part."""
@@ -70,18 +103,19 @@ class FileReader(Reader):
 
     def _read_file(self, entry: Entry, file: File, opened: Opened) -> Mesh | Cloud:
         """The shape in one of the entry's files."""
-        data = self.store.read(file)
-        open_companion = partial(_read_companion, self.store, opened, file)
-        reading = Reading(open_companion, self.columns, label_field(self.parts), self.keep)
+        suffix = suffix_of(file.path)
+        reading = self._reading(file, opened)
+        if reads_maps(suffix):
+            with self.store.mapped(file) as data:
+                return _parse_entry(data, suffix, entry, reading)
         try:
-            if entry.stored is None:
-                return parse(data, suffix_of(file.path), entry.name, reading)
-            if sha256_of_bytes(data) == entry.stored.sha256:
-                return _parse_stored(data, entry, entry.stored, reading)
-            edited = parse(data, entry.suffix, entry.name, reading)
+            return _parse_entry(self.store.read(file), suffix, entry, reading)
         except DataError as error:
             raise error.at(self.store.show(file.path)) from None
-        return edited.without_steps().noting({Note.EDITED: 1})
+
+    def _reading(self, file: File, opened: Opened) -> Reading:
+        open_companion = partial(_read_companion, self.store, opened, file)
+        return Reading(open_companion, self.columns, label_field(self.parts), self.keep)
 
     def _label_file(self, entry: Entry, shape: Mesh | Cloud, opened: Opened) -> File | None:
         """The file that has the labels of the entry's shape, if they are in one."""
@@ -95,9 +129,8 @@ class FileReader(Reader):
             return None
         file = entry.files[0]
         if isinstance(shape, Cloud) and self.parts in (None, *_TAKING_LABELS):
-            in_shapenet_folder = posixpath.dirname(file.path).endswith("/points")
             name = f"../points_label/{entry.name}.seg"
-            if in_shapenet_folder and (found := _find(self.store, opened, file, name)):
+            if _is_in_shapenet_folder(file) and (found := _find(self.store, opened, file, name)):
                 return found
         if self.parts in _TAKING_LABELS and not _has_labels(shape):
             stem = posixpath.splitext(posixpath.basename(file.path))[0]
@@ -142,6 +175,10 @@ def _no_label_file(sought: str) -> DataError:
     return DataError(message + Flag("parts"))
 
 
+def _is_in_shapenet_folder(file: File) -> bool:
+    return posixpath.dirname(file.path).endswith("/points")
+
+
 def _has_labels(shape: Mesh | Cloud) -> bool:
     if isinstance(shape, Cloud):
         return shape.parts is not None
@@ -163,7 +200,17 @@ def _read_companion(store: Store, opened: Opened, file: File, name: str) -> byte
     return store.read(found)
 
 
-def _parse_stored(data: bytes, entry: Entry, stored: Stored, reading: Reading) -> Mesh | Cloud:
+def _parse_entry(data: FileData, suffix: str, entry: Entry, reading: Reading) -> Mesh | Cloud:
+    """The shape in one of an entry's files. One of ours that was edited since counts as new."""
+    if entry.stored is None:
+        return parse(data, suffix, entry.name, reading)
+    if checksum_of(data) == entry.stored.sha256:
+        return _parse_stored(data, entry, entry.stored, reading)
+    edited = parse(data, suffix, entry.name, reading)
+    return edited.without_steps().noting({Note.EDITED: 1})
+
+
+def _parse_stored(data: FileData, entry: Entry, stored: Stored, reading: Reading) -> Mesh | Cloud:
     """The shape in a file that is as we wrote it, so that its record says what it holds."""
     if entry.suffix == ".ply":
         fields = [name for name in stored.attributes if name not in ATTRIBUTE_NAMES]
@@ -177,12 +224,11 @@ def _parse_stored(data: bytes, entry: Entry, stored: Stored, reading: Reading) -
     return as_stored(cloud.updated(notes=notes, spare_columns=()), stored)
 
 
-def _stored_columns(data: bytes, entry: Entry, stored: Stored) -> tuple[str, ...] | None:
+def _stored_columns(data: FileData, entry: Entry, stored: Stored) -> tuple[str, ...] | None:
     """The columns of a file that we wrote, or None if the file says itself what they are."""
     if "colors" in stored.attributes:
-        is_one_array = entry.suffix == ".npy" and len(entry.files) == 1
-        return ("x", "y", "z", "r", "g", "b") if is_one_array else None
-    if entry.suffix != ".txt" or data.startswith(b"#"):
+        return ("x", "y", "z", "r", "g", "b") if entry.suffix == ".npy" else None
+    if entry.suffix != ".txt" or data[:1] == b"#":
         return None
     first_line = data[: data.find(b"\n")]
     width = len(first_line.replace(b",", b" ").split())

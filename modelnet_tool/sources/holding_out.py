@@ -42,6 +42,11 @@ def hold_out(source: Source, split: str, fraction: float) -> None:
 
 def _empty_split(source: Source, split: str) -> UsageError:
     option = Flag(f"{split}_fraction")
+    if len(source.entries) == 1:
+        return UsageError(
+            option + " can't split a source of one shape or scan. Splits go by scene, so all the "
+            "blocks of a scan stay in one; cut it into several files first, or add more"
+        )
     problem = option + f" would leave {split} empty, since no class has two shapes in train"
     advice: Text = "; add shapes, or leave it out"
     if offers := _offers_with_larger_classes(source):

@@ -12,7 +12,9 @@ from functools import lru_cache, partial
 from typing import BinaryIO, NamedTuple
 
 from modelnet_tool.errors import DataError, JobError, UsageError
-from modelnet_tool.formats.reading import check_size, find_companion, spelling_on_disk
+from modelnet_tool.formats import reading
+from modelnet_tool.formats.clouds.buffers import FileData
+from modelnet_tool.formats.reading import check_size, find_companion, read_or_map, spelling_on_disk
 from modelnet_tool.sources import zips
 from modelnet_tool.storage.manifest import PUBLISHING, STAGING
 from modelnet_tool.storage.system import status_of
@@ -111,6 +113,24 @@ class Store:
             raise self.changed(file.path)
         return data
 
+    @contextlib.contextmanager
+    def mapped(self, file: File) -> Iterator[FileData]:
+        """As `read`, but a large file is mapped, for a reader that can then use little memory.
+
+        A DataError from within is given the file's path. If the file has changed by then, a
+        JobError takes the place of whatever came of it.
+        """
+        is_large = file.size >= reading.LEAST_MAPPED_BYTES
+        may_change = is_large and not file.member
+        data = self._map(file) if is_large else self.read(file)
+        try:
+            yield data
+        except DataError as error:
+            raise error.at(self.show(file.path)) from None
+        finally:
+            if may_change:
+                self.require_unchanged(file)
+
     def read_start(self, file: File, most: int) -> bytes:
         """Up to `most` bytes from a file's start."""
         with self._opened(file) as stream:
@@ -154,6 +174,14 @@ class Store:
 
         path = find_companion(folder, name, spelling)
         return members[path] if path else None
+
+    def _map(self, file: File) -> FileData:
+        with self._opened(file) as stream:
+            check_size(file.size)
+            if file.member:
+                return zips.map_member(stream, file.member, file.size, file.version)
+            self.require_unchanged(file)
+            return read_or_map(stream.fileno(), file.size)
 
     @contextlib.contextmanager
     def _opened(self, file: File) -> Iterator[BinaryIO]:

@@ -2,8 +2,10 @@
 
 import contextlib
 import errno
+import io
 import os
 import struct
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,10 +13,13 @@ from typing import BinaryIO, NamedTuple
 
 import deflate
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, JobError
+from modelnet_tool.formats.clouds.buffers import FileData
+from modelnet_tool.formats.reading import read_or_map
 
 # Deflate can't shrink anything by more than this.
 _BEST_RATIO = 1032
+_PIECE_BYTES = 1 << 20
 _ENCRYPTED = -1
 _ENCRYPTED_FLAG = 0x1
 _UTF8_FLAG = 0x800
@@ -80,6 +85,61 @@ def read_member(archive: BinaryIO, member: Member, size: int, crc: int) -> bytes
     if len(data) != size or deflate.crc32(data) != crc:
         raise DataError(_DAMAGED)
     return data
+
+
+def map_member(archive: BinaryIO, member: Member, size: int, crc: int) -> FileData:
+    """As `read_member`, but as a map of a nameless temporary file, which takes no memory."""
+    _seek_data(archive, member)
+    found_size = 0
+    found_crc = 0
+    with contextlib.ExitStack() as stack:
+        with _naming_the_temporary_folder():
+            copy = stack.enter_context(tempfile.TemporaryFile(buffering=0))
+        for piece in _pieces(archive, member):
+            found_size += len(piece)
+            found_crc = deflate.crc32(piece, found_crc)
+            if found_size > size:
+                break
+            with _naming_the_temporary_folder():
+                _write_all(copy, piece)
+        if found_size != size or found_crc != crc:
+            raise DataError(_DAMAGED)
+        copy.seek(0)
+        return read_or_map(copy.fileno(), size)
+
+
+def _pieces(archive: BinaryIO, member: Member) -> Iterator[bytes]:
+    """A member's bytes, a few at a time. The archive is at their start."""
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    for start in range(0, member.packed_size, _PIECE_BYTES):
+        packed = archive.read(min(_PIECE_BYTES, member.packed_size - start))
+        if member.method == zipfile.ZIP_STORED:
+            yield packed
+            continue
+        try:
+            while piece := inflater.decompress(packed, _PIECE_BYTES):
+                yield piece
+                packed = inflater.unconsumed_tail
+        except zlib.error:
+            raise DataError(_DAMAGED) from None
+
+
+def _write_all(file: io.FileIO, data: bytes) -> None:
+    """An unbuffered file may take only some of the bytes at a time."""
+    written = 0
+    while written < len(data):
+        written += file.write(data[written:])
+
+
+@contextlib.contextmanager
+def _naming_the_temporary_folder() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise JobError(
+            f"a large file of the zip can't be unpacked in the temporary folder ({error.strerror}); "
+            "set TMPDIR to a folder with room, or unpack the zip first"
+        ) from None
 
 
 def read_member_start(archive: BinaryIO, member: Member, most: int) -> bytes:

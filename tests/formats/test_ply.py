@@ -258,7 +258,7 @@ def test_a_large_cloud_needs_little_memory_besides_its_file(encoding):
 )
 def test_a_mapped_file_gives_what_its_bytes_give(content, monkeypatch):
     expected = parse(content, ".ply", "m", Reading(None))
-    monkeypatch.setattr("modelnet_tool.formats.reading._LEAST_MAPPED_BYTES", 1)
+    monkeypatch.setattr("modelnet_tool.formats.reading.LEAST_MAPPED_BYTES", 1)
     shape = pickle.loads(pickle.dumps(read_shape(write("m.ply", content))))
     for name in ("points", "colors", "vertices", "triangles"):
         np.testing.assert_equal(getattr(shape, name, None), getattr(expected, name, None))

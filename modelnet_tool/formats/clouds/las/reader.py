@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.clouds.blocks import unread_column
+from modelnet_tool.formats.clouds.blocks import column_blocks, unread_column
 from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.formats.clouds.column_names import POSITION, find_field
 from modelnet_tool.formats.clouds.column_roles import roles_by_name
@@ -15,6 +15,8 @@ from modelnet_tool.formats.clouds.columns import cloud_from_columns
 from modelnet_tool.formats.clouds.las.records import LasFile
 from modelnet_tool.formats.clouds.no_return import too_many_at_origin
 from modelnet_tool.formats.reading import Reading
+from modelnet_tool.kernels.compiled import kernel
+from modelnet_tool.kernels.lanes import load_word
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.notes import Note
@@ -122,8 +124,7 @@ def _read_dimensions(
             room = min(file.count, 2 * end)
             points = _enlarged(points[:done], room)
             others = {name: _enlarged(values[:done], room) for name, values in others.items()}
-        for axis, name in enumerate(POSITION):
-            points[done:end, axis] = _values(record, name)
+        _put_positions(record, points[done:end])
         for name in wanted:
             if name in POSITION:
                 continue
@@ -148,6 +149,24 @@ def _values(record: Any, name: str) -> Array:
         return np.asarray(record[name])
 
 
+def _put_positions(record: Any, out: Array) -> None:
+    """Write a record's x, y and z to (m, 3) `out`, as laspy would give them."""
+    raw = record.array.view(np.uint8)
+    # The kernel is then the same for LAZ as for LAS, whose records are the file's own bytes.
+    raw.flags.writeable = False
+    scaling = np.array([record.scales, record.offsets], np.float64)
+    _scale_positions(raw, record.array.itemsize, scaling, out)
+
+
+@kernel
+def _scale_positions(raw: Array, record_bytes: int, scaling: Array, out: Array) -> None:
+    """Every record begins with three int32, and has more after them. scaling: scales, offsets."""
+    for row in range(len(out)):
+        for axis in range(3):
+            whole = np.int32(load_word(raw, row * record_bytes + 4 * axis))
+            out[row, axis] = whole * scaling[0, axis] + scaling[1, axis]
+
+
 def _enlarged(values: Array, rows: int) -> Array:
     larger = np.empty((rows, *values.shape[1:]), values.dtype)
     larger[: len(values)] = values
@@ -163,8 +182,11 @@ def _narrow_colors(dimensions: dict[str, Array], standard: Sequence[str]) -> boo
     if not names:
         return False
     brightest = max(dimensions[name].max() for name in names)
-    for name in names:
-        if brightest > 255:
-            dimensions[name] >>= 8
-        dimensions[name] = dimensions[name].astype(np.uint8)
+    # As the columns of one array, they become the cloud's colours without another copy.
+    table = np.empty((len(dimensions[names[0]]), len(names)), np.uint8)
+    shift = 8 if brightest > 255 else 0
+    for rows, pieces in column_blocks([dimensions[name] for name in names]):
+        for k, piece in enumerate(pieces):
+            table[rows, k] = piece >> shift
+    dimensions.update(zip(names, table.T, strict=True))
     return bool(brightest == 0)
