@@ -15,7 +15,7 @@ define pack
 endef
 
 .PHONY: help demo test test-lowest lint bench modelnet40 modelnet10 pointnet-1024 modelnet40-text \
-	point-bert shapenet-part shapenet55 objaverse pcn
+	point-bert shapenet-part shapenet55 objaverse pcn s3dis
 
 help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1	/p' Makefile | expand -t 18
@@ -67,11 +67,14 @@ shapenet55: $(VENV)/with-plot ## ShapeNetCore, as the .npy files of ShapeNet55
 pcn: $(VENV)/with-plot ## Meshes, as complete clouds and partial scans for shape completion
 	$(call pack,pcn,PCN)
 
-objaverse: $(VENV)/with-all ## Textured models, as 8192 coloured points each
+objaverse: $(VENV)/with-all ## Textured models, as PointLLM's 8192 coloured points each
 	$(call pack,objaverse,objaverse_8192)
 
 shapenet-part: $(VENV)/with-plot ## ShapeNet-part, as PointNet's part segmentation shards
 	$(call pack,shapenet-part,shapenet_part_seg_hdf5_data)
+
+s3dis: $(VENV)/with-plot ## The raw S3DIS download, as PointNet's blocks of rooms
+	$(call pack,s3dis,indoor3d_sem_seg_hdf5_data)
 
 $(VENV)/with-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

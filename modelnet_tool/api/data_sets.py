@@ -63,6 +63,8 @@ def load_split(folder: PathLike, split: str = "train", names: bool = False) -> d
     `normal`, `faceId`, `pid`, `color` and the further fields that it has. `names=True` adds `name`,
     `class_name` and the further columns of the table of labels, (n,) each.
     A `pcn` set also gives `scans`: for each shape, a list of its partial scans as (m, 3) arrays.
+    In scenes, `label` and `pointId` have a value for each point. Those of a `pointcept` set differ
+    in size, so all that they have for each point comes as a list of arrays.
     """
     from modelnet_tool.layouts import loading
 

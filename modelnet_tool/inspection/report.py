@@ -67,6 +67,7 @@ class Report:
     row_classes: the class of each shape, in the order in which --row counts them.
     entries: every shape of the set. twin_groups: those that are copies of each other.
     part_names: the name of each part id, in a set that numbers its parts.
+    of_scenes: whether its rows are scenes, or blocks of them.
     inputs: the paths of the files that shapes were read from or referred to.
     """
 
@@ -80,6 +81,7 @@ class Report:
     entries: list[Entry] = field(default_factory=list, repr=False)
     twin_groups: list[list[Entry]] = field(default_factory=list, repr=False)
     part_names: dict[int, str] = field(default_factory=dict, repr=False)
+    of_scenes: bool = field(default=False, repr=False)
     inputs: set[str] = field(default_factory=set, repr=False)
     _item: Callable[[int], Item] | None = field(default=None, repr=False)
 

@@ -37,6 +37,7 @@ from modelnet_tool.recipe.turn import upright_turn
 from modelnet_tool.settings import InspectSettings
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs.scans import has_scans, read_scans
+from modelnet_tool.sources.packs.scenes import holds_scenes
 from modelnet_tool.sources.reader import Opened, Reader
 from modelnet_tool.sources.source import Source, count_by_class, missing_classes
 from modelnet_tool.storage.record import Facts
@@ -99,6 +100,9 @@ def inspect_source(
     report = Report("source", path, facts, problems=list(source.unlisted.values()))
     report.entries = source.entries
     report.part_names = part_id_names(source.part_names)
+    report.of_scenes = holds_scenes(source.manifest)
+    if report.of_scenes and settings.parts is None:
+        settings = replace(settings, parts="label")
     report.offer([entry.class_name for entry in entries], partial(_item, source, entries))
 
     # By their positions in `entries`, the shapes that can be read.
@@ -120,7 +124,8 @@ def inspect_source(
     if measures and all(each.faces is not None for each in measures):
         refuse_cloud_options(settings)
     _seek_twins(report, facts, source.reader, good_entries, measures, workers)
-    _check_agreement(report, source, good_entries, measures)
+    if not report.of_scenes:
+        _check_agreement(report, source, good_entries, measures)
     _record_inputs(report, source, entries, measures)
     facts.not_taken = len(source.not_taken)
     if measures:
@@ -130,6 +135,7 @@ def inspect_source(
             facts.parts = _parts_by_class(source, good_entries, measures)
         if settings.parts == "color":
             require_few_colors(len(set().union(*facts.parts.values())))
+    if measures and not report.of_scenes:
         for text in sideways_notes(good_entries, np.array([each.extents for each in measures])):
             report.note(text)
     if has_scans(source) and (scan_sizes := check_scans(report, source, workers)):

@@ -73,6 +73,7 @@ def settle(command: str, request: Request, source: Source) -> Job:
     usual = {"layout": "part"} if source.has_part_ids else {}
     info = _layout_info(command, request.settings(usual))
     inherited = inherited_options(_first_history(source))
+    inherited |= dict.fromkeys(info.not_inherited)
     settings = request.settings(usual, info.defaults, inherited)
     request.refuse(refused_options(info), "to " + Flag("layout", settings.layout))
     has_part_files = any(entry.part_names for entry in source.entries)

@@ -200,6 +200,8 @@ def _parts_by_class(
     return found
 
 
-def _with_rows(assignments: list[Assignment], seen: list[_Seen | DataError]) -> Iterator[Assignment]:
+def _with_rows(
+    assignments: list[Assignment], seen: list[_Seen | DataError]
+) -> Iterator[Assignment]:
     for assignment, each in zip(assignments, seen, strict=True):
         yield assignment._replace(rows=each.rows) if isinstance(each, _Seen) else assignment

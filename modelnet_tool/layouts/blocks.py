@@ -115,7 +115,9 @@ class BlocksLayout(SceneLayout, ShardLayout):
             yield "The scenes keep their own areas. The trainer's --test_area picks the one to test."
         else:
             advice = Flag("test_fraction")
-            yield "No scene is in test or in an area, so the trainer can't test (see " + advice + ")."
+            yield (
+                "No scene is in test or in an area, so the trainer can't test (see " + advice + ")."
+            )
         unlabeled = (facts.part_points or {}).get(NO_LABEL)
         if unlabeled:
             yield (

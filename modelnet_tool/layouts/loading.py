@@ -9,6 +9,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.cores import usable_cores
+from modelnet_tool.layouts.loading_scenes import load_scenes
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.point_data import ATTRIBUTES, attribute_of
@@ -19,6 +20,7 @@ from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs import rows_in_order
 from modelnet_tool.sources.packs.folder import Pack, find_pack
 from modelnet_tool.sources.packs.scans import has_scans, read_scans
+from modelnet_tool.sources.packs.scenes import holds_scenes
 from modelnet_tool.sources.packs.shard import Shard, add_names, class_order, read_own_datasets
 from modelnet_tool.sources.selection import open_source
 from modelnet_tool.sources.source import Source
@@ -37,7 +39,7 @@ class _Split(NamedTuple):
     scans: in a completion set, each row's partial scans as (n, 3) float32.
     """
 
-    arrays: Arrays
+    arrays: dict[str, Any]
     names: list[str]
     classes: list[str]
     columns: list[Columns]
@@ -90,6 +92,11 @@ def _load_files(source: Source, split: str) -> _Split:
     rows = [row for row in rows_in_order(source) if row.split == split]
     if not rows:
         raise DataError(f"it has no shapes in {split}", path=source.store.shown)
+    names = [row.name for row in rows]
+    classes = [row.class_name for row in rows]
+    columns = [row.columns for row in rows]
+    if holds_scenes(source.manifest):
+        return _Split(load_scenes(source.reader, rows), names, classes, columns)
     first = _arrays_of_shape(source, rows[0])
     arrays = {key: np.empty((len(rows), *one.shape), one.dtype) for key, one in first.items()}
     first_shapes = {key: values.shape for key, values in first.items()}
@@ -104,9 +111,8 @@ def _load_files(source: Source, split: str) -> _Split:
 
     with ThreadPoolExecutor(usable_cores()) as threads:
         list(threads.map(fill, range(len(rows))))
-    classes = [row.class_name for row in rows]
     arrays["label"] = _label_array(source.classes, classes)
-    loaded = _Split(arrays, [row.name for row in rows], classes, [row.columns for row in rows])
+    loaded = _Split(arrays, names, classes, columns)
     if has_scans(source):
         return loaded._replace(scans=[_scans_of_shape(source, row) for row in rows])
     return loaded

@@ -11,6 +11,7 @@ class LayoutInfo(NamedTuple):
     takes: the options that only some layouts take, and that this one does.
     refuses: the options that most layouts take, and that this one doesn't.
     defaults: its own defaults for some options.
+    not_inherited: the options that keep those defaults whatever the source was made with.
     """
 
     home: str
@@ -18,9 +19,15 @@ class LayoutInfo(NamedTuple):
     takes: tuple[str, ...] = ()
     refuses: tuple[str, ...] = ()
     defaults: Mapping[str, Any] = {}
+    not_inherited: tuple[str, ...] = ()
 
 
 _SHARD_OPTIONS = ("shard_size", "compression", "no_shuffle", "colors")
+_SCENE_OPTIONS = ("voxel", "block", "colors")
+# A scene keeps its size and all of its surface, which is seen from within.
+_NOT_FOR_SCENES = ("center", "scale", "no_normalize", "augment", "oversample", "normals", "surface")
+_SCENE_DEFAULTS = {"method": "area", "normals": "winding"}
+_OF_OBJECTS = ("points", "method", *_NOT_FOR_SCENES)
 
 LAYOUTS = {
     "pointnet": LayoutInfo(
@@ -55,6 +62,30 @@ LAYOUTS = {
         takes=("views", "camera"),
         refuses=("augment",),
         defaults={"points": 16_384, "method": "area", "center": "box", "scale": "diagonal"},
+    ),
+    "pointllm": LayoutInfo(
+        home="modelnet_tool.layouts.pointllm:PointLlmLayout",
+        help="Captions: coloured .npy files that stand on z, for PointLLM.",
+        takes=("colors",),
+        refuses=("augment",),
+        defaults={"points": 8192, "colors": True, "surface": "visible"},
+        not_inherited=("colors",),
+    ),
+    "pointcept": LayoutInfo(
+        home="modelnet_tool.layouts.pointcept:PointceptLayout",
+        help="Scenes: a folder of arrays for each, for Pointcept.",
+        takes=_SCENE_OPTIONS,
+        refuses=("points", *_NOT_FOR_SCENES),
+        defaults=_SCENE_DEFAULTS,
+        not_inherited=_OF_OBJECTS,
+    ),
+    "blocks": LayoutInfo(
+        home="modelnet_tool.layouts.blocks:BlocksLayout",
+        help="Scenes: blocks in HDF5 shards, as S3DIS is for PointNet and DGCNN.",
+        takes=(*_SCENE_OPTIONS, "shard_size", "compression", "list_prefix"),
+        refuses=_NOT_FOR_SCENES,
+        defaults={**_SCENE_DEFAULTS, "points": 4096, "block": 1.0, "shard_size": 1000},
+        not_inherited=_OF_OBJECTS,
     ),
 }
 

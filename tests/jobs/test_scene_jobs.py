@@ -109,7 +109,9 @@ def test_a_scan_takes_under_70_bytes_a_point(options, is_zipped, mapping_all_fil
 
 
 @pytest.mark.parametrize("start", [b"LASF", b"junk"])
-def test_a_scan_that_changes_while_it_is_mapped_stops_the_job(start, mapping_all_files, monkeypatch):
+def test_a_scan_that_changes_while_it_is_mapped_stops_the_job(
+    start, mapping_all_files, monkeypatch
+):
     write_tiles(names="a")
     parse = file_reader.parse
 

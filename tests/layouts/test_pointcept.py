@@ -126,9 +126,10 @@ def test_a_mesh_fills_its_voxels_and_a_points_id_is_its_face():
     assert np.allclose(scene["normal"][0], box.face_normals[faces])
     # Four points a square leave out e ** -4 of the voxels.
     assert len(points) == pytest.approx(box.area / 0.1**2, rel=0.06)
-    assert "can't apply to scenes" in run(
-        "pack", "rooms", "other", *LAYOUT, "--method", "fps", status=2
-    ).output
+    assert (
+        "can't apply to scenes"
+        in run("pack", "rooms", "other", *LAYOUT, "--method", "fps", status=2).output
+    )
 
 
 def test_a_mesh_may_be_its_vertices_and_is_stood_on_z():
@@ -157,8 +158,17 @@ def test_a_pack_of_a_pack_keeps_every_array_and_leads_to_the_first_source():
         scenes = assert_leads_back(out, "train", tiles)
         assert np.allclose(scenes["intensity"][0] * 65535, scenes["pointId"][0])
     rows = load_split("rows", "test")
-    assert np.abs(rows["data"][0, :, :3] + rows["center"][0] - tiles["c"].xyz[rows["pointId"][0]]).max() < 1e-3
-    assert {row["source"] for row in table_of("rows")} == {"train/a.las", "train/b.las", "test/c.las"}
+    assert (
+        np.abs(
+            rows["data"][0, :, :3] + rows["center"][0] - tiles["c"].xyz[rows["pointId"][0]]
+        ).max()
+        < 1e-3
+    )
+    assert {row["source"] for row in table_of("rows")} == {
+        "train/a.las",
+        "train/b.las",
+        "test/c.las",
+    }
 
 
 def test_a_normalised_tree_gets_its_size_back():

@@ -16,6 +16,7 @@ from modelnet_tool.inspection.source import part_id_names
 from modelnet_tool.inspection.twins import equal_rows, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.settings import InspectSettings
+from modelnet_tool.shards.blocks import holds_blocks
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs import rows_in_order
 from modelnet_tool.sources.packs.folder import Pack, find_pack, find_shards, shards_present
@@ -84,7 +85,8 @@ def inspect_pack(
     measured = _read_and_check(report, pack, workers, progress)
     shards = [shard for shard, _ in measured if shard.contents.rows]
     shard_checks.check_alike(report, shards)
-    shard_checks.note_short_shards(report, shards)
+    if not report.of_scenes:
+        shard_checks.note_short_shards(report, shards)
     if pack.manifest:
         file_checks.check_manifest(report, folder, pack.manifest, workers)
 
@@ -126,6 +128,7 @@ def _read_and_check(
             shards.append(read_shard(pack, name))
         except DataError as error:
             report.problems.append(error)
+    report.of_scenes = bool(shards) and all(holds_blocks(shard.contents) for shard in shards)
     settings = pack.manifest.settings if pack.manifest else {}
     has_other_scale = settings.get("scale") not in (None, "radius")
 
@@ -136,7 +139,7 @@ def _read_and_check(
             continue
         one = Measured(shard, measures)
         shard_checks.check_shard(report, one, pack.classes)
-        if not has_other_scale:
+        if not (has_other_scale or report.of_scenes):
             shard_checks.note_radii(report, one)
         measured.append(one)
     return measured
@@ -162,7 +165,7 @@ def _compare_rows(report: Report, rows: list[Entry], clouds: list[CloudMeasures]
     groups = equal_rows({index: cloud.digest for index, cloud in enumerate(clouds)})
     report_twins(report, [[rows[index] for index in group] for group in groups if len(group) > 1])
     originals = [index for index, row in enumerate(rows) if not row.copy]
-    if originals:
+    if originals and not report.of_scenes:
         extents = np.array([clouds[index].extent for index in originals])
         for text in sideways_notes([rows[index] for index in originals], extents):
             report.note(text)

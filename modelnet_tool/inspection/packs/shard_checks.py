@@ -24,6 +24,7 @@ _FLAWS = {
     "repeats": "have repeated points",
     "bad_normals": "have normals that are not of unit length",
 }
+_USUAL_IN_BLOCKS = ("unordered", "repeats")
 _RADIUS_TOLERANCE = 0.001
 
 
@@ -49,7 +50,7 @@ def check_shard(report: Report, measured: Measured, classes: list[str]) -> None:
     _check_id2file(report, shard, classes)
     for flaw, text in _FLAWS.items():
         rows = [row for row, cloud in enumerate(measures.rows) if getattr(cloud, flaw)]
-        if rows:
+        if rows and not (report.of_scenes and flaw in _USUAL_IN_BLOCKS):
             report.note(f"{_share(rows, shard)} {text} (row {rows[0]})", shard.path)
 
 
@@ -78,7 +79,9 @@ def note_short_shards(report: Report, shards: list[Shard]) -> None:
 
 
 def note_if_sorted(report: Report, what: str, row_classes: list[str]) -> None:
-    """Note rows that come class by class."""
+    """Note rows that come class by class. Blocks come scene by scene, as their loaders expect."""
+    if report.of_scenes:
+        return
     changes = sum(row_classes[row] != row_classes[row - 1] for row in range(1, len(row_classes)))
     class_count = len(set(row_classes))
     if 1 < class_count == changes + 1 < len(row_classes):

@@ -15,6 +15,7 @@ from modelnet_tool.inspection.pictures.figures import View
 from modelnet_tool.inspection.pictures.legend import Legend
 from modelnet_tool.inspection.pictures.page import Tile, page
 from modelnet_tool.inspection.pictures.scans import plot_scans
+from modelnet_tool.inspection.pictures.scenes import plot_scenes, scene_subject
 from modelnet_tool.inspection.report import Item, Report, SetFacts
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.cloud import Cloud
@@ -58,6 +59,8 @@ def plot_shape(report: Report, row: int, file_format: str, settings: InspectSett
     """The picture of one of the report's shapes."""
     item = report.item(row)
     subject = _subject(item, settings)
+    if report.of_scenes:
+        subject = scene_subject(subject.shape)
     if item.load_scans:
         return plot_scans([(item, subject)], item.name, file_format)
     legend = Legend(report.part_names)
@@ -83,6 +86,8 @@ def plot_shape(report: Report, row: int, file_format: str, settings: InspectSett
 
 def plot_sheet(report: Report, file_format: str, settings: InspectSettings) -> bytes:
     """The picture of the first few shapes of each class."""
+    if report.of_scenes:
+        return plot_scenes(report, file_format)
     rows_by_class = _rows_by_class(report)
     per_class = min(max(_SHEET_SHAPES // len(rows_by_class), 1), _MOST_OF_A_CLASS)
     chosen = []

@@ -16,6 +16,7 @@ from modelnet_tool.inspection.pictures.page import Tile, page
 from modelnet_tool.inspection.report import Report
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
+from modelnet_tool.model.mesh import Mesh
 
 _VIEW = View(25, 45)
 _MOST_TILES = 12
@@ -46,9 +47,9 @@ def plot_scenes(report: Report, file_format: str) -> bytes:
     return figures.encode(figure, file_format)
 
 
-def scene_subject(cloud: Cloud) -> Subject:
+def scene_subject(scene: Mesh | Cloud) -> Subject:
     """A scene stands on z, and is shown by its labels and not in its own colours."""
-    return Subject(cloud, Z_UP, "label")
+    return Subject(scene, Z_UP, "label")
 
 
 def _tile_of(report: Report, row: int, legend: Legend) -> Tile | None:

@@ -7,7 +7,7 @@
     shard_source.source_of   those rows as the entries of a source
 
 Our folders with a file for each shape are listed by `our_files`, and `scans` reads the partial
-scans of a completion set.
+scans of a completion set. `scenes` knows our packs of scenes.
 """
 
 from modelnet_tool.sources.packs.grouping import rows_in_order

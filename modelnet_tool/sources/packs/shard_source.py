@@ -15,6 +15,7 @@ from modelnet_tool.sources.packs import earlier_formats
 from modelnet_tool.sources.packs.folder import Pack, find_pack
 from modelnet_tool.sources.packs.grouping import as_shapes
 from modelnet_tool.sources.packs.row_reader import RowReader, plan_rows
+from modelnet_tool.sources.packs.scenes import BlockReader, holds_scenes
 from modelnet_tool.sources.packs.shard import Shard, class_order, read_shard
 from modelnet_tool.sources.packs.sidecars import note_edited_lists, read_part_names
 from modelnet_tool.sources.reader import columns_of, is_label_path
@@ -46,7 +47,8 @@ def source_of(pack: Pack, shards: list[Shard], settings: SourceSettings) -> Sour
     if is_label_path(settings.parts):
         advice = "; name a dataset, or first write the rows as files with sample"
         raise UsageError(Flag("parts") + " can't name files of labels for shards" + advice)
-    reader = RowReader(pack.store, columns_of(settings), settings.parts, settings.keep)
+    reader_class = BlockReader if holds_scenes(pack.manifest) else RowReader
+    reader = reader_class(pack.store, columns_of(settings), settings.parts, settings.keep)
     beside = [name for name in os.listdir(pack.store.root) if _is_list(name)]
     source = Source(
         reader=reader,
