@@ -102,6 +102,20 @@ def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     return types.none(array, types.int64, value), emit
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Have the processor begin to fetch an element that will soon be read and written."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        address = _pointer(context, builder, array, args[0], args[1], 1, ir.IntType(8))
+        kind = ir.FunctionType(ir.VoidType(), [address.type, _I32, _I32, _I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0i8")
+        for_writing, into_nearest_cache, as_data = _I32(1), _I32(3), _I32(1)
+        builder.call(function, [address, for_writing, into_nearest_cache, as_data])
+
+    return types.none(array, types.int64), emit
+
+
 def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
     """A vector of the lanes with these indices."""
     picks = list(picks)

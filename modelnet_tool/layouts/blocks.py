@@ -112,12 +112,10 @@ class BlocksLayout(SceneLayout, ShardLayout):
         if _has_test(units):
             yield f"To test on test, pass the trainer --test_area {_AREA_OF_SPLIT['test']}."
         elif any(_AREA in room for room in _rooms(units)):
-            yield "The scenes keep their own areas. The trainer's --test_area picks the one to test."
+            yield "Scenes keep their own areas. The trainer's --test_area picks the one to test."
         else:
             advice = Flag("test_fraction")
-            yield (
-                "No scene is in test or in an area, so the trainer can't test (see " + advice + ")."
-            )
+            yield ("No scene is in test or in an area, so nothing is tested (see " + advice + ").")
         unlabeled = (facts.part_points or {}).get(NO_LABEL)
         if unlabeled:
             yield (

@@ -93,7 +93,7 @@ class SampleByArea(Step):
 
 @dataclass(frozen=True)
 class TakeVertices(Step):
-    """Make a cloud of the vertices that a mesh's faces use, in order. A point's id is its vertex."""
+    """Make a cloud of the vertices that a mesh's faces use. A point's id is its vertex."""
 
     def __call__(self, item: Item) -> Item:
         if not isinstance(item.shape, Mesh):

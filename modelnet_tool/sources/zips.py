@@ -137,7 +137,7 @@ def _naming_the_temporary_folder() -> Iterator[None]:
         yield
     except OSError as error:
         raise JobError(
-            f"a large file of the zip can't be unpacked in the temporary folder ({error.strerror}); "
+            f"a large scan can't be unpacked in the temporary folder ({error.strerror}); "
             "set TMPDIR to a folder with room, or unpack the zip first"
         ) from None
 

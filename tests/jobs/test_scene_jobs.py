@@ -95,7 +95,7 @@ def mapping_all_files(monkeypatch):
     ids=["pointcept", "blocks"],
 )
 def test_a_scan_takes_under_70_bytes_a_point(options, is_zipped, mapping_all_files):
-    count = 400_000
+    count = 600_000
     write_las("tiles/a.las", *scan(count))
     with zipfile.ZipFile("tiles.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.write("tiles/a.las")

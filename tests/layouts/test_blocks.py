@@ -51,7 +51,8 @@ def test_the_nine_columns_and_the_ids_follow_from_the_scan(points):
     colors = np.stack([las.red, las.green, las.blue], axis=1) / 65535
     for row, corner in enumerate(np.ndindex(3, 2)):
         data, ids = rows["data"][row], rows["pointId"][row]
-        inside = np.flatnonzero((scene[:, :2] // 1 == corner).all(axis=1))
+        # Points on the far edge belong to the last block.
+        inside = np.flatnonzero((np.minimum(scene[:, :2] // 1, [2, 1]) == corner).all(axis=1))
         distinct = min(points, len(inside))
         assert len(set(ids[:distinct])) == distinct and set(ids) <= set(inside)
         middle = [*(scene[ids, :2].min(axis=0) + 0.5), 0]

@@ -68,7 +68,8 @@ def test_blocks_share_out_the_first_point_of_each_voxel():
     folders = as_pointcept_reads("out", "test")
     assert list(folders) == ["c_0_0", "c_0_1", "c_1_0", "c_1_1"]
     for name, block in folders.items():
-        assert (block["coord"][:, :2] // 1.6 == [int(name[2]), int(name[4])]).all()
+        middle = (np.array([int(name[2]), int(name[4])]) + 0.5) * 1.6
+        assert np.abs(block["coord"][:, :2] - middle).max() < 0.8 + 1e-6
 
 
 def test_ids_count_rows_that_were_withheld_or_removed():

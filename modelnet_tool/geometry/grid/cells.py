@@ -12,12 +12,15 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
+from modelnet_tool.kernels.lanes import prefetch
 from modelnet_tool.model.arrays import Array
 
 # Keys are int64. This leaves room for the cells next to the last.
 _MOST_CELLS = 2.0**62
-# Few enough for their keys, and the slots that those lead to, to stay in the processor's cache.
-_POINTS_AT_ONCE = 1 << 12
+# Few enough for them and their keys to stay in the processor's cache.
+POINTS_AT_ONCE = 1 << 14
+# The slot of a key is fetched from memory so many keys before it is needed.
+_AHEAD = 16
 _EMPTY = 0
 
 
@@ -32,16 +35,42 @@ class Grid(NamedTuple):
     shape: tuple[int, int, int]
 
 
-class Cells(NamedTuple):
-    """The c cells that hold any of n points.
+class CellTable:
+    """Numbers the cells of a grid that points lie in.
 
-    of_point: (n,) int32, the number of each point's cell.
     keys: (c,) int64, each cell's key. first_points: (c,) int32, the first point in each.
     """
 
-    of_point: Array
-    keys: Array
-    first_points: Array
+    def __init__(self, grid: Grid, point_count: int) -> None:
+        self._grid = grid
+        self._shape = np.array(grid.shape, np.int64)
+        most = min(point_count, math.prod(grid.shape))
+        # A slot has a cell's number plus one. Its bits above those have some of the key's hash,
+        # which tell most other keys apart without a look at them.
+        self._slots = np.zeros(most + most // 2 + 1, np.uint32)
+        self._number_mask = (1 << most.bit_length()) - 1
+        self._keys = np.empty(most, np.int64)
+        self._first_points = np.empty(most, np.int32)
+        self._cell_count = 0
+        self._point_count = 0
+
+    @property
+    def keys(self) -> Array:
+        return self._keys[: self._cell_count]
+
+    @property
+    def first_points(self) -> Array:
+        return self._first_points[: self._cell_count]
+
+    def add(self, points: Array) -> Array:
+        """(m,) int32: the number of the cell of each of the next (m, 3) float64 points."""
+        keys = np.empty(len(points), np.int64)
+        numbers = np.empty(len(points), np.int32)
+        _find_keys(points, self._grid.origin, float(self._grid.side), self._shape, keys)
+        table = (self._slots, self._number_mask, self._keys, self._first_points)
+        self._cell_count = _number(keys, self._point_count, *table, self._cell_count, numbers)
+        self._point_count += len(points)
+        return numbers
 
 
 def first_in_each_cube(points: Array, box: Array, side: float) -> Array:
@@ -50,7 +79,10 @@ def first_in_each_cube(points: Array, box: Array, side: float) -> Array:
     box: (2, 3), their least and greatest coordinates.
     """
     x, y, z = (math.floor(length) + 1 for length in lengths_in_cells(box, side))
-    return occupied_cells(points, Grid(box[0], side, (x, y, z))).first_points
+    table = CellTable(Grid(box[0], side, (x, y, z)), len(points))
+    for start in range(0, len(points), POINTS_AT_ONCE):
+        table.add(points[start : start + POINTS_AT_ONCE])
+    return table.first_points
 
 
 def lengths_in_cells(box: Array, side: float) -> list[float]:
@@ -66,28 +98,6 @@ def lengths_in_cells(box: Array, side: float) -> list[float]:
     return lengths
 
 
-def occupied_cells(points: Array, grid: Grid, rows: Array | None = None) -> Cells:
-    """The cells of (n, 3) float64 points, or of those at the indices `rows`."""
-    count = len(points) if rows is None else len(rows)
-    most = min(count, math.prod(grid.shape))
-    table = np.zeros(2 * most, np.int32)
-    of_point = np.empty(count, np.int32)
-    cell_keys = np.empty(most, np.int64)
-    first_points = np.empty(most, np.int32)
-    keys = np.empty(_POINTS_AT_ONCE, np.int64)
-    slots = np.empty(_POINTS_AT_ONCE, np.int64)
-    shape = np.array(grid.shape, np.int64)
-    found = 0
-    for start in range(0, count, _POINTS_AT_ONCE):
-        batch = slice(start, start + _POINTS_AT_ONCE)
-        own = points[batch] if rows is None else points.take(rows[batch], axis=0)
-        _find_keys(own, grid.origin, float(grid.side), shape, table, keys, slots)
-        found = _number_keys(
-            keys, slots, table, cell_keys, first_points, found, start, of_point[batch]
-        )
-    return Cells(of_point, cell_keys[:found], first_points[:found])
-
-
 @helper
 def _cell_along(offset: float, side: float, cell_count: int) -> int:
     cell = offset / side
@@ -95,47 +105,49 @@ def _cell_along(offset: float, side: float, cell_count: int) -> int:
 
 
 @kernel
-def _find_keys(
-    points: Array, origin: Array, side: float, shape: Array, table: Array, keys: Array, slots: Array
-) -> int:
-    """Write each point's key, and the slot of the table at which to start looking for it."""
+def _find_keys(points: Array, origin: Array, side: float, shape: Array, keys: Array) -> None:
     for i in range(len(points)):
         x = _cell_along(points[i, 0] - origin[0], side, shape[0])
         y = _cell_along(points[i, 1] - origin[1], side, shape[1])
         z = _cell_along(points[i, 2] - origin[2], side, shape[2])
         keys[i] = (x * shape[1] + y) * shape[2] + z
-        fraction = bits(keys[i], 0) >> unsigned(32)
-        slots[i] = signed((fraction * unsigned(len(table))) >> unsigned(32))
-    # A loop with no branches fetches many slots from memory at once. The sum only keeps it alive.
-    total = 0
-    for i in range(len(points)):
-        total += table[slots[i]]
-    return total
+
+
+@helper
+def _first_slot(hashed: np.uint64, slot_count: int) -> int:
+    return signed((hashed >> unsigned(32)) * unsigned(slot_count) >> unsigned(32))
 
 
 @kernel
-def _number_keys(
+def _number(
     keys: Array,
+    start: int,
     slots: Array,
-    table: Array,
+    number_mask: int,
     cell_keys: Array,
     first_points: Array,
-    found: int,
-    start: int,
+    cell_count: int,
     numbers: Array,
 ) -> int:
-    """Number the keys of the points from `start` on, and give how many cells are found by then.
-
-    A slot of the table holds a cell's number plus one.
-    """
-    for i in range(len(numbers)):
-        slot = slots[i]
-        while table[slot] != _EMPTY and cell_keys[table[slot] - 1] != keys[i]:
-            slot = slot + 1 if slot + 1 < len(table) else 0
-        if table[slot] == _EMPTY:
-            cell_keys[found] = keys[i]
-            first_points[found] = start + i
-            found += 1
-            table[slot] = found
-        numbers[i] = table[slot] - 1
-    return found
+    """Number the keys of the points from `start` on, and give how many cells there are by then."""
+    for i in range(len(keys)):
+        if i + _AHEAD < len(keys):
+            prefetch(slots, _first_slot(bits(keys[i + _AHEAD], 0), len(slots)))
+        hashed = bits(keys[i], 0)
+        mark = signed(hashed) & 0xFFFFFFFF & ~number_mask
+        slot = _first_slot(hashed, len(slots))
+        while True:
+            found = signed(slots[slot])
+            if found == _EMPTY:
+                number = cell_count
+                cell_count += 1
+                slots[slot] = mark | cell_count
+                cell_keys[number] = keys[i]
+                first_points[number] = start + i
+                break
+            number = (found & number_mask) - 1
+            if found & ~number_mask == mark and cell_keys[number] == keys[i]:
+                break
+            slot = slot + 1 if slot + 1 < len(slots) else 0
+        numbers[i] = number
+    return cell_count

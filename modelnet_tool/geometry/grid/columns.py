@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from modelnet_tool.geometry.grid.cells import Grid, lengths_in_cells, occupied_cells
+from modelnet_tool.geometry.grid.cells import POINTS_AT_ONCE, CellTable, Grid, lengths_in_cells
 from modelnet_tool.geometry.random import bits
 from modelnet_tool.kernels.compiled import kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array
@@ -47,7 +47,7 @@ class Columns:
         self._offsets = [i * y + j for i in range(span) for j in range(span)]
         self._rows = rows
 
-        self._of_point, keys, _ = occupied_cells(points, Grid(box[0], step, (x, y, 1)), rows)
+        self._of_point, keys = _occupied_columns(points, Grid(box[0], step, (x, y, 1)), rows)
         counts = np.zeros(len(keys), np.int32)
         _count(self._of_point, counts)
         # From here on the columns are in the order of their keys.
@@ -96,6 +96,18 @@ class Columns:
         wanted = corners[:, None] + np.array(self._offsets, np.int64)
         places = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
         return np.where(self._keys[places] == wanted, places, -1)
+
+
+def _occupied_columns(points: Array, grid: Grid, rows: Array | None) -> tuple[Array, Array]:
+    """(m,) int32, the number of each point's column; and (c,) int64, each column's key."""
+    count = len(points) if rows is None else len(rows)
+    table = CellTable(grid, count)
+    of_point = np.empty(count, np.int32)
+    for start in range(0, count, POINTS_AT_ONCE):
+        batch = slice(start, start + POINTS_AT_ONCE)
+        own = points[batch] if rows is None else points.take(rows[batch], axis=0)
+        of_point[batch] = table.add(own)
+    return of_point, table.keys
 
 
 def drawn_rows(rows: Array, count: int, key: int) -> Array:

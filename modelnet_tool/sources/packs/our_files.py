@@ -13,6 +13,7 @@ from modelnet_tool.sources.file_reader import FileReader
 from modelnet_tool.sources.packs import earlier_formats
 from modelnet_tool.sources.packs.folder import is_shard
 from modelnet_tool.sources.packs.grouping import as_shapes
+from modelnet_tool.sources.packs.scenes import holds_scenes
 from modelnet_tool.sources.packs.sidecars import ShapeTable, note_edited_lists, read_part_names
 from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, matcher
 from modelnet_tool.sources.source import Source
@@ -134,9 +135,12 @@ def _rows_of_table(
 
 
 def _history_of(manifest: Manifest, record: Record) -> History:
-    """A tree's clouds keep their steps. Those of a pack are sampled and centred anew."""
+    """A tree's clouds keep their steps. So do scenes, whose only one is to have colours or not.
+
+    The clouds of another pack are sampled and centred anew.
+    """
     history = record.facts.history
-    if manifest.is_pack:
+    if manifest.is_pack and not holds_scenes(manifest):
         return History(axes=history.axes, scale=history.scale)
     return history
 

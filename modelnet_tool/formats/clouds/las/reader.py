@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.formats.clouds.blocks import column_blocks, unread_column
+from modelnet_tool.formats.clouds.blocks import unread_column
 from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.formats.clouds.column_names import POSITION, find_field
 from modelnet_tool.formats.clouds.column_roles import roles_by_name
@@ -33,11 +33,12 @@ def read_las(data: FileData, reading: Reading) -> Cloud:
     wanted = [names[k] for k in sorted(roles.all_columns())]
     dimensions, is_shown = _read_dimensions(file, wanted, len(data))
     count = int(np.count_nonzero(is_shown))
-    is_black = _narrow_colors(dimensions, file.standard)
 
     columns = [dimensions.get(name, unread_column(count)) for name in names]
     cloud = cloud_from_columns(columns, names, reading)
-    if is_black and roles.color and names[roles.color[0]] in _COLORS:
+    # A writer that has no colours stores zeros.
+    has_own_colors = bool(roles.color) and names[roles.color[0]] in _COLORS
+    if has_own_colors and cloud.colors is not None and not cloud.colors.any():
         cloud.colors = None
     for field, k in roles.fields.items():
         if names[k] == "intensity":
@@ -110,12 +111,19 @@ def _read_dimensions(
     file: LasFile, wanted: Sequence[str], file_size: int
 ) -> tuple[dict[str, Array], Array]:
     """(n,) values of the points that are not withheld, by name; and a bool for each of the
-    file's rows that is True for those. x, y and z are the columns of one (n, 3) array.
+    file's rows that is True for those.
+
+    x, y and z are the columns of one array, and so are red, green and blue, which are made uint8.
+    So the cloud needs no copy of them.
     """
     # A LAZ's count may be false, so room is made only for what real files of its size can hold.
     room = min(file.count, 2 * file_size)
+    color_names = [name for name in _COLORS if name in wanted and name in file.standard]
+    other_names = [name for name in wanted if name not in (*POSITION, *color_names)]
     points = np.empty((room, 3))
+    colors = np.empty((room, len(color_names)), np.uint8)
     others: dict[str, Array] = {}
+    has_16_bits = False
     shown = []
     done = 0
     for record, is_shown in file.blocks([*POSITION, *wanted]):
@@ -123,11 +131,11 @@ def _read_dimensions(
         if end > room:
             room = min(file.count, 2 * end)
             points = _enlarged(points[:done], room)
+            colors = _enlarged(colors[:done], room)
             others = {name: _enlarged(values[:done], room) for name, values in others.items()}
         _put_positions(record, points[done:end])
-        for name in wanted:
-            if name in POSITION:
-                continue
+        has_16_bits = _put_colors(record, color_names, colors[:end], has_16_bits)
+        for name in other_names:
             values = _values(record, name)
             if name not in others:
                 others[name] = np.empty(room, values.dtype)
@@ -138,9 +146,25 @@ def _read_dimensions(
         raise DataError("there are no points: all are marked as withheld; clear that flag")
 
     dimensions = {name: values[:done] for name, values in others.items()}
-    for axis, name in enumerate(POSITION):
-        dimensions[name] = points[:done, axis]
+    dimensions.update(zip(POSITION, points[:done].T, strict=True))
+    dimensions.update(zip(color_names, colors[:done].T, strict=True))
     return dimensions, np.concatenate(shown)
+
+
+def _put_colors(record: Any, names: list[str], colors: Array, has_16_bits: bool) -> bool:
+    """Write a record's colours to the last rows of `colors`, and tell if they have 16 bits so far.
+
+    The format asks for 16 bits, but many writers store 8.
+    """
+    start = len(colors) - len(record)
+    channels = [record.array[name] for name in names]
+    if not has_16_bits and any(channel.max(initial=0) > 255 for channel in channels):
+        has_16_bits = True
+        # The earlier points had nothing in their upper byte.
+        colors[:start] = 0
+    for k, channel in enumerate(channels):
+        colors[start:, k] = channel >> 8 if has_16_bits else channel
+    return has_16_bits
 
 
 def _values(record: Any, name: str) -> Array:
@@ -171,22 +195,3 @@ def _enlarged(values: Array, rows: int) -> Array:
     larger = np.empty((rows, *values.shape[1:]), values.dtype)
     larger[: len(values)] = values
     return larger
-
-
-def _narrow_colors(dimensions: dict[str, Array], standard: Sequence[str]) -> bool:
-    """Make red, green and blue uint8, and tell whether they are there but all zero.
-
-    The format asks for 16 bits, but many writers store 8. Those with no colours store zeros.
-    """
-    names = [name for name in _COLORS if name in dimensions and name in standard]
-    if not names:
-        return False
-    brightest = max(dimensions[name].max() for name in names)
-    # As the columns of one array, they become the cloud's colours without another copy.
-    table = np.empty((len(dimensions[names[0]]), len(names)), np.uint8)
-    shift = 8 if brightest > 255 else 0
-    for rows, pieces in column_blocks([dimensions[name] for name in names]):
-        for k, piece in enumerate(pieces):
-            table[rows, k] = piece >> shift
-    dimensions.update(zip(names, table.T, strict=True))
-    return bool(brightest == 0)
