@@ -12,5 +12,6 @@ _COLUMNS = 9
 
 def holds_blocks(contents: Contents) -> bool:
     """Whether a shard, ours or anyone's, has their nine columns and a `label` for each point."""
-    has_point_labels = contents.attributes().get("parts") == "label"
-    return has_point_labels and contents.forms[contents.points].shape[2] == _COLUMNS
+    if contents.attributes().get("parts") != "label":
+        return False
+    return contents.forms[contents.points].shape[2] == _COLUMNS

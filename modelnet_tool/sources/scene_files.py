@@ -17,8 +17,9 @@ from modelnet_tool.sources.store import File, Store
 
 def is_scene_folder(entry: Entry) -> bool:
     """Whether the entry is a folder of a pointcept pack of ours."""
-    is_ours = entry.stored is not None and len(entry.files) > 1
-    return is_ours and posixpath.basename(entry.files[0].path) == POINTS_FILE
+    if entry.stored is None or len(entry.files) < 2:
+        return False
+    return posixpath.basename(entry.files[0].path) == POINTS_FILE
 
 
 def read_scene_folder(reader: Reader, entry: Entry) -> Cloud:

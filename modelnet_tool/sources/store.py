@@ -121,14 +121,13 @@ class Store:
         JobError takes the place of whatever came of it.
         """
         is_large = file.size >= reading.LEAST_MAPPED_BYTES
-        may_change = is_large and not file.member
         data = self._map(file) if is_large else self.read(file)
         try:
             yield data
         except DataError as error:
             raise error.at(self.show(file.path)) from None
         finally:
-            if may_change:
+            if is_large and not file.member:
                 self.require_unchanged(file)
 
     def read_start(self, file: File, most: int) -> bytes:

@@ -14,8 +14,11 @@ from specks import SPLITS, assert_no_leak, class_of, make_specks, name_of, numbe
 
 import modelnet_tool as mt
 from modelnet_tool.cli import cli
-from modelnet_tool.layouts.table import LAYOUTS
+from modelnet_tool.layouts import table
 
+# Scenes need more than specks, and a flat folder can't be told from the lists beside it.
+OTHER_KINDS = ("pointllm", "pointcept", "blocks")
+LAYOUTS = {name: info for name, info in table.LAYOUTS.items() if name not in OTHER_KINDS}
 CHAINS_A_LAYOUT = 4
 STEPS = 4
 TRIES_A_STEP = 12
