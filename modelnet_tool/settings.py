@@ -6,6 +6,7 @@ Only the standard library is imported here, so that `--help` is quick.
 from __future__ import annotations
 
 from dataclasses import dataclass, field, fields
+from functools import partial
 from typing import Any, NamedTuple
 
 from modelnet_tool import option_kinds as kinds
@@ -39,81 +40,76 @@ def _option(*, default: Any, kind: Kind, topic: str, commands: tuple[str, ...], 
     return field(default=default, metadata={"option": Option(default, kind, topic, commands, help)})
 
 
+# A maker of rows for each topic, with the commands that take most of its options.
+_source = partial(_option, topic="source", commands=COMMANDS)
+_points = partial(_option, topic="points", commands=_SAMPLERS)
+_frame = partial(_option, topic="frame", commands=_PACK)
+_scanning = partial(_option, topic="scans and scenes", commands=_PACK)
+_output = partial(_option, topic="output", commands=_PACK)
+_job = partial(_option, topic="job", commands=_WRITERS)
+
+
 @dataclass(frozen=True, kw_only=True)
 class SourceSettings:
     """The options that `inspect` shares with the commands that write: mostly, how to read."""
 
-    pattern: str | None = _option(
+    pattern: str | None = _source(
         default=None,
         kind=kinds.text("P"),
-        topic="source",
-        commands=COMMANDS,
         help="How the files lie, as in '{split}/complete/{class}/{name}.ply'. With {part}, several "
         "files make one shape.  [default: a built-in pattern that fits]",
     )
-    labels: str | None = _option(
+    labels: str | None = _source(
         default=None,
         kind=kinds.text("FILE"),
-        topic="source",
-        commands=COMMANDS,
         help="A table with a name column, and any of class, split and columns of your own; JSON "
         "from class to names; or a folder of split lists.",
     )
-    exclude: str | None = _option(
+    exclude: str | None = _source(
         default=None,
         kind=kinds.text("FILE"),
-        topic="source",
-        commands=COMMANDS,
         help="Leave out the shapes named in this file's first column.",
     )
-    columns: str | tuple[str, ...] | None = _option(
+    columns: str | tuple[str, ...] | None = _source(
         default=None,
         kind=kinds.text_or_names("A,B,..."),
-        topic="source",
-        commands=COMMANDS,
         help="What a cloud's columns are, as in x,y,z,-,r,g,b,label; - skips one.",
     )
-    row: int | None = _option(
+    row: int | None = _source(
+        commands=("inspect", "sample"),
         default=None,
         kind=number_from(0),
-        topic="source",
-        commands=("inspect", "sample"),
         help="Take one shape of a shard, counting from 0. inspect takes one of any set.",
     )
-    parts: str | None = _option(
+    parts: str | None = _points(
         default=None,
         kind=kinds.PARTS,
-        topic="points",
         commands=("inspect", *_SAMPLERS),
         help="Where parts come from: label, group, material, color, the name of a field, or a "
         "file of labels such as 'labels/{name}.txt'.  [default: labels if any, else groups]",
     )
-    keep: tuple[str, ...] = _option(
+    keep: tuple[str, ...] = _points(
         default=(),
         kind=kinds.FIELD_NAMES,
-        topic="points",
         commands=("inspect", *_SAMPLERS),
         help="Further fields of clouds to carry along, such as intensity.",
     )
-    axes: str | None = _option(
+    axes: str | None = _frame(
         default=None,
         kind=kinds.AXES,
-        topic="frame",
         commands=COMMANDS,
         help="How to stand shapes on y: x,z,-y for those that stand on z. May be given once more "
         "for each suffix.  [default: by format]",
     )
-    overwrite: bool = _option(
+    overwrite: bool = _job(
         default=False,
         kind=kinds.SWITCH,
-        topic="job",
         commands=COMMANDS,
         help="Replace earlier, different output.",
     )
-    workers: int | None = _option(
+    workers: int | None = _job(
         default=None,
         kind=number_from(1),
-        topic="job",
         commands=COMMANDS,
         help="Processes to use.  [default: the usable cores]",
     )
@@ -127,17 +123,15 @@ class SourceSettings:
 class InspectSettings(SourceSettings):
     """The options of `inspect`."""
 
-    plot: str | None = _option(
+    plot: str | None = _output(
         default=None,
         kind=kinds.text("FILE"),
-        topic="output",
         commands=("inspect",),
         help="Draw the shapes: .png, .jpg, .pdf, .svg, or .html to turn them with the mouse.",
     )
-    twins: str | None = _option(
+    twins: str | None = _output(
         default=None,
         kind=kinds.text("FILE"),
-        topic="output",
         commands=("inspect",),
         help="Write a table of the duplicate shapes to drop, for pack --exclude.",
     )
@@ -147,228 +141,132 @@ class InspectSettings(SourceSettings):
 class Settings(SourceSettings):
     """The options of `sample`, `normalize` and `pack`."""
 
-    classes: str | tuple[str, ...] | None = _option(
+    classes: str | tuple[str, ...] | None = _source(
         default=None,
         kind=kinds.text_or_names("FILE|A,B,C"),
-        topic="source",
         commands=_PACK,
         help="Which classes, in label order.  [default: all]",
     )
-    test_fraction: float = _option(
+    test_fraction: float = _source(
         default=0.0,
         kind=kinds.FRACTION,
-        topic="source",
         commands=_PACK,
         help="For a source with no test shapes: the share of each class to test on.",
     )
-    val_fraction: float = _option(
+    val_fraction: float = _source(
         default=0.0,
         kind=kinds.FRACTION,
-        topic="source",
         commands=_PACK,
         help="Move this share of each class's training shapes to val.",
     )
 
-    points: int = _option(
-        default=2048,
-        kind=number_from(1),
-        topic="points",
-        commands=_SAMPLERS,
-        help="Points per shape.",
-    )
-    method: str = _option(
+    points: int = _points(default=2048, kind=number_from(1), help="Points per shape.")
+    method: str = _points(
         default="fps",
         kind=one_of("fps", "area", "face-centroid", "vertex", "vertex-fps"),
-        topic="points",
-        commands=_SAMPLERS,
         help="How points are chosen.",
     )
-    oversample: int = _option(
+    oversample: int = _points(
         default=5,
         kind=number_from(1),
-        topic="points",
-        commands=_SAMPLERS,
         help="fps chooses among this many times as many surface points.",
     )
-    normals: str = _option(
+    normals: str = _points(
         default="outward",
         kind=one_of("outward", "winding"),
-        topic="points",
-        commands=_SAMPLERS,
         help="Turn normals to the side that can be seen, or follow the vertex order.",
     )
-    surface: str = _option(
+    surface: str = _points(
         default="all",
         kind=one_of("all", "visible"),
-        topic="points",
-        commands=_SAMPLERS,
         help="visible leaves out surface that can't be seen from outside.",
     )
-    seed: int = _option(
-        default=0,
-        kind=number_from(0),
-        topic="points",
-        commands=_SAMPLERS,
-        help="Seeds the points, the order of rows and augmentation.",
+    seed: int = _points(
+        default=0, kind=number_from(0), help="Seeds the points, the order of rows and augmentation."
     )
-    colors: bool = _option(
+    colors: bool = _points(
         default=False,
         kind=kinds.SWITCH,
-        topic="points",
-        commands=_SAMPLERS,
         help="Give each point its colour, from textures, materials or vertices.",
     )
-    part_map: str | None = _option(
+    part_map: str | None = _points(
         default=None,
         kind=kinds.text("FILE"),
-        topic="points",
-        commands=_SAMPLERS,
         help="A table from,to that renames and merges parts. The part - is removed.",
     )
 
-    center: str = _option(
+    center: str = _frame(
         default="centroid",
         kind=one_of("centroid", "box", "sphere"),
-        topic="frame",
         commands=("normalize", "pack"),
         help="Centre on the mean, the bounding box or the smallest enclosing sphere.",
     )
-    scale: str | float = _option(
+    scale: str | float = _frame(
         default="radius",
         kind=kinds.SCALE,
-        topic="frame",
         commands=("normalize", "pack"),
         help="Divide each shape by its radius, by its box's diagonal, or all by one number, which "
         "keeps their sizes apart.",
     )
-    no_normalize: bool = _option(
-        default=False,
-        kind=kinds.SWITCH,
-        topic="frame",
-        commands=_PACK,
-        help="Keep position and size.",
-    )
-    augment: int = _option(
+    no_normalize: bool = _frame(default=False, kind=kinds.SWITCH, help="Keep position and size.")
+    augment: int = _frame(
         default=0,
         kind=number_from(0, MAX_COPIES),
-        topic="frame",
-        commands=_PACK,
         help="Extra rotated and jittered copies of each training shape.",
     )
-    jitter: float = _option(
-        default=0.01,
-        kind=kinds.AMOUNT,
-        topic="frame",
-        commands=_PACK,
-        help="The standard deviation of the copies' noise.",
+    jitter: float = _frame(
+        default=0.01, kind=kinds.AMOUNT, help="The standard deviation of the copies' noise."
     )
-    jitter_clip: float = _option(
-        default=0.05,
-        kind=kinds.AMOUNT,
-        topic="frame",
-        commands=_PACK,
-        help="Where that noise is clipped.",
+    jitter_clip: float = _frame(
+        default=0.05, kind=kinds.AMOUNT, help="Where that noise is clipped."
     )
-    no_rotate: bool = _option(
-        default=False,
-        kind=kinds.SWITCH,
-        topic="frame",
-        commands=_PACK,
-        help="Only jitter the copies.",
-    )
+    no_rotate: bool = _frame(default=False, kind=kinds.SWITCH, help="Only jitter the copies.")
 
-    views: int = _option(
-        default=8,
-        kind=number_from(1, MAX_VIEWS),
-        topic="scans and scenes",
-        commands=_PACK,
-        help="pcn: partial scans of each training shape.",
+    views: int = _scanning(
+        default=8, kind=number_from(1, MAX_VIEWS), help="pcn: partial scans of each training shape."
     )
-    camera: str = _option(
+    camera: str = _scanning(
         default="level",
         kind=one_of("level", "any"),
-        topic="scans and scenes",
-        commands=_PACK,
         help="pcn: scan from a random side, or from any direction.",
     )
-    voxel: float | None = _option(
-        default=None,
-        kind=kinds.LENGTH,
-        topic="scans and scenes",
-        commands=_PACK,
-        help="Scenes: keep one point in each cube of this side.",
+    voxel: float | None = _scanning(
+        default=None, kind=kinds.LENGTH, help="Scenes: keep one point in each cube of this side."
     )
-    block: float | None = _option(
-        default=None,
-        kind=kinds.LENGTH,
-        topic="scans and scenes",
-        commands=_PACK,
-        help="Scenes: cut them into square columns of this side.",
+    block: float | None = _scanning(
+        default=None, kind=kinds.LENGTH, help="Scenes: cut them into square columns of this side."
     )
 
-    format: str = _option(
+    format: str = _output(
         default="npz",
         kind=one_of("npz", "npy", "ply", "txt"),
-        topic="output",
         commands=("sample", "normalize"),
         help="The format of a tree of clouds.",
     )
-    layout: str = _option(
-        default="pointnet",
-        kind=kinds.WORD,
-        topic="output",
-        commands=_PACK,
-        help="The files to write; see Layouts below.",
+    layout: str = _output(
+        default="pointnet", kind=kinds.WORD, help="The files to write; see Layouts below."
     )
-    shard_size: int = _option(
-        default=2048,
-        kind=number_from(1),
-        topic="output",
-        commands=_PACK,
-        help="Rows per shard.",
+    shard_size: int = _output(default=2048, kind=number_from(1), help="Rows per shard.")
+    no_shuffle: bool = _output(
+        default=False, kind=kinds.SWITCH, help="Order rows by class and name."
     )
-    no_shuffle: bool = _option(
-        default=False,
-        kind=kinds.SWITCH,
-        topic="output",
-        commands=_PACK,
-        help="Order rows by class and name.",
-    )
-    compression: str = _option(
-        default="gzip",
-        kind=one_of("gzip", "none"),
-        topic="output",
-        commands=_PACK,
-        help="Of the shards.",
-    )
-    list_prefix: str | None = _option(
+    compression: str = _output(default="gzip", kind=one_of("gzip", "none"), help="Of the shards.")
+    list_prefix: str | None = _output(
         default=None,
         kind=kinds.text("P"),
-        topic="output",
-        commands=_PACK,
         help="The folder written in the lists of shards.  [default: OUT]",
     )
-    cache: int | None = _option(
+    cache: int | None = _output(
         default=None,
         kind=number_from(1),
-        topic="output",
-        commands=_PACK,
         help="With --layout text: also write Point-BERT's cache of this many points.",
     )
 
-    skip_bad: bool = _option(
-        default=False,
-        kind=kinds.SWITCH,
-        topic="job",
-        commands=_WRITERS,
-        help="Finish without the files that can't be used.",
+    skip_bad: bool = _job(
+        default=False, kind=kinds.SWITCH, help="Finish without the files that can't be used."
     )
-    scheduler: str | None = _option(
-        default=None,
-        kind=kinds.text("ADDRESS"),
-        topic="job",
-        commands=_WRITERS,
-        help="Run on this Dask cluster.",
+    scheduler: str | None = _job(
+        default=None, kind=kinds.text("ADDRESS"), help="Run on this Dask cluster."
     )
 
     def tables(self) -> list[str]:

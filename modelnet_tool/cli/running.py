@@ -58,7 +58,9 @@ def _failure_text(error: ModelNetError | OSError | MemoryError) -> str:
 def _problems(error: Exception) -> list[DataError]:
     if isinstance(error, BadFilesError):
         return error.files
-    return [error] if isinstance(error, DataError) else []
+    if isinstance(error, DataError):
+        return [error]
+    return []
 
 
 def print_json(result: object) -> None:

@@ -141,13 +141,23 @@ def no_companion(name: str) -> DataError:
     return DataError(f"it refers to {name!r}, which is not in the source; put that file beside it")
 
 
-def open_beside(path: str, name: str) -> bytes:
-    """`Reading.open` for the lone file at `path`, whose source is the parent of its folder."""
+def find_beside(path: str, name: str) -> Path | None:
+    """The companion of the lone file at the absolute `path`, within the parent of its folder."""
     root, folder = os.path.split(os.path.dirname(path))
+    if name.replace("\\", "/").startswith("../../materials/textures/"):
+        # A Gazebo model whose meshes lie in subfolders reaches one folder higher.
+        root, parent = os.path.split(root)
+        folder = f"{parent}/{folder}"
     found = find_companion(folder, name, partial(spelling_on_disk, root))
+    return None if found is None else Path(root, found)
+
+
+def open_beside(path: str, name: str) -> bytes:
+    """`Reading.open` for the lone file at the absolute `path`."""
+    found = find_beside(path, name)
     if found is None:
         raise no_companion(name)
-    return read_file(Path(root, found))
+    return read_file(found)
 
 
 def check_size(size: int) -> None:

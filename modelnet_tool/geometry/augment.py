@@ -90,4 +90,6 @@ def _rotate(batch: Array, disc: Array, out: Array) -> None:
         cos, sin = disc[0, b] / length, disc[1, b] / length
         for i in range(batch.shape[1]):
             x, y, z = batch[b, i, 0], batch[b, i, 1], batch[b, i, 2]
-            out[b, i, 0], out[b, i, 1], out[b, i, 2] = x * cos + z * sin, y, z * cos - x * sin
+            out[b, i, 0] = x * cos + z * sin
+            out[b, i, 1] = y
+            out[b, i, 2] = z * cos - x * sin

@@ -10,7 +10,7 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.geometry.frame import frame
 from modelnet_tool.geometry.random import bits, uniform_pair
-from modelnet_tool.geometry.vectors import Vector, greatest, least, row, widened
+from modelnet_tool.geometry.vectors import Vector, box_of_rows, greatest, least
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
@@ -184,12 +184,7 @@ def _mark_used(
     for t in range(len(triangles)):
         if areas[t] > 0:
             is_used[triangles[t, 0]] = is_used[triangles[t, 1]] = is_used[triangles[t, 2]] = True
-    low = np.inf, np.inf, np.inf
-    high = -np.inf, -np.inf, -np.inf
-    for v in range(len(vertices)):
-        if is_used[v]:
-            low, high = widened(low, high, row(vertices, v))
-    return low, high
+    return box_of_rows(vertices, is_used, np.inf)
 
 
 @kernel

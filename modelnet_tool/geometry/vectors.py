@@ -56,3 +56,14 @@ def widened(low: Vector, high: Vector, point: Vector) -> tuple[Vector, Vector]:
     low = least(x, low[0]), least(y, low[1]), least(z, low[2])
     high = greatest(x, high[0]), greatest(y, high[1]), greatest(z, high[2])
     return low, high
+
+
+@helper
+def box_of_rows(points: Array, is_used: Array, infinity: Any) -> tuple[Vector, Vector]:
+    """The two corners of the box of some rows of (n, 3) points. `infinity` has their type."""
+    low = infinity, infinity, infinity
+    high = -infinity, -infinity, -infinity
+    for index in range(len(points)):
+        if is_used[index]:
+            low, high = widened(low, high, row(points, index))
+    return low, high

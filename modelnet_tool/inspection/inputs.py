@@ -4,13 +4,12 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from urllib.parse import unquote
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.formats.reading import find_companion, read_file, spelling_on_disk
+from modelnet_tool.formats.reading import find_beside, read_file
 from modelnet_tool.inspection.output_file import OutputFile
 from modelnet_tool.settings import InspectSettings
 from modelnet_tool.sources.python_shapes import ShapeList
@@ -96,20 +95,19 @@ def _companions(shape: Path) -> Iterator[Path]:
     file_format = FORMATS.get(shape.suffix.lower())
     if file_format is None or file_format.holds != "mesh":
         return
-    root, folder = os.path.split(os.path.dirname(os.path.abspath(shape)))
-    spelling = partial(spelling_on_disk, root)
+    mesh_path = os.path.abspath(shape)
     names = {f"{shape.stem}.mtl", *_names_in(shape)}
     for name in names:
-        found = find_companion(folder, name, spelling)
+        found = find_beside(mesh_path, name)
         if found is None:
             continue
-        yield Path(root, found)
-        if not found.lower().endswith(".mtl"):
+        yield found
+        if found.suffix.lower() != ".mtl":
             continue
-        for image in _names_in(Path(root, found)):
-            for start in (folder, os.path.dirname(found)):
-                if found_image := find_companion(start, image, spelling):
-                    yield Path(root, found_image)
+        for image in _names_in(found):
+            for naming_file in (mesh_path, str(found)):
+                if found_image := find_beside(naming_file, image):
+                    yield found_image
 
 
 def _names_in(path: Path) -> set[str]:

@@ -176,7 +176,7 @@ def _mesh_facts(mesh: Mesh, parts: str | None) -> MeshFacts:
         has_color=has_color(mesh),
         materials=sorted(materials),
         textures=textures,
-        lost_materials=sorted(paint.lost),
+        lost_materials=sorted([*paint.lost, *paint.unreadable, *paint.unknown_materials]),
         groups=group_names,
         unused_vertices=int(np.count_nonzero(vertex_uses == 0)),
         parts=listed_parts(mesh, parts),

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from modelnet_tool.errors import BadFilesError, DataError, JobError
 from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.formats.files import format_of
 from modelnet_tool.jobs.reuse import Reuse
 from modelnet_tool.jobs.task import Made, Task
 from modelnet_tool.layouts.layout import Assignment, Layout, Product, Slot, Unit
 from modelnet_tool.messages import Flag
 from modelnet_tool.recipe.agreement import Agreement
+from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Output
 from modelnet_tool.storage.record import Companion, Finished, Record
 from modelnet_tool.storage.staging import Staging
@@ -153,6 +155,10 @@ class Build:
     def _make(self, units: list[Unit]) -> Iterator[Finished | None]:
         """Make each unit and enter it in the journal."""
         supply = Supply(units)
+        if units and _is_mesh_file(units[0].first_entry):
+            self._workers.rehearse(
+                [each for step in self._task.steps for each in step.rehearsals()]
+            )
         weights = self._weights(supply.assignments)
         supply.results = self._workers.map(self._task, supply.assignments, weights, self._progress)
         if self._task.folders is None:
@@ -231,6 +237,11 @@ class Build:
             )
             products.append(product._replace(content=content))
         return made._replace(products=products)
+
+
+def _is_mesh_file(entry: Entry) -> bool:
+    """Whether its suffix makes it a mesh. A PLY file is as often a cloud."""
+    return format_of(entry.suffix).holds == "mesh" and entry.suffix != ".ply"
 
 
 def _is_ready(unit: Future[Finished] | Finished | None) -> bool:

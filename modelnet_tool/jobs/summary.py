@@ -70,27 +70,30 @@ def summarize(
 ) -> FolderSummary:
     """The summary of a published build, whose files have these facts together."""
     source.mark_taken(each.path for record in manifest.files for each in record.opened)
+    classes = {name: sum(row[name] for row in counts.values()) for name in source.classes}
     axes = " and ".join(facts.axes) or UNTURNED
+    up_known = bool(facts.axes) and Note.LAID_DOWN not in facts.notes
+    skipped = [error for _, error in sorted(built.bad.items())]
     return FolderSummary(
         out=str(layout.out),
         layout=manifest.layout,
         pattern=source.pattern,
         shapes=sum(manifest.splits.values()),
         splits=manifest.splits,
-        classes={name: sum(row[name] for row in counts.values()) for name in source.classes},
+        classes=classes,
         parts=_part_counts(layout.part_ids, facts.part_points),
         points=layout.points_per_shape,
         axes=axes if layout.up else None,
         mirrored=any(map(mirrors, facts.axes)),
         up=layout.up,
-        up_known=bool(facts.axes) and Note.LAID_DOWN not in facts.notes,
+        up_known=up_known,
         laid_down=facts.notes.get(Note.LAID_DOWN, 0),
         files=len(manifest.files),
         bytes=sum(record.bytes for record in manifest.files),
         made=built.made,
         padded=facts.notes.get(Note.PADDED, 0),
         not_taken=len(source.not_taken),
-        skipped=[error for _, error in sorted(built.bad.items())],
+        skipped=skipped,
         notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.notes)],
     )
 

@@ -21,6 +21,8 @@ Files = dict[str, bytes | tuple[bytes | Array, ...]]
 
 
 class _StagedFile(NamedTuple):
+    """A file that waits in staging. `path` is the one that it will have in OUT."""
+
     path: str
     size: int
     sha256: str

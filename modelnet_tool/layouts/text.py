@@ -100,7 +100,7 @@ class TextLayout(FileLayout):
 
 def points_and_normals(cloud: Cloud) -> Array:
     """A cloud's (n, 6) table, if six decimals can hold it."""
-    has_unit_size = cloud.history.center and isinstance(cloud.history.scale, str)
+    has_unit_size = cloud.history.center is not None and isinstance(cloud.history.scale, str)
     if not has_unit_size:
         size = np.ptp(cloud.points, axis=0).max()
         if 0 < size < _SMALLEST_SIZE:

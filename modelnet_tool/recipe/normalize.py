@@ -1,9 +1,14 @@
 """Centre a shape and scale it."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from modelnet_tool.execution.workers import Rehearsal
 from modelnet_tool.geometry.normalize import hardly_moved, normalize_mesh, normalize_points
+from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.recipe.step import Item, Step, require_as_inherited
 
@@ -38,6 +43,9 @@ class Normalize(Step):
         if said_to_be_done and hardly_moved(shape, normalized):
             return item
         return item.with_shape(normalized)
+
+    def rehearsals(self) -> list[Rehearsal]:
+        return [partial(normalize_points, Cloud(np.eye(3)), self.center)]
 
 
 @dataclass(frozen=True)

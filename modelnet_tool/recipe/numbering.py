@@ -110,8 +110,9 @@ def covers(table: PartIds, found: PartsByClass) -> bool:
     for class_name, parts in found.items():
         ids = table.ids.get(table.group_of(class_name), {})
         for each in parts:
-            is_unlabeled = table.of_scenes and is_no_label(each.part)
-            if not is_unlabeled and (each.number is None or ids.get(each.part) != each.number):
+            if table.of_scenes and is_no_label(each.part):
+                continue
+            if each.number is None or ids.get(each.part) != each.number:
                 return False
     return True
 

@@ -1,11 +1,9 @@
 """Give points on a mesh its base colour, and say what colours a mesh has."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from modelnet_tool.errors import DataError
 from modelnet_tool.formats import srgb
 from modelnet_tool.formats.images import LostImage, decode
 from modelnet_tool.formats.textures import look_up, wrap_codes
@@ -85,24 +83,6 @@ def used_materials(paint: Paint) -> list[Material]:
     return [paint.materials[number] for number in np.flatnonzero(is_used[:-1]).tolist()]
 
 
-def describe_details(mesh: Mesh) -> dict[str, Any]:
-    """A mesh's materials, textures (whether each is found), missing materials and groups."""
-    paint = mesh.details.paint() or Paint()
-    is_found: dict[str, bool] = {}
-    for _, image in sorted(_images(paint).items()):
-        is_found[image.name] = is_found.get(image.name, True) and _is_found(image)
-    groups = mesh.details.parts("group")
-    group_names = groups.names if groups else None
-    material_names = {material.name for material in paint.materials} - {""}
-    return {
-        "has_color": has_readable_color(paint) or bool(paint.unreadable),
-        "materials": sorted(material_names),
-        "textures": is_found,
-        "lost_materials": sorted([*paint.lost, *paint.unreadable]),
-        "groups": sorted(group_names or ()),
-    }
-
-
 def _notes(mesh: Mesh, paint: Paint, lost: set[str], is_grey: bool) -> Notes:
     """What to say of a mesh's colours. A colour that can't be read is never called no colour."""
     name = mesh.name or "the mesh"
@@ -147,14 +127,6 @@ def _encoded(mixed: Array, is_linear: Array) -> Array:
 def _images(paint: Paint) -> dict[ImageKey, Image]:
     textures = [material.texture for material in paint.materials]
     return {image.key: image for image in textures if image}
-
-
-def _is_found(image: Image) -> bool:
-    try:
-        image.read()
-    except DataError:
-        return False
-    return True
 
 
 def _add_textures(

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.errors import UsageError
+from modelnet_tool.execution.workers import Rehearsal
 from modelnet_tool.geometry.back_to_back import has_two_sides
 from modelnet_tool.geometry.distinct import is_first
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.random import key_of, shuffled
+from modelnet_tool.geometry.rehearsals import sampling_rehearsals
 from modelnet_tool.geometry.sampling import FARTHEST, sample_surface
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
@@ -36,6 +38,14 @@ class Sample(Step):
         if not isinstance(item.shape, Mesh):
             return item
         return self.sampled(item, item.shape, self.options["points"])
+
+    def rehearsals(self) -> list[Rehearsal]:
+        return sampling_rehearsals(
+            outward=self.options["normals"] == "outward" and self.stores_normals,
+            visible=self.options["surface"] == "visible",
+            fps=self.options["method"] in FARTHEST,
+            colors=self.options["colors"],
+        )
 
     def sampled(self, item: Item, mesh: Mesh, count: int) -> Item:
         """The item with `count` points of its mesh in the mesh's place."""
@@ -122,8 +132,9 @@ class Thin(Step):
             rows = rows[_repeated_rows(count, wanted)]
         thinned = cloud.take(rows)
 
-        may_repeat = count < wanted or cloud.history.padded
-        padded = may_repeat and not is_first(thinned.points).all()
+        padded = False
+        if count < wanted or cloud.history.padded:
+            padded = not is_first(thinned.points).all()
         # Thinning changes nothing in how the points were found on their mesh, if they had one.
         done = cloud.history.sample or {}
         sample = self.options | {name: done.get(name) for name in MESH_OPTIONS}

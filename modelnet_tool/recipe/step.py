@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from modelnet_tool.errors import UsageError
+from modelnet_tool.execution.workers import Rehearsal
 from modelnet_tool.geometry.sampling import OpacityTest
 from modelnet_tool.geometry.surface import Samples
 from modelnet_tool.messages import Flag
@@ -77,6 +78,10 @@ class Step(ABC):
     @abstractmethod
     def __call__(self, item: Item) -> Item | Iterator[Item]:
         """What the item becomes: one item, or several. A DataError makes it a bad shape."""
+
+    def rehearsals(self) -> list[Rehearsal]:
+        """Tiny calls that compile its kernels, for workers that would wait on a first run."""
+        return []
 
 
 def run_steps(steps: Sequence[Step], item: Item) -> Iterator[Item]:

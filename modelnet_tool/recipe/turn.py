@@ -77,8 +77,11 @@ def asked_turn(history: History, suffix: str, axes: str | None) -> str | None:
     if not axes:
         return None
     turns = axes_by_suffix(axes)
-    # A cloud also goes by the suffix of the mesh that it came from.
-    turn = turns.get(suffix[1:] or "?") or turns.get(history.origin or "?") or turns.get("")
+    turn = turns.get("")
+    # A cloud also goes by the suffix of the mesh that it came from, but its own counts more.
+    for key in (history.origin, suffix[1:]):
+        if key and key in turns:
+            turn = turns[key]
     if history.axes and turn == compose(history.turned, history.axes):
         # An earlier command has given it this turn.
         return history.axes

@@ -62,10 +62,13 @@ class Facts(NamedTuple):
     @classmethod
     def from_dict(cls, item: dict[str, Any]) -> Facts:
         """Read stored facts, of any format version."""
-        # Format version 1 has only a flag for normals.
-        attributes = ["normals"] if item.get("normals") else []
-        attributes = item.get("attributes", attributes)
-        axes = item["axes"].split(" and ") if item.get("axes") else []
+        attributes = item.get("attributes", [])
+        if item.get("normals"):
+            # Format version 1 has only this flag.
+            attributes = ["normals"]
+        axes = []
+        if item.get("axes"):
+            axes = item["axes"].split(" and ")
         notes = {Note(kind): value for kind, value in item.get("remarks", {}).items()}
         part_points = {int(part): count for part, count in item.get("part_points", {}).items()}
         return cls(

@@ -33,7 +33,8 @@ from modelnet_tool import DataError, Mesh, sample_mesh
 from modelnet_tool.formats.files import parse, serialize
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.recipe.painting import describe_details, point_colors
+from modelnet_tool.inspection.shape import shape_facts
+from modelnet_tool.recipe.painting import point_colors
 
 INSERTS = [
     b" ",
@@ -202,7 +203,7 @@ def check_painting(mesh, rng):
     samples = Surface(mesh).draw(20, 0)
     normals = np.float32([[rng.uniform(-1, 1) for _ in "xyz"]] * 20)
     assert point_colors(mesh, samples, normals)[0].shape == (20, 3)
-    describe_details(mesh)
+    shape_facts(mesh, None)
 
 
 def check_details(mesh):

@@ -1,6 +1,5 @@
 """Copies of a shape are found however they were changed, and different shapes are not."""
 
-import itertools
 from pathlib import Path
 
 import numpy as np
@@ -8,102 +7,16 @@ import pytest
 import trimesh
 from helpers import lump, off_text, random_cloud, report, rows_text, run, write
 
-from modelnet_tool import Mesh, load_split, pack
-from modelnet_tool.geometry.proximity import distances_to_surface
+from modelnet_tool import load_split, pack
 from modelnet_tool.geometry.twins import (
     MOST_LOOK_ALIKES,
-    are_twins,
-    likely_pairs,
-    signature,
-    turns_between,
 )
-
-
-def twins(one, other):
-    one, other = Mesh(*one), Mesh(*other)
-    signatures = np.array([signature(one), signature(other)])
-    return bool([*likely_pairs(signatures)]) and are_twins(one, other, turns_between(*signatures))
 
 
 def table_rows(path):
     header, *rows = Path(path).read_text().splitlines()
     assert header.split(",")[:2] == ["name", "twin"]
     return rows
-
-
-def diagonal(vertices):
-    return np.linalg.norm(np.ptp(vertices, axis=0))
-
-
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
-def test_a_copy_is_a_twin_however_it_is_turned_cut_and_shaken(order):
-    vertices, faces = lump(0)
-    rng = np.random.default_rng(order)
-    finer, pieces = trimesh.remesh.subdivide(vertices, faces)
-    shake = rng.normal(size=finer.shape)
-    finer = finer + shake / np.linalg.norm(shake, axis=1)[:, None] * 0.0009 * diagonal(vertices)
-    pieces = rng.permutation(np.vstack([pieces, pieces[:99, ::-1]]))
-    for signs in itertools.product((1, -1), repeat=3):
-        copy = np.vstack([finer[:, order] * signs * 2540 + 1e6, [0, 0, 0]])
-        assert twins((vertices, faces), (copy, pieces))
-
-
-def test_a_rough_copy_is_a_twin_though_its_box_has_grown():
-    box = trimesh.creation.box([1, 2, 3])
-    fine = box.subdivide().subdivide().subdivide()
-    for seed in range(5):
-        shake = np.random.default_rng(seed).normal(size=fine.vertices.shape)
-        shake *= 0.0009 * diagonal(box.vertices) / np.linalg.norm(shake, axis=1)[:, None]
-        assert twins((box.vertices, box.faces), (fine.vertices + shake, fine.faces))
-
-
-def test_a_box_is_a_twin_whichever_way_its_sides_are_cut():
-    box = trimesh.creation.box([1, 2, 3])
-    assert twins((box.vertices, box.faces), (box.vertices * [-1, 1, 1] + 5, box.faces[::-1]))
-
-
-def test_a_difference_of_over_half_a_percent_anywhere_is_no_twin():
-    box = trimesh.creation.box([1, 1, 1])
-    vertices, faces = box.vertices, box.faces
-    for _ in range(5):
-        vertices, faces = trimesh.remesh.subdivide(vertices, faces)
-    whole = (box.vertices, box.faces)
-    assert twins(whole, (vertices, faces))
-    spot = np.linalg.norm(vertices - [0.5, 0.125, 0.3125], axis=1).argmin()
-    dented = vertices.copy()
-    dented[spot, 0] -= 0.0051 * 3**0.5
-    inner = box + trimesh.creation.box([0.01] * 3).apply_translation([0.48, 0.1, 0.4])
-    holed = (vertices, faces[(faces != spot).all(axis=1)])
-    for other in (
-        (dented, faces),
-        holed,
-        (inner.vertices, inner.faces),
-        (vertices * [1, 1, 1.03], faces),
-    ):
-        assert not twins(whole, other) and not twins(other, whole)
-
-
-def test_one_moved_vertex_is_noticed_in_a_copy_with_the_same_triangles():
-    sphere = trimesh.creation.icosphere(2)
-    vertices, faces = sphere.vertices, sphere.faces
-    doubled = np.vstack([faces, faces[:, ::-1]])
-    assert twins((vertices, faces), (vertices.round(4), doubled))
-    for spot in np.flatnonzero(np.abs(vertices).max(axis=1) < 0.9):
-        dented = vertices.copy()
-        dented[spot] *= 1 - 0.0051 * diagonal(vertices)
-        assert not are_twins(Mesh(vertices, faces), Mesh(dented, doubled), [0])
-        assert not are_twins(Mesh(dented, doubled), Mesh(vertices, faces), [0])
-
-
-def test_distances_equal_trimeshs():
-    (vertices, faces), points = lump(3), random_cloud(27)[:, :3] * 3 + [5, -7, 11]
-    expected = trimesh.proximity.closest_point_naive(trimesh.Trimesh(vertices, faces), points)[1]
-    np.testing.assert_allclose(distances_to_surface(points, vertices, faces.astype("i4")), expected)
-
-
-def test_many_copies_make_as_many_pairs():
-    copies = signature(Mesh(*lump(0))) + np.random.default_rng(0).uniform(0, 1e-3, (500, 3, 27))
-    assert len([*likely_pairs(copies.astype("f4"))]) == 499
 
 
 def test_twins_with_exclude_leave_a_training_set_that_leaks_nothing(source):

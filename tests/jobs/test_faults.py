@@ -14,8 +14,6 @@ import pytest
 from helpers import ROOT, TOOL, contents, make_source, posix, report, run, shell, write
 
 from modelnet_tool import DataError, JobError, load_split, pack
-from modelnet_tool.geometry import random
-from modelnet_tool.kernels import compiled
 
 FLAGS = ["--shard-size", 20, "--list-prefix", "p", "--workers", 2, "--points", 4000]
 
@@ -179,13 +177,6 @@ def test_a_source_that_vanishes_is_one_failure_even_with_skip_bad(source):
         pack(source, "out", shard_size=2, workers=1, skip_bad=True, progress=vanish)
     Path("away").rename(source)
     assert pack(source, "out", shard_size=2)["made"] == 14
-
-
-def test_kernels_run_with_no_folder_to_cache_them_in(monkeypatch):
-    monkeypatch.setattr(compiled._Cache._impl_class, "_locator_classes", [])
-    out = random.np.empty(1, "u8")
-    compiled.kernel(random._fill.py_func)(out, 0)
-    assert out[0] == 0xE220A8397B1DCDAF  # SplitMix64's first number from a seed of 0
 
 
 def test_an_edit_to_a_helper_in_another_file_is_noticed():

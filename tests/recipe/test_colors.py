@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import numpy as np
 import pytest
-from helpers import off_text, write
+from helpers import off_text, report, write
 from PIL import Image, ImageFile
 from scenes import HALVES, SQUARE, Gltf, encoded
 
@@ -17,7 +17,7 @@ from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.model.details import Parts
 from modelnet_tool.model.notes import Note
 from modelnet_tool.recipe.face_labels import point_parts
-from modelnet_tool.recipe.painting import describe_details, has_color, point_colors
+from modelnet_tool.recipe.painting import has_color, point_colors
 
 RED, GREEN, BLUE, WHITE, GREY = [255, 0, 0], [0, 255, 0], [0, 0, 255], [255] * 3, [102] * 3
 # Red grows to the right, and green downward.
@@ -307,13 +307,15 @@ def test_a_lost_image_leaves_the_plain_colour_and_is_named(image):
         write("t 1.png", image)
     *_, colors, remarks = painted(Gltf().texture("t%201.png", factor=[0, 0, 1, 1]))
     assert (colors == BLUE).all() and remarks == {"lost_files": ("t 1.png",)}
-    assert describe_details(read_mesh("m.glb")) == {
+    facts = report("inspect", "m.glb")
+    expected = {
         "has_color": True,
         "materials": ["material_0"],
         "textures": {"t 1.png": image is not None},
         "lost_materials": [],
         "groups": ["node_0"],
     }
+    assert {name: facts[name] for name in expected} == expected
 
 
 def test_only_the_images_that_points_need_are_opened_and_once_each(monkeypatch):

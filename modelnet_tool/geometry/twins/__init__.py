@@ -8,7 +8,6 @@ twins are gathered into groups (`groups`).
 
 from modelnet_tool.geometry.twins.comparison import are_twins
 from modelnet_tool.geometry.twins.groups import MOST_LOOK_ALIKES, Groups, Pair, find_groups
-from modelnet_tool.geometry.twins.look_alikes import likely_pairs
 from modelnet_tool.geometry.twins.signatures import signature, turns_between
 
 __all__ = [
@@ -17,7 +16,6 @@ __all__ = [
     "Pair",
     "are_twins",
     "find_groups",
-    "likely_pairs",
     "signature",
     "turns_between",
 ]

@@ -1,7 +1,5 @@
 """For each mesh, find the earlier ones whose signatures allow them to be its twin."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from modelnet_tool.geometry.twins.signatures import SLACK, SURFACE_ROWS, without_turns
@@ -31,15 +29,6 @@ def nearest_look_alikes(signatures: Array, most: int) -> Array:
     nearest = np.full((len(order), most), NOBODY, np.int64)
     _search_windows(surfaces, details, order, starts, ends, np.empty(most), nearest)
     return nearest
-
-
-def likely_pairs(signatures: Array) -> Iterator[tuple[int, int]]:
-    """Each mesh that has an earlier look-alike, after the first mesh that those lead back to."""
-    firsts = list(range(len(signatures)))
-    for row, (nearest,) in enumerate(nearest_look_alikes(signatures, 1).tolist()):
-        if nearest != NOBODY:
-            firsts[row] = firsts[nearest]
-            yield firsts[row], row
 
 
 def _widest_columns_first(values: Array) -> Array:

@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from modelnet_tool.geometry.surface import Surface
-from modelnet_tool.geometry.vectors import Vector, cross, dot, greatest, least, minus, row, widened
+from modelnet_tool.geometry.vectors import (
+    Vector,
+    box_of_rows,
+    cross,
+    dot,
+    greatest,
+    least,
+    minus,
+    row,
+)
 from modelnet_tool.kernels.compiled import helper, kernel
 from modelnet_tool.model.arrays import Array
 
@@ -118,13 +127,7 @@ def _place_vertices(
     for v in range(len(vertices)):
         out[v, 0], out[v, 1], out[v, 2] = _along(minus(row(vertices, v), origin), scaled_axes)
 
-    infinity = np.float32(np.inf)
-    low = infinity, infinity, infinity
-    high = -infinity, -infinity, -infinity
-    for v in range(len(vertices)):
-        if is_used[v]:
-            low, high = widened(low, high, row(out, v))
-    return low, high
+    return box_of_rows(out, is_used, np.float32(np.inf))
 
 
 @kernel
