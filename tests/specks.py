@@ -59,7 +59,7 @@ def make_specks(folder, clouds=False, test=0):
 
 def corners_of(points):
     """A point of each speck: at the right angle, and at the ends of the long and the short leg."""
-    points = np.asarray(points, float)[:, :3]
+    points = np.asarray(points, float)[:100, :3]
     gaps = np.linalg.norm(points[:, None] - points, axis=2)
     one, other = np.unravel_index(gaps.argmax(), gaps.shape)
     right = np.minimum(gaps[one], gaps[other]).argmax()

@@ -53,24 +53,30 @@ class Supply:
     """
 
     def __init__(self, units: list[Unit]) -> None:
-        self._claims: Counter[str] = Counter()
+        self._claims: Counter[tuple[str, str]] = Counter()
         self.assignments = []
         for unit in units:
             for assignment, _ in unit.slots:
-                if assignment.entry.id not in self._claims:
+                place = _place_of(assignment)
+                if place not in self._claims:
                     self.assignments.append(assignment)
-                self._claims[assignment.entry.id] += 1
+                self._claims[place] += 1
         self.results: Iterator[Made | DataError] = iter(())
-        self._waiting: dict[str, Made | DataError] = {}
+        self._waiting: dict[tuple[str, str], Made | DataError] = {}
 
     def take(self, slot: Slot) -> Made | DataError:
         """What the slot's shape gave. Slots must ask in the order of their units."""
-        entry_id = slot.assignment.entry.id
-        result = self._waiting.pop(entry_id, None) or next(self.results)
-        self._claims[entry_id] -= 1
-        if self._claims[entry_id]:
-            self._waiting[entry_id] = result
+        place = _place_of(slot.assignment)
+        result = self._waiting.pop(place, None) or next(self.results)
+        self._claims[place] -= 1
+        if self._claims[place]:
+            self._waiting[place] = result
         return result
+
+
+def _place_of(assignment: Assignment) -> tuple[str, str]:
+    """An id is not enough, since ShapeNet-part's own lists put some shapes in two splits."""
+    return assignment.entry.id, assignment.entry.split
 
 
 class Build:

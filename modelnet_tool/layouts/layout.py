@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from modelnet_tool.execution.workers import Workers
-from modelnet_tool.messages import Flag, Text
+from modelnet_tool.messages import Flag, Text, joined
 from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, FIELDS
 from modelnet_tool.recipe.part_ids import PartIds
 from modelnet_tool.recipe.recipes import Steps
@@ -142,6 +142,7 @@ class Layout(ABC):
         self.settings = settings
         self.classes = source.classes
         self.synsets = {name: source.synset_of(name) for name in source.classes}
+        self.has_splits = source.has_splits
         self.out = out
         self.part_ids = part_ids
 
@@ -190,16 +191,18 @@ class Layout(ABC):
     def notes(self, units: list[Unit], facts: Facts) -> Iterator[Text]:
         """What the summary should say of these files, whose facts are given together."""
         present = {slot.assignment.entry.split for unit in units for slot in unit.slots}
-        for split in self.needs_splits:
-            if split not in present:
-                yield _missing_split(split)
+        missing = [split for split in self.needs_splits if split not in present]
+        # Of a plain source with no splits, the summary has said so already.
+        if missing and (self.has_splits or self.parts):
+            yield _missing_splits(missing)
 
 
-def _missing_split(split: str) -> Text:
-    text = f"There are no shapes in {split}, which trainers for this layout will miss"
-    if split == "train":
+def _missing_splits(splits: list[str]) -> Text:
+    text = f"There are no shapes in {' or '.join(splits)}, which this layout's trainers will miss"
+    options = [Flag(f"{split}_fraction") for split in splits if split != "train"]
+    if not options:
         return f"{text}."
-    return f"{text} (see " + Flag(f"{split}_fraction") + ")."
+    return f"{text} (see " + joined(" and ", options) + ")."
 
 
 def lines(items: Iterable[str]) -> bytes:

@@ -57,7 +57,7 @@ _OPENINGS: dict[Note, Text] = {
     Note.UNREADABLE_COLORS: "Colours that can't be read, so grey stands in",
     Note.COLORLESS: "Shapes with no colour, which are grey",
     Note.DROPPED_COLORS: "Shapes whose colours were dropped (see " + Flag("colors") + ")",
-    Note.STRIPPED: "Only the geometry of meshes is written. Pack the originals to keep their",
+    Note.STRIPPED: "Left out, since meshes are written as bare geometry (pack the originals)",
     Note.LAID_DOWN: "Shapes that stood upright by their format, and that "
     + Flag("axes")
     + " lays on their side or upside down",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from modelnet_tool.errors import UsageError
+from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.details import Details
 from modelnet_tool.model.mesh import Mesh
@@ -35,7 +35,12 @@ class StripMesh(Step):
             lost.add("colours")
         if _has_several_parts(mesh):
             lost.add("parts")
-        mesh, _ = without_clear_faces(mesh)
+        mesh, opaque = without_clear_faces(mesh)
+        if opaque:
+            raise DataError(
+                "transparency cuts out some of its faces, which a written mesh would fill in; "
+                "sample or pack it as it is"
+            )
         if lost:
             stripped = tuple(sorted(lost))
             mesh = mesh.updated(history=mesh.history._replace(stripped=stripped))

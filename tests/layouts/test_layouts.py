@@ -72,8 +72,10 @@ def test_text_loaders_get_the_right_points_and_labels(source):
     assert (summary["splits"], summary["axes"]) == ({"train": 12, "test": 6}, "x,y,z")
     assert np.abs(load_split("shards")["data"].mean(axis=1)).max() < 1e-6
     row = {key: values[-1] for key, values in load_split("shards", "test").items()}
+    text = load_split("out", "test")
+    on_mesh = table[:200, :3] * text["scale"][-1] + text["center"][-1]
     np.testing.assert_allclose(
-        (row["data"] * row["scale"] + row["center"])[:200], table[:200, :3], atol=1e-5
+        (row["data"] * row["scale"] + row["center"])[:200], on_mesh, atol=1e-5
     )
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import trimesh
-from helpers import area_of, write
+from helpers import area_of, run, write
 from PIL import Image, ImageFile
 from scenes import SQUARE, Gltf, encoded
 
@@ -184,3 +184,8 @@ def test_the_range_under_a_triangle_is_that_of_a_fine_grid_of_points(wrap, paddi
     under = np.pad(alphas, [(14, 14), (22, 22)], padding)[rows, columns]
     # A triangle may graze a texel between the grid's points, or by less than the margin.
     assert (found == np.c_[under.min(0), under.max(0)]).mean() > 0.96
+
+
+def test_normalize_writes_no_mesh_whose_outline_it_would_fill_in():
+    write("leaf.glb", card(RAMP).glb())
+    assert "transparency" in run("normalize", "leaf.glb", "unit.glb", status=1).stderr
