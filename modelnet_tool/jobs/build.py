@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 
 from modelnet_tool.errors import BadFilesError, DataError, JobError
 from modelnet_tool.execution.workers import Progress, Workers
+from modelnet_tool.formats.files import format_of
 from modelnet_tool.jobs.reuse import Reuse
 from modelnet_tool.jobs.task import Made, Task
 from modelnet_tool.layouts.layout import Assignment, Layout, Product, Slot, Unit
 from modelnet_tool.messages import Flag
 from modelnet_tool.recipe.agreement import Agreement
+from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import Output
 from modelnet_tool.storage.record import Companion, Finished, Record
 from modelnet_tool.storage.staging import Staging
@@ -51,24 +53,30 @@ class Supply:
     """
 
     def __init__(self, units: list[Unit]) -> None:
-        self._claims: Counter[str] = Counter()
+        self._claims: Counter[tuple[str, str]] = Counter()
         self.assignments = []
         for unit in units:
             for assignment, _ in unit.slots:
-                if assignment.entry.id not in self._claims:
+                place = _place_of(assignment)
+                if place not in self._claims:
                     self.assignments.append(assignment)
-                self._claims[assignment.entry.id] += 1
+                self._claims[place] += 1
         self.results: Iterator[Made | DataError] = iter(())
-        self._waiting: dict[str, Made | DataError] = {}
+        self._waiting: dict[tuple[str, str], Made | DataError] = {}
 
     def take(self, slot: Slot) -> Made | DataError:
         """What the slot's shape gave. Slots must ask in the order of their units."""
-        entry_id = slot.assignment.entry.id
-        result = self._waiting.pop(entry_id, None) or next(self.results)
-        self._claims[entry_id] -= 1
-        if self._claims[entry_id]:
-            self._waiting[entry_id] = result
+        place = _place_of(slot.assignment)
+        result = self._waiting.pop(place, None) or next(self.results)
+        self._claims[place] -= 1
+        if self._claims[place]:
+            self._waiting[place] = result
         return result
+
+
+def _place_of(assignment: Assignment) -> tuple[str, str]:
+    """An id is not enough, since ShapeNet-part's own lists put some shapes in two splits."""
+    return assignment.entry.id, assignment.entry.split
 
 
 class Build:
@@ -153,6 +161,10 @@ class Build:
     def _make(self, units: list[Unit]) -> Iterator[Finished | None]:
         """Make each unit and enter it in the journal."""
         supply = Supply(units)
+        if units and _is_mesh_file(units[0].first_entry):
+            self._workers.rehearse(
+                [each for step in self._task.steps for each in step.rehearsals()]
+            )
         weights = self._weights(supply.assignments)
         supply.results = self._workers.map(self._task, supply.assignments, weights, self._progress)
         if self._task.folders is None:
@@ -231,6 +243,11 @@ class Build:
             )
             products.append(product._replace(content=content))
         return made._replace(products=products)
+
+
+def _is_mesh_file(entry: Entry) -> bool:
+    """Whether its suffix makes it a mesh. A PLY file is as often a cloud."""
+    return format_of(entry.suffix).holds == "mesh" and entry.suffix != ".ply"
 
 
 def _is_ready(unit: Future[Finished] | Finished | None) -> bool:

@@ -108,11 +108,13 @@ def survey(
 
     of_scenes = job.layout.parts == "of scenes"
     has_own_labels = job.settings.parts in (None, "auto", "label")
-    stored_names = _stored_names(source) if has_own_labels else ()
+    stored_names: tuple[str | None, ...] = ()
+    if has_own_labels:
+        stored_names = _stored_names(source)
     step = ChooseParts(kind, stored_names, are_optional=of_scenes or not job.numbers_parts)
     if not job.numbers_parts:
         return Survey(assignments, step, PartIds(), notes)
-    keeps_ids = has_own_labels and not part_map and not is_mesh
+    keeps_ids = has_own_labels and part_map is None and not is_mesh
     if keeps_ids and not of_scenes and numbering.is_shapenet_part(source):
         ids = numbering.official_ids(source)
         return Survey(assignments, ChooseParts(kind, ids=ids), ids, notes)
@@ -125,13 +127,7 @@ def survey(
     if kind == "color":
         require_few_colors(len(set().union(*found.values())))
 
-    ids = numbering.stored_ids(source, of_scenes)
-    if not (keeps_ids and ids.names and numbering.covers(ids, found)):
-        order = part_map.targets if part_map else ()
-        are_ids = keeps_ids and (source.has_part_ids or bool(source.part_names))
-        ids = numbering.number_parts(
-            found, source.synsets, order=order, are_ids=are_ids, of_scenes=of_scenes
-        )
+    ids = _number(found, source, part_map, keeps_ids, of_scenes)
     step = replace(step, ids=ids)
     if not job.layout.counts_rows:
         # A bad shape is reported when it is made.
@@ -139,6 +135,28 @@ def survey(
     pairs = zip(assignments, seen, strict=True)
     bad = {each.entry.id: error for each, error in pairs if isinstance(error, DataError)}
     return Survey(list(_with_rows(assignments, seen)), step, ids, notes, bad)
+
+
+def _number(
+    found: numbering.PartsByClass,
+    source: Source,
+    part_map: PartMapTable | None,
+    keeps_ids: bool,
+    of_scenes: bool,
+) -> PartIds:
+    """Ids for the parts that were found. With `keeps_ids`, the source's own stay if they can."""
+    stored = numbering.stored_ids(source, of_scenes)
+    if keeps_ids and stored.names and numbering.covers(stored, found):
+        return stored
+    order: tuple[str, ...] = ()
+    if part_map:
+        order = part_map.targets
+    are_ids = False
+    if keeps_ids:
+        are_ids = source.has_part_ids or bool(source.part_names)
+    return numbering.number_parts(
+        found, source.synsets, order=order, are_ids=are_ids, of_scenes=of_scenes
+    )
 
 
 def _first_kind(job: Job, source: Source) -> tuple[str, bool]:

@@ -64,7 +64,9 @@ class PointceptLayout(SceneLayout, FileLayout):
         )
 
     def known_files(self, stem: str, entry: Entry) -> list[str]:
-        return [] if self.settings.block else [f"{stem}/{POINTS_FILE}"]
+        if self.settings.block:
+            return []
+        return [f"{stem}/{POINTS_FILE}"]
 
     def sidecars(self, units: list[Unit]) -> Sidecars:
         yield PART_NAMES, self.part_ids.as_json()

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from modelnet_tool.errors import UsageError
+from modelnet_tool.execution.workers import Rehearsal
 from modelnet_tool.geometry.sampling import OpacityTest
 from modelnet_tool.geometry.surface import Samples
 from modelnet_tool.messages import Flag
@@ -81,6 +82,10 @@ class Step(ABC):
     def count_results(self, item: Item) -> int:
         """How many items the item becomes. A step may know that without making them."""
         return sum(1 for _ in run_steps([self], item))
+
+    def rehearsals(self) -> list[Rehearsal]:
+        """Tiny calls that compile its kernels, for workers that would wait on a first run."""
+        return []
 
 
 def run_steps(steps: Sequence[Step], item: Item) -> Iterator[Item]:

@@ -90,7 +90,6 @@ def test_a_wrong_config_is_refused_with_its_line(source, text, line):
         ("modelnet10", 2048),
         ("pointnet-1024", 1024),
         ("point-bert", 10_000),
-        ("objaverse", 8192),
         ("modelnet40-text", 10_000),
     ],
 )

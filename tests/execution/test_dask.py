@@ -14,6 +14,7 @@ from pathlib import Path
 
 import pytest
 from helpers import ROOT, contents, make_source, run, write
+from surveys import write_tiles
 
 from modelnet_tool import JobError, pack
 from modelnet_tool.execution import cluster as cluster_module
@@ -75,6 +76,16 @@ def test_output_equals_local_output_even_if_a_worker_is_lost(cluster):
         pack(
             source, "lost", scheduler=cluster.address, progress=lambda *_: cluster.scheduler.kill()
         )
+
+
+def test_scenes_come_out_as_they_do_locally(cluster):
+    write_tiles()
+    cluster.add_workers(1)
+    for layout in ("pointcept", "blocks"):
+        options = {"layout": layout, "block": 2, "colors": True}
+        pack("tiles", layout, scheduler=cluster.address, **options)
+        pack("tiles", f"local {layout}", workers=1, **options)
+        assert contents(layout) == contents(f"local {layout}")
 
 
 def test_a_functions_own_exception_comes_back_as_itself(cluster):
