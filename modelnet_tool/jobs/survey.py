@@ -114,7 +114,7 @@ def survey(
     step = ChooseParts(kind, stored_names, are_optional=of_scenes or not job.numbers_parts)
     if not job.numbers_parts:
         return Survey(assignments, step, PartIds(), notes)
-    keeps_ids = has_own_labels and part_map is None and not is_mesh
+    keeps_ids = all([has_own_labels, part_map is None, not is_mesh])
     if keeps_ids and not of_scenes and numbering.is_shapenet_part(source):
         ids = numbering.official_ids(source)
         return Survey(assignments, ChooseParts(kind, ids=ids), ids, notes)
