@@ -36,7 +36,7 @@ FILE_FAULTS = frozenset(
 _FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MOST_IN_ONE_READ = 1 << 30
 # A smaller file is read sooner than it is mapped, and its memory doesn't matter.
-_LEAST_MAPPED_BYTES = 1 << 25
+LEAST_MAPPED_BYTES = 1 << 25
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
@@ -141,13 +141,23 @@ def no_companion(name: str) -> DataError:
     return DataError(f"it refers to {name!r}, which is not in the source; put that file beside it")
 
 
-def open_beside(path: str, name: str) -> bytes:
-    """`Reading.open` for the lone file at `path`, whose source is the parent of its folder."""
+def find_beside(path: str, name: str) -> Path | None:
+    """The companion of the lone file at the absolute `path`, within the parent of its folder."""
     root, folder = os.path.split(os.path.dirname(path))
+    if name.replace("\\", "/").startswith("../../materials/textures/"):
+        # A Gazebo model whose meshes lie in subfolders reaches one folder higher.
+        root, parent = os.path.split(root)
+        folder = f"{parent}/{folder}"
     found = find_companion(folder, name, partial(spelling_on_disk, root))
+    return None if found is None else Path(root, found)
+
+
+def open_beside(path: str, name: str) -> bytes:
+    """`Reading.open` for the lone file at the absolute `path`."""
+    found = find_beside(path, name)
     if found is None:
         raise no_companion(name)
-    return read_file(Path(root, found))
+    return read_file(found)
 
 
 def check_size(size: int) -> None:
@@ -168,7 +178,7 @@ def read_or_map_file(path: Path) -> FileData:
 
 def read_or_map(descriptor: int, size: int) -> FileData:
     """The bytes of a file that has just been opened, or a read-only map of it if it is large."""
-    if size < _LEAST_MAPPED_BYTES:
+    if size < LEAST_MAPPED_BYTES:
         return _read_all(descriptor, size)
     try:
         return mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ)

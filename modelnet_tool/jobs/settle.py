@@ -73,10 +73,12 @@ def settle(command: str, request: Request, source: Source) -> Job:
     usual = {"layout": "part"} if source.has_part_ids else {}
     info = _layout_info(command, request.settings(usual))
     inherited = inherited_options(_first_history(source))
+    inherited |= dict.fromkeys(info.not_inherited)
     settings = request.settings(usual, info.defaults, inherited)
     request.refuse(refused_options(info), "to " + Flag("layout", settings.layout))
     has_part_files = any(entry.part_names for entry in source.entries)
     job = settle_layout(resolve_name(info.home), request, settings, has_part_files)
+    job.layout.check(settings, source)
     if _has_only_meshes(source, request):
         refuse_cloud_options(request)
     return job
