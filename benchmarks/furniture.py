@@ -2,6 +2,7 @@
 
 Like ModelNet's, the meshes are overlapping parts, and some parts are wound inside out.
 With --painted they are OBJ files, with named parts, materials and a texture.
+With --rooms they are furnished rooms instead: <name>.obj in metres, with a group for each class.
 """
 
 import argparse
@@ -16,9 +17,8 @@ def lathe(profile, at=(0, 0, 0), sides=24, stretch=(1, 1, 1), turn=0.0):
     profile = np.array([(0, profile[0][1]), *profile, (0, profile[-1][1])], float)
     angles = turn + np.arange(sides) * 2 * np.pi / sides
     radius, height = profile.T[:, :, None]
-    rings = np.stack(
-        np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), height), -1
-    )
+    x, y, z = np.broadcast_arrays(radius * np.cos(angles), radius * np.sin(angles), height)
+    rings = np.stack([x, y, z], -1)
     grid = np.arange(len(profile) * sides).reshape(-1, sides)
     a, b, c, d = grid[:-1], np.roll(grid, -1, 1)[:-1], np.roll(grid, -1, 1)[1:], grid[1:]
     faces = [np.stack([a, b, c], -1)[1:], np.stack([a, c, d], -1)[:-1]]
@@ -96,34 +96,54 @@ def bookshelf(vary, detail):
 
 CLASSES = (bookshelf, chair, lamp, sofa, table, vase)
 WOODEN = ("leg", "shelf", "stand", "top")
+PAINTS = (
+    (0.80, 0.22, 0.20),
+    (0.95, 0.72, 0.22),
+    (0.18, 0.55, 0.55),
+    (0.22, 0.38, 0.68),
+    (0.45, 0.62, 0.32),
+    (0.92, 0.50, 0.25),
+)
+# In centimetres. Each piece has the place of its bottom's centre, and its quarter turns about z.
+ROOM_SIZE = (440, 380, 220)
+FURNISHING = (
+    (sofa, (265, 65, 0), 0),
+    (bookshelf, (28, 270, 0), 3),
+    (lamp, (415, 45, 0), 0),
+    (table, (250, 265, 0), 0),
+    (chair, (135, 265, 0), 3),
+    (chair, (365, 265, 0), 1),
+    (vase, (70, 60, 0), 0),
+)
+
+
+def rows(form, table):
+    """A line of this form for each row of a table."""
+    return f"{form}\n" * len(table) % tuple(table.ravel().tolist())
 
 
 def write_off(path, vertices, faces):
     path.parent.mkdir(parents=True, exist_ok=True)
-    points = "%.6f %.6f %.6f\n" * len(vertices) % tuple(vertices.ravel().tolist())
-    corners = "3 %d %d %d\n" * len(faces) % tuple(faces.ravel().tolist())
-    path.write_text(f"OFF\n{len(vertices)} {len(faces)} 0\n{points}{corners}")
+    header = f"OFF\n{len(vertices)} {len(faces)} 0\n"
+    path.write_text(header + rows("%.6f %.6f %.6f", vertices) + rows("3 %d %d %d", faces))
 
 
 def write_obj(path, vertices, faces, names, rng):
-    """A group for each name of a face: wooden, or in a colour of its own."""
+    """A group for each name of a face: wooden, or else in the shape's one paint."""
     path.parent.mkdir(parents=True, exist_ok=True)
     write_wood(path.with_name("wood.png"))
     x, y, z = vertices.T
+    texture_places = np.c_[x + z, y + x / 8] / 60
     text = f"# modelnet-tool axes x,z,y\nmtllib {path.stem}.mtl\n"
-    text += "v %.6f %.6f %.6f\n" * len(vertices) % tuple(vertices.ravel().tolist())
-    text += "vt %.4f %.4f\n" * len(x) % tuple((np.c_[x + z, y + x / 8] / 60).ravel().tolist())
-    materials = "newmtl wood\nKd 0.6 0.4 0.2\nmap_Kd wood.png\n"
+    text += rows("v %.6f %.6f %.6f", vertices) + rows("vt %.4f %.4f", texture_places)
     for name in dict.fromkeys(names.tolist()):
-        own = faces[names == name] + 1
-        text += f"g {name}\nusemtl {'wood' if name in WOODEN else name}\n"
-        text += "f %d/%d %d/%d %d/%d\n" * len(own) % tuple(own.repeat(2).tolist())
-        if name not in WOODEN:
-            materials += "newmtl {}\nKd {:.3f} {:.3f} {:.3f}\n".format(
-                name, *rng.uniform(0.1, 0.9, 3)
-            )
+        corners = faces[names == name] + 1
+        text += f"g {name}\nusemtl {'wood' if name in WOODEN else 'paint'}\n"
+        text += rows("f %d/%d %d/%d %d/%d", corners.repeat(2, axis=1))
     path.write_text(text)
-    path.with_suffix(".mtl").write_text(materials)
+    red, green, blue = PAINTS[rng.integers(len(PAINTS))]
+    wood = "newmtl wood\nKd 0.6 0.4 0.2\nmap_Kd wood.png\n"
+    path.with_suffix(".mtl").write_text(f"{wood}newmtl paint\nKd {red} {green} {blue}\n")
 
 
 def write_wood(path):
@@ -134,17 +154,58 @@ def write_wood(path):
         Image.fromarray(([160, 110, 60] + grain * [35, 30, 20]).astype(np.uint8)).save(path)
 
 
+def joined(groups):
+    """Vertices, faces and each face's name, from a list of (vertices, faces) for each name."""
+    all_vertices, all_faces, names = [], [], []
+    for name, pieces in groups.items():
+        for vertices, faces in pieces:
+            all_faces.append(faces + sum(map(len, all_vertices)))
+            all_vertices.append(vertices)
+            names += [name] * len(faces)
+    return np.concatenate(all_vertices), np.concatenate(all_faces), np.array(names)
+
+
 def build(make, rng, detail):
-    """Vertices, faces, and the name of each face's part."""
+    """Vertices, faces, and the name of each face's part. A third of the pieces are inside out."""
     groups = make(lambda size: size * rng.uniform(0.75, 1.25), detail)
-    parts = [part for group in groups.values() for part in group]
-    names = np.repeat(list(groups), [sum(len(f) for _, f in group) for group in groups.values()])
-    starts = np.cumsum([0, *(len(vertices) for vertices, _ in parts)])
-    faces = [
-        f[:, :: rng.choice([1, 1, -1])] + at for (_, f), at in zip(parts, starts, strict=False)
-    ]
-    vertices = np.concatenate([vertices * [-1, -1, 1] for vertices, _ in parts])
-    return vertices, np.concatenate(faces), names
+    for pieces in groups.values():
+        for index, (vertices, faces) in enumerate(pieces):
+            winding = rng.choice([1, 1, -1])
+            pieces[index] = vertices * [-1, -1, 1], faces[:, ::winding]
+    return joined(groups)
+
+
+def sheet(corner, one_side, other_side):
+    """A rectangle, as vertices and faces."""
+    steps = np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+    return corner + steps @ [one_side, other_side], np.array([(0, 1, 2), (0, 2, 3)])
+
+
+def room(rng):
+    """A floor, two walls and furniture, in metres: vertices, faces, and each face's class."""
+    along_x, along_y, upward = np.diag(ROOM_SIZE)
+    corner = np.zeros(3)
+    groups = {
+        "floor": [sheet(corner, along_x, along_y)],
+        "wall": [sheet(corner, upward, along_x), sheet(corner, along_y, upward)],
+    }
+    for make, place, quarter_turns in FURNISHING:
+        vertices, faces, _ = build(make, rng, 3)
+        if make in (lamp, vase):
+            # These stand on the floor here, so they are larger.
+            vertices = vertices * (2.4 if make is lamp else 1.6)
+        for _ in range(quarter_turns):
+            vertices = vertices[:, [1, 0, 2]] * [-1, 1, 1]
+        groups.setdefault(make.__name__, []).append((vertices + place, faces))
+    vertices, faces, names = joined(groups)
+    return vertices / 100, faces, names
+
+
+def generate_rooms(folder, count, seed=0):
+    """So many rooms, in one folder."""
+    for number in range(1, count + 1):
+        rng = np.random.default_rng([seed, number])
+        write_obj(Path(folder, f"room_{number}.obj"), *room(rng), rng)
 
 
 def generate(folder, each=40, seed=0, most_detail=5, painted=False):
@@ -167,4 +228,9 @@ if __name__ == "__main__":
     parser.add_argument("--each", type=int, default=40, help="shapes of each class")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--painted", action="store_true", help="with colours and named parts")
-    generate(**vars(parser.parse_args()))
+    parser.add_argument("--rooms", type=int, help="write this many rooms instead")
+    args = parser.parse_args()
+    if args.rooms:
+        generate_rooms(args.folder, args.rooms, args.seed)
+    else:
+        generate(args.folder, args.each, args.seed, painted=args.painted)

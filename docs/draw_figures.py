@@ -1,4 +1,4 @@
-"""Draw the pictures of the README and of sampling.md, into the folder given or else this one."""
+"""Draw the pictures of sampling.md, into the folder given or else this one."""
 
 import random
 import subprocess
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool import farthest_point_sample, pack, read_mesh, sample_mesh
+from modelnet_tool import farthest_point_sample, read_mesh, sample_mesh
 from modelnet_tool.inspection.pictures.dots import Subject
 from modelnet_tool.inspection.pictures.figures import View, dots_for_tile, draw, encode, new_sheet
 from modelnet_tool.inspection.pictures.legend import Legend
@@ -49,13 +49,7 @@ if __name__ == "__main__":
     out = Path(sys.argv[1]) if sys.argv[1:] else HERE
     out.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as folder:
-        meshes = Path(folder, "meshes")
-        shards = Path(folder, "pack")
-        furniture = [sys.executable, HERE.parent / "benchmarks/furniture.py"]
-        subprocess.run([*furniture, meshes], check=True)
-        methods(read_mesh(meshes / "chair/train/chair_0001.off"), out / "methods.png")
-        plane(out / "fps.png")
-        subprocess.run([*furniture, Path(folder, "painted"), "--painted"], check=True)
-        pack(Path(folder, "painted"), shards, colors=True)
-        inspect = [sys.executable, "-m", "modelnet_tool", "inspect", shards, "--quiet"]
-        subprocess.run([*inspect, "--plot", out / "sheet.png", "--overwrite"], check=True)
+        furniture = HERE.parent / "benchmarks/furniture.py"
+        subprocess.run([sys.executable, furniture, folder, "--each", "5"], check=True)
+        methods(read_mesh(Path(folder, "chair/train/chair_0001.off")), out / "methods.png")
+    plane(out / "fps.png")
