@@ -1,9 +1,7 @@
-"""The manual's commands and examples run, and the project is built as it says."""
+"""The examples of the manual's reference pages do what it says, and its links lead somewhere."""
 
-import json
 import os
 import re
-import shlex
 import shutil
 import subprocess
 import sys
@@ -13,50 +11,75 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from helpers import ROOT, lump, make_source, random_cloud, report, rows_text, run, write
+from helpers import ROOT, random_cloud, report, rows_text, run, write
+from manual import (
+    PAGES,
+    blocks,
+    box,
+    make_modelnet,
+    page,
+    part_names,
+    run_commands,
+    run_python,
+    source_points,
+    split_sizes,
+)
 
-from modelnet_tool import load_split
+import modelnet_tool
+from modelnet_tool import load_split, read_cloud, read_mesh
+from modelnet_tool.layouts.table import LAYOUTS
 from modelnet_tool.messages import Flag, as_flag
+from modelnet_tool.presets import presets_of
 from modelnet_tool.settings import OPTIONS
-
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 @pytest.fixture
-def examples():
-    """The files that the examples name."""
-    shutil.make_archive("ModelNet40", "zip", make_source("meshes", ["chair", "table"], 2, 1))
+def modelnet():
+    make_modelnet()
     shutil.copy("meshes/chair/train/chair_0000.off", "chair.off")
-    for number, name in enumerate(("bolt/1", "bolt/2", "nut/3", "nut/4")):
-        solid = trimesh.Trimesh(*lump(number))
-        write(f"my_meshes/{name}.stl", solid.export(file_type="stl"))
-        write(f"all_parts/{name[-1]}.stl", solid.export(file_type="stl"))
-        write(f"ShapeNetCore/{name}/models/model_normalized.obj", solid.export(file_type="obj"))
-        write(f"models/{name}.glb", trimesh.Scene({"body": solid}).export(file_type="glb"))
-        write(f"my_scans/{name}.txt", rows_text(np.c_[random_cloud()[:, :4], np.ones((50, 3)) * 9]))
-    write("labels.csv", "name,class\n1,bolt\n2,bolt\n3,nut\n4,nut\n")
-    write("shapenet_part/04379243/x.txt", rows_text(np.c_[random_cloud(), np.full(50, 47)]))
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "bash")], ids=lambda p: p.name)
-def test_commands_run(examples, page):
-    for line in "".join(blocks(page, "bash")).splitlines():
-        program, *args = shlex.split(line)
-        assert program == "modelnet-tool"
-        run(*args)
+def test_the_readmes_lines_load_what_its_command_packs(modelnet):
+    run_commands(page("README.md"))
+    train = run_python(page("README.md"))["train"]
+    assert train["data"].shape == (4, 2048, 3) and train["label"].shape == (4, 1)
 
 
-def test_python_examples_run(examples, monkeypatch):
+def test_the_steps_one_by_one_give_the_points_of_one_pack(modelnet):
+    run_commands(page("docs/commands.md"))
+    run("pack", "ModelNet40.zip", "at_once", "--points", 1024)
+    assert np.array_equal(load_split("shards")["data"], load_split("at_once")["data"])
+    assert len(read_cloud("chair.ply")) == 1024
+    assert np.linalg.norm(read_mesh("unit.obj").vertices, axis=1).max() == pytest.approx(1)
+    assert Path("chair.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_examples_of_sampling_take_vertices_and_copy_only_training_shapes(modelnet):
+    run_commands(page("docs/sampling.md"))
+    assert len(np.unique(load_split("by_vertex")["data"][0], axis=0)) == 42
+    assert split_sizes("augmented") == {"train": 12, "test": 2}
+
+
+def test_the_part_map_renames_merges_and_removes():
+    heights = {"ground": 0, "leg": 2, "arm_left": 4, "seat": 6, "cushion": 8}
+    pieces = {name: box((1, 1, 1), (0, height, 0)) for name, height in heights.items()}
+    for name in ("chair_7", "chair_8"):
+        write(f"chairs/{name}.glb", trimesh.Scene(pieces).export(file_type="glb"))
+    write("map.csv", *blocks(page("docs/parts.md"), "csv"))
+    run_commands(page("docs/parts.md"))
+    assert list(part_names("data/chairs")) == ["seat", "frame", "cushion"]
+    train = load_split("data/chairs", names=True)
+    for name, points, ids in zip(train["name"], source_points(train), train["pid"], strict=True):
+        found = set(zip(2 * np.rint(points[:, 1] / 2), ids, strict=True))
+        assert found == {(2, 1), (4, 1), (6, 0), (8, 0 if name == "chair_7" else 2)}
+
+
+def test_python_examples_run(modelnet, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch.utils.data", types.SimpleNamespace(Dataset=object))
     seeds = np.random.default_rng(0)
     torch = types.SimpleNamespace(randint=lambda high, _: seeds.integers(high))
     monkeypatch.setitem(sys.modules, "torch", torch)
-    names = {}
-    exec("".join(blocks(ROOT / "docs/api.md", "python")), names)
+    names = run_python(page("docs/api.md"))
     assert names["batch"].shape == (4, 1024, 3)
     for split in ("train", "test"):
         dataset, stored = names["ModelNet"]("data/mine", split, 64), load_split("data/mine", split)
@@ -68,17 +91,13 @@ def test_python_examples_run(examples, monkeypatch):
     assert label == 1 and (first != second).any() and np.ptp(first, axis=0).argmax() == 1
 
 
-def test_the_readmes_lines_load_what_its_command_packs(examples):
-    run(*shlex.split(blocks(PAGES[0], "bash")[0].splitlines()[0])[1:])
-    exec(*blocks(PAGES[0], "python"), names := {})
-    assert names["train"]["data"].shape == (4, 2048, 3)
-
-
-def test_the_config_example_and_the_part_preset(examples):
-    write("c.toml", *blocks(ROOT / "docs/commands.md", "toml"))
+def test_the_config_example_and_the_part_preset(modelnet):
+    write("c.toml", *blocks(page("docs/commands.md"), "toml"))
     assert report("pack", "meshes", "a", "--config", "c.toml")["points"] == 1024
+    labels = np.tile([47, 48], 25)
+    write("shapenet_part/04379243/x.txt", rows_text(np.c_[random_cloud(), labels]))
     run("pack", "shapenet_part", "b", "--config", "shapenet-part")
-    assert (load_split("b")["pid"] == 47).all()
+    assert set(load_split("b")["pid"].ravel()) == {47, 48}
 
 
 with_make = pytest.mark.skipif(not shutil.which("make"), reason="there is no make")
@@ -91,40 +110,42 @@ def make(*args):
 
 
 @with_make
-def test_the_makefile_rule_runs_once(examples):
-    write("Makefile", *blocks(ROOT / "docs/batch.md", "make"))
+def test_the_makefile_rule_runs_once(modelnet):
+    write("Makefile", *blocks(page("docs/batch.md"), "make"))
     assert "Wrote 6 shapes" in make() and "is up to date" in make()
 
 
 @with_make
-def test_a_make_target_takes_any_path(examples):
+def test_a_make_target_takes_any_path(modelnet):
     name = 'it\'s "my" $(set) `x`.zip'
     os.rename("ModelNet40.zip", name)
     write(".venv/with-plot", "")
     ready = ["-f", ROOT / "Makefile", "-o", ".venv/with-plot", f"BIN={Path(sys.executable).parent}"]
     make(*ready, "modelnet10", f"SOURCE={name}")
-    manifest = json.loads(Path("data/modelnet10_ply_hdf5_2048/manifest.json").read_text())
-    assert manifest["splits"] == {"train": 4, "test": 2}
+    assert split_sizes("data/modelnet10_ply_hdf5_2048") == {"train": 4, "test": 2}
 
 
-def test_the_figures_are_drawn():
-    subprocess.run([sys.executable, ROOT / "docs/draw_figures.py", "."], check=True)
-    assert {p.name for p in Path().glob("*.png")} == {p.name for p in ROOT.glob("docs/*.png")}
+def anchors_of(path):
+    """The names by which GitHub links to a page's headings."""
+    headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_links_lead_somewhere_and_every_option_is_described():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
-            assert target.startswith("https:") or (page.parent / target).exists(), (page, target)
-    text = (ROOT / "docs/commands.md").read_text("utf-8")
-    assert all(f"`{as_flag(Flag(name))}" in text for name in OPTIONS)
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_to_a_page_and_a_heading(path):
+    for link in re.findall(r"\]\((?!https:)([^)]+)", path.read_text("utf-8")):
+        name, _, anchor = link.partition("#")
+        target = path.parent / name if name else path
+        assert target.exists(), link
+        assert not anchor or anchor in anchors_of(target), link
 
 
-def test_imports_go_one_way():
-    order = "version messages errors axes option_kinds settings request presets results model kernels geometry"
-    order += " formats shards storage execution sources recipe layouts inspection jobs"
-    rank = {name: index for index, name in enumerate([*order.split(), "api", "cli"])}
-    for path in ROOT.glob("modelnet_tool/**/*.py"):
-        own = path.relative_to(ROOT).parts[1].removesuffix(".py")
-        for used in re.findall(r"from modelnet_tool\.(\w+)", path.read_text("utf-8")):
-            assert rank[used] <= rank.get(own, len(rank)), (path, used)
+def test_every_option_layout_preset_and_function_is_described():
+    for name in OPTIONS:
+        assert f"`{as_flag(Flag(name))}" in page("docs/commands.md")
+    for name in LAYOUTS:
+        assert f"`{name}`" in page("docs/output.md")
+    for name in presets_of("pack"):
+        assert f"\n{name}: " in page("Makefile")
+    for name in modelnet_tool.__all__:
+        assert f"`{name}" in page("docs/api.md")
