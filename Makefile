@@ -21,22 +21,26 @@ help: ## List the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1	/p' Makefile | expand -t 18
 	@echo "Data sets take SOURCE=..., and optionally OUT=... and FLAGS='--seed 1'."
 
-demo: $(VENV)/with-plot ## Generate some furniture, pack it with colours and with parts, and draw both
-	$(BIN)/python benchmarks/furniture.py demo/models --painted
-	$(BIN)/modelnet-tool pack demo/models demo/pack --colors --overwrite
-	$(BIN)/modelnet-tool pack demo/models demo/parts --layout part --overwrite
-	$(BIN)/modelnet-tool inspect demo/pack --plot demo/sheet.png
+demo: $(VENV)/with-plot ## Generate furniture and rooms, pack them for the five tasks, and draw those
+	$(BIN)/python benchmarks/furniture.py demo/models --painted --each 10
+	$(BIN)/python benchmarks/furniture.py demo/rooms --rooms 3
+	$(BIN)/modelnet-tool pack demo/models demo/classes --overwrite
+	$(BIN)/modelnet-tool pack demo/models demo/parts --layout part --val-fraction 0.2 --overwrite
+	$(BIN)/modelnet-tool pack demo/models demo/colours --colors --points 8192 --overwrite
+	$(BIN)/modelnet-tool pack demo/models demo/scans --layout pcn --val-fraction 0.2 --overwrite
+	$(BIN)/modelnet-tool pack demo/rooms demo/scenes --layout pointcept --voxel 0.03 --val-fraction 0.3 --overwrite
 	$(BIN)/modelnet-tool inspect demo/parts --plot demo/parts.html --quiet
-	@echo "The pictures are demo/sheet.png and demo/parts.html"
+	$(BIN)/python docs/draw_tasks.py demo demo/tasks.png
+	@echo "The pictures are demo/tasks.png, and demo/parts.html, which you can turn"
 
 test: $(VENV)/with-dev ## Run the tests
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto
 
 test-lowest: $(VENV)/with-dev ## Run the tests with the oldest libraries that pyproject.toml allows
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[dev]"
-	$(VENV)/lowest/bin/python -m pytest
+	$(VENV)/lowest/bin/python -m pytest --numprocesses auto
 
 lint: $(VENV)/with-dev ## Check style and types
 	$(BIN)/ruff check .

@@ -99,8 +99,8 @@ def draw_colors(tiles, folder):
 def draw_scans(tiles, folder):
     """A row for each shape: a scan, and the complete cloud."""
     for row, shape in enumerate(shapes_of(folder, SCANNED_SHAPES)):
-        # A scan from the side shows best what it lacks.
-        scan = max(shape["scans"], key=lambda points: abs(points[:, 0].mean()))
+        # The scan that was made from nearest to our own view.
+        scan = max(shape["scans"], key=lambda points: points.mean(axis=0) @ SHAPE_CAMERA[2])
         partial_tile, complete_tile = tiles[2 * row : 2 * row + 2]
         draw(partial_tile, 2 * scan, to_rgb(RED), size=2.5)
         draw(complete_tile, 2 * shape["data"], to_rgb(GREY), size=1.0)

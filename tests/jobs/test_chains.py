@@ -14,16 +14,23 @@ from specks import SPLITS, assert_no_leak, class_of, make_specks, name_of, numbe
 
 import modelnet_tool as mt
 from modelnet_tool.cli import cli
+from modelnet_tool.geometry.scanning import scanner
 from modelnet_tool.layouts import table
 
-# Scenes need more than specks, and a flat folder can't be told from the lists beside it.
-OTHER_KINDS = ("pointllm", "pointcept", "blocks")
-LAYOUTS = {name: info for name, info in table.LAYOUTS.items() if name not in OTHER_KINDS}
+# Scenes need more than specks. test_scene_jobs.py checks their splits and reruns.
+SCENES = ("pointcept", "blocks")
+LAYOUTS = {name: info for name, info in table.LAYOUTS.items() if name not in SCENES}
 CHAINS_A_LAYOUT = 4
 STEPS = 4
 TRIES_A_STEP = 12
 # Leaks come of copies that are split again, and part layouts need parts.
 FAVOURED = ("augment", "val-fraction", "parts")
+
+
+@pytest.fixture(autouse=True)
+def specks_can_be_scanned(monkeypatch):
+    monkeypatch.setattr(scanner, "LEAST_POINTS", 1)
+    monkeypatch.setattr(scanner, "_RETRIES_FROM_ANYWHERE", 1000)
 
 
 def attempt(command, source, out, flags):
@@ -36,7 +43,8 @@ def attempt(command, source, out, flags):
     summary = json.loads(result.stdout)
     for problem in summary.get("problems", []):
         lacks_parts = "no part labels" in problem["message"]
-        assert lacks_parts or problem["path"] in (source, None), "no file of a chain is damaged"
+        is_unsuited = lacks_parts or "only meshes can be scanned" in problem["message"]
+        assert is_unsuited or problem["path"] in (source, None), "no file of a chain is damaged"
     return None if result.exit_code else summary
 
 
@@ -64,6 +72,9 @@ def random_flags(rng, command, layout, classes):
         flags["points"] = rng.choice([9, 12])
     if command == "pack":
         flags["layout"] = layout
+    if flags.get("layout") == "pcn":
+        # A few points drawn by area could miss a speck.
+        flags["method"] = "fps"
     if "augment" in flags:
         flags["jitter"] = 0.0005
     return flags
@@ -88,7 +99,9 @@ def numbers_on_disk(out):
                 numbers.update(map(number_of, shard["data"]))
         elif path.suffix == ".off":
             numbers[number_of(mt.read_mesh(path).vertices)] += 1
-        elif path.parent != Path(out) and path.suffix != ".json":
+        elif path.suffix == ".pcd" and "partial" in path.parts:
+            continue
+        elif path.suffix == ".npy" or (path.parent != Path(out) and path.suffix != ".json"):
             numbers[number_of(mt.read_cloud(path).points)] += 1
     return numbers
 
@@ -140,7 +153,8 @@ def run_step(rng, source, out, layout, classes):
 def test_a_chain_of_commands_keeps_each_shape_in_one_split_and_loses_none(layout, seed):
     rng = random.Random(f"{layout} {seed}")
     test_count = rng.choice([0, 0, 2])
-    source = str(make_specks("source", clouds=rng.random() < 0.3, test=test_count))
+    are_clouds = rng.random() < 0.3 and layout != "pcn"
+    source = str(make_specks("source", clouds=are_clouds, test=test_count))
     classes = {number: class_of(number) for number in range(12)}
     held_out = {number: "test" for number in classes if number % 6 >= 6 - test_count}
 
