@@ -25,8 +25,9 @@ from modelnet_tool.messages import as_flag
 def sample(source: Path, out: Path, **options: Any) -> None:
     """Turn meshes into clouds, or thin larger clouds.
 
-    One file gives one file, whose suffix picks the format. A folder or a zip gives a tree
-    <class>/<split>/<name>.<format>. Points keep the source's coordinates.
+    One file gives one file, whose suffix picks the format. A folder or a zip gives
+    OUT/<class>/<split>/<name>.<format>, with classes and splits as for pack. Points keep the
+    source's coordinates.
     """
     _convert("sample", source, out, options)
 
@@ -37,8 +38,8 @@ def sample(source: Path, out: Path, **options: Any) -> None:
 def normalize(source: Path, out: Path, **options: Any) -> None:
     """Centre shapes and scale them, by default into the unit sphere.
 
-    One file gives one file, and a folder or a zip gives a tree. Clouds stay clouds, and meshes
-    stay meshes.
+    One file gives one file. A folder or a zip gives OUT/<class>/<split>/<name>.<format>. Clouds
+    stay clouds, and meshes stay meshes.
     """
     _convert("normalize", source, out, options)
 
@@ -56,8 +57,8 @@ def normalize(source: Path, out: Path, **options: Any) -> None:
 def pack(source: Path, out: Path, **options: Any) -> None:
     """Sample, normalise and write a data set.
 
-    SOURCE is a folder or a zip of meshes or clouds, or a pack. Steps that it has been through are
-    not done again. Run the same command again to resume.
+    SOURCE is a folder or a zip of meshes or clouds, or an earlier output of this tool. OUT is the
+    folder for the files of --layout. To resume a stopped run, give the same command again.
     """
     _convert("pack", source, out, options)
 
@@ -65,10 +66,13 @@ def pack(source: Path, out: Path, **options: Any) -> None:
 def _convert(command: str, source: Path, out: Path, options: dict[str, Any]) -> None:
     """Run `sample`, `normalize` or `pack`, and print its summary."""
     with running(command, options) as run:
+        # Imported here, so that --help need not load numpy and numba.
         from modelnet_tool.jobs.run import run_job
 
         summary = run_job(command, source, out, run.request, run.progress)
-    for line in grouped(getattr(summary, "skipped", []), as_flag):
+    # A job on one file skips nothing, and its summary has no such list.
+    skipped = getattr(summary, "skipped", [])
+    for line in grouped(skipped, spelling=as_flag):
         click.echo(f"{line} (skipped)", err=True)
     if run.json:
         print_json(summary)

@@ -1,13 +1,11 @@
 """A shape's parts as `pack` would find them, for the report and the picture."""
 
-from modelnet_tool.errors import DataError, UsageError
-from modelnet_tool.messages import Flag
+from modelnet_tool.errors import DataError
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.details import Parts
 from modelnet_tool.model.mesh import Mesh
-from modelnet_tool.recipe.label import _COPY_NUMBER, distinct_labels, parts_of, why_no_parts
-from modelnet_tool.recipe.numbering import default_kind
-from modelnet_tool.sources.reader import is_label_path
+from modelnet_tool.recipe.label import distinct_labels, parts_of, why_no_parts, without_copy_number
+from modelnet_tool.recipe.numbering import kind_of_parts
 
 # The names of a shape's parts, or their numbers if its file gives no names.
 PartList = list[str] | list[int]
@@ -17,10 +15,10 @@ def find_parts(shape: Mesh | Cloud, option: str | None) -> Parts | None:
     """The parts that a shape has by this value of --parts. A cloud's own labels need none."""
     if option is None and isinstance(shape, Mesh):
         return None
-    parts = parts_of(shape, _kind(shape, option))
+    parts = parts_of(shape, kind_of_parts(shape, option))
     if parts is None or parts.names is None:
         return parts
-    return parts._replace(names=tuple(_COPY_NUMBER.sub("", name) for name in parts.names))
+    return parts._replace(names=tuple(map(without_copy_number, parts.names)))
 
 
 def listed_parts(shape: Mesh | Cloud, option: str | None) -> PartList | None:
@@ -36,7 +34,7 @@ def listed_parts(shape: Mesh | Cloud, option: str | None) -> PartList | None:
 
 def no_parts(shape: Mesh | Cloud, option: str) -> DataError:
     """The problem of a shape in which --parts finds none."""
-    return DataError(why_no_parts(shape, _kind(shape, option)))
+    return DataError(why_no_parts(shape, kind_of_parts(shape, option)))
 
 
 def part_id_names(part_names: list[list[str] | None]) -> dict[int, str]:
@@ -47,13 +45,3 @@ def part_id_names(part_names: list[list[str] | None]) -> dict[int, str]:
     for part_id, (class_name, name) in pairs.items():
         names[part_id] = f"{class_name}: {name}" if has_several_classes else name
     return names
-
-
-def _kind(shape: Mesh | Cloud, option: str | None) -> str:
-    """What makes a part in this shape."""
-    if isinstance(shape, Cloud) and option in ("group", "material"):
-        reason = f" can't apply to clouds as {option}, which needs the meshes; leave it out"
-        raise UsageError(Flag("parts") + reason)
-    if option is None or option == "auto":
-        return default_kind(shape)
-    return "label" if is_label_path(option) else option

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import format_of
 from modelnet_tool.geometry.back_to_back import repeated_faces
 from modelnet_tool.geometry.distinct import is_first
@@ -13,7 +13,6 @@ from modelnet_tool.geometry.fps_order import is_in_fps_order
 from modelnet_tool.geometry.surface import Surface
 from modelnet_tool.inspection.parts import PartList, listed_parts, no_parts
 from modelnet_tool.inspection.report import Item, Report
-from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.details import Image, Paint
@@ -22,7 +21,8 @@ from modelnet_tool.model.notes import sentences
 from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.recipe.transparency import without_clear_faces
 from modelnet_tool.settings import InspectSettings
-from modelnet_tool.sources.file_reader import read_lone_file
+from modelnet_tool.sources.readers.file_reader import read_lone_file
+from modelnet_tool.sources.selection import refuse_cloud_options
 
 
 @dataclass(frozen=True)
@@ -108,15 +108,6 @@ def inspect_shape(path: Path, settings: InspectSettings) -> Report:
     for sentence in sentences(notes):
         report.note(sentence)
     return report
-
-
-def refuse_cloud_options(settings: InspectSettings) -> None:
-    """Raise if an option is set that only clouds have a use for. Call it if there are none."""
-    for option in ("columns", "keep"):
-        if getattr(settings, option):
-            raise UsageError(
-                Flag(option) + " is for clouds, and can't apply to meshes; leave it out"
-            )
 
 
 def as_seen(shape: Mesh | Cloud) -> Mesh | Cloud:

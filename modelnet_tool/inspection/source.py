@@ -20,7 +20,7 @@ from modelnet_tool.geometry.twins import signature
 from modelnet_tool.inspection.parts import PartList, listed_parts, no_parts, part_id_names
 from modelnet_tool.inspection.report import Item, Report, SetFacts
 from modelnet_tool.inspection.scans import check_scans
-from modelnet_tool.inspection.shape import as_seen, refuse_cloud_options
+from modelnet_tool.inspection.shape import as_seen
 from modelnet_tool.inspection.twins import find_twins, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.layouts.pointnet import PointNetLayout
@@ -31,7 +31,7 @@ from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Notes, merged, sentences
 from modelnet_tool.recipe.agreement import Agreement, foreseen_facts
 from modelnet_tool.recipe.label import require_few_colors
-from modelnet_tool.recipe.numbering import default_kind
+from modelnet_tool.recipe.numbering import kind_of_parts
 from modelnet_tool.recipe.painting import has_color
 from modelnet_tool.recipe.turn import upright_turn
 from modelnet_tool.settings import InspectSettings
@@ -39,6 +39,7 @@ from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.packs.scans import has_scans, read_scans
 from modelnet_tool.sources.packs.scenes import holds_scenes
 from modelnet_tool.sources.reader import Opened, Reader
+from modelnet_tool.sources.selection import refuse_cloud_options
 from modelnet_tool.sources.source import Source, count_by_class, missing_classes
 from modelnet_tool.storage.record import Facts
 
@@ -158,7 +159,7 @@ def _default_parts(reader: Reader, entries: list[Entry]) -> str:
     """What makes a part. As in `pack`, the first shape that can be read decides for all."""
     for entry in entries:
         try:
-            return default_kind(reader.read(entry))
+            return kind_of_parts(reader.read(entry), None)
         except DataError:
             continue
     return "label"

@@ -5,7 +5,7 @@ import io
 from collections import Counter
 
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.names import as_cell, shape_reference
+from modelnet_tool.sources.tables.names import as_cell, shape_reference
 
 # Of a group of twins, the one to keep is from the first of these splits that has any.
 _KEPT_FIRST = ("test", "val", "train")

@@ -20,11 +20,11 @@ from modelnet_tool.messages import some
 from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.request import Request
 from modelnet_tool.settings import Settings
-from modelnet_tool.sources.part_map import read_part_map
 from modelnet_tool.sources.python_shapes import ShapeList
 from modelnet_tool.sources.selection import open_source, select
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store, is_shape_file
+from modelnet_tool.sources.tables.part_map import read_part_map
 from modelnet_tool.storage.disk import writing_to
 from modelnet_tool.storage.output import Output
 from modelnet_tool.storage.record import Facts
@@ -110,6 +110,8 @@ def _write_folder(
     plan = output.replace(manifest, staging)
     staging.clear()
 
+    # Materials and textures were used too, which is known only now that the meshes are read.
+    source.mark_taken(each.path for record in manifest.files for each in record.opened)
     summary = summarize(layout, source, manifest, built, facts, counts)
     summary.changed = plan.alters_data
     summary.notes += found.notes

@@ -20,6 +20,7 @@ from modelnet_tool.model.point_data import ATTRIBUTES, FIELDS
 from modelnet_tool.request import Request
 from modelnet_tool.settings import MAX_CANDIDATES, Settings
 from modelnet_tool.sources.entry import Entry
+from modelnet_tool.sources.selection import refuse_cloud_options
 from modelnet_tool.sources.source import Source
 
 # Clouds and shards have arrays of these names already.
@@ -80,7 +81,7 @@ def settle(command: str, request: Request, source: Source) -> Job:
     job = settle_layout(resolve_name(info.home), request, settings, has_part_files)
     job.layout.check(settings, source)
     if _has_only_meshes(source, request):
-        refuse_cloud_options(request)
+        refuse_cloud_options(settings)
     return job
 
 
@@ -92,10 +93,10 @@ def settle_layout(
     stores = layout.stores_with(settings)
     if FIELDS not in stores:
         request.refuse(("keep",), "where the output has no place for further fields")
-    if layout.parts == "if asked":
+    if layout.part_numbering == "if asked":
         numbers_parts = bool(settings.parts or settings.part_map or has_part_files)
     else:
-        numbers_parts = layout.parts is not None
+        numbers_parts = layout.part_numbering is not None
     if not numbers_parts and not settings.part_map:
         request.refuse(("parts",), "to " + Flag("layout", settings.layout))
     return Job(layout, settings, frozenset(request.values), stores, numbers_parts)
@@ -107,11 +108,6 @@ def inherited_options(history: History) -> dict[str, Any]:
     # That said where its mesh's parts came from. A cloud has them as its labels.
     options.pop("parts", None)
     return options
-
-
-def refuse_cloud_options(request: Request) -> None:
-    """Refuse the options that only clouds take, for a source that has none."""
-    request.refuse(("columns", "keep"), "to meshes")
 
 
 def check_combination(request: Request, settings: Settings) -> None:

@@ -6,9 +6,8 @@ from pkgutil import resolve_name
 
 from modelnet_tool.errors import DataError, JobError, UsageError
 from modelnet_tool.formats.files import FORMATS, serialize
-from modelnet_tool.jobs.settle import Job, inherited_options, refuse_cloud_options, settle_layout
+from modelnet_tool.jobs.settle import Job, inherited_options, settle_layout
 from modelnet_tool.jobs.summary import Summary
-from modelnet_tool.jobs.survey import kind_of_parts
 from modelnet_tool.layouts.table import TREES
 from modelnet_tool.messages import Flag, Text, some
 from modelnet_tool.model.cloud import Cloud
@@ -17,16 +16,17 @@ from modelnet_tool.model.notes import sentences
 from modelnet_tool.recipe import numbering
 from modelnet_tool.recipe.facts import facts_of
 from modelnet_tool.recipe.label import ChooseParts
+from modelnet_tool.recipe.numbering import kind_of_parts
 from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.recipe.step import Item, run_steps
 from modelnet_tool.request import Request
 from modelnet_tool.settings import SELECTING_OPTIONS, Settings
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.file_reader import read_lone_file
 from modelnet_tool.sources.packs import rows_in_order
-from modelnet_tool.sources.part_map import read_part_map
-from modelnet_tool.sources.selection import open_source
+from modelnet_tool.sources.readers.file_reader import read_lone_file
+from modelnet_tool.sources.selection import open_source, refuse_cloud_options
 from modelnet_tool.sources.store import SHARD_SUFFIXES, File
+from modelnet_tool.sources.tables.part_map import read_part_map
 from modelnet_tool.storage.disk import replace_file
 
 
@@ -38,7 +38,7 @@ def run_single(command: str, source: Path, out: Path, request: Request) -> Summa
     _check_one_file(source, out, request)
     shape = _read(source, request.settings())
     if isinstance(shape, Mesh):
-        refuse_cloud_options(request)
+        refuse_cloud_options(request.settings())
     # The suffix picks the format. If it can't hold this shape, `serialize` says so.
     of_suffix = {"format": suffix[1:]} if suffix in FORMATS else {}
     settings = request.settings(inherited_options(shape.history), of_suffix)
@@ -52,7 +52,7 @@ def run_single(command: str, source: Path, out: Path, request: Request) -> Summa
     notes: list[Text] = []
     if part_names:
         listed = [f"{part_id} = {name}" for part_id, name in enumerate(part_names)]
-        notes.append(f"Parts, by {kind_of_parts(job, shape)}: {some(listed, 50)}.")
+        notes.append(f"Parts, by {kind_of_parts(shape, job.settings.parts)}: {some(listed, 50)}.")
     notes += sentences(facts_of(item, job.stores).notes)
     return Summary(
         out=str(out),
@@ -76,7 +76,7 @@ def process_one(job: Job, shape: Mesh | Cloud, file_name: str = "") -> tuple[Ite
             table = read_part_map(job.settings.part_map)
             item = item._replace(part_map=table.for_shape(shape.name))
             order = table.targets
-        step = ChooseParts(kind_of_parts(job, shape))
+        step = ChooseParts(kind_of_parts(shape, job.settings.parts))
         ids = numbering.number_parts({"": numbering.parts_in(step, item)}, {}, order=order)
         choose_parts = replace(step, ids=ids)
         part_names = tuple(pair[1] for pair in ids.names if pair)

@@ -16,7 +16,12 @@ from modelnet_tool.storage.record import Facts
 
 @dataclass(kw_only=True)
 class Summary:
-    """Of any job. `points` is None where shapes differ in size, or are meshes."""
+    """What every job reports.
+
+    points: per shape; None where shapes differ in size, or are meshes.
+    padded: how many shapes had too few points, and repeat some.
+    changed: False if OUT was already up to date.
+    """
 
     out: str
     shapes: int
@@ -40,13 +45,16 @@ class PartCount:
 
 @dataclass(kw_only=True)
 class FolderSummary(Summary):
-    """Of a job that writes a folder.
+    """What a job that writes a folder reports besides.
 
+    pattern: how the source's files are arranged, as --pattern would say it.
     classes: the number of shapes of each class, in label order.
-    axes: the turns that the shapes were given, unless the command leaves them as they lie.
-    up: the axis on which the layout's shapes stand. up_known: whether these are known to.
-    laid_down: the shapes that were known to stand upright, and that --axes toppled.
-    made: the shapes that this run made, and did not reuse.
+    axes: the --axes that were applied, such as "x,z,y"; None if the layout has no up axis.
+    up: the layout's up axis. up_known: whether the shapes are known to stand on it.
+    laid_down: how many shapes were known to be upright until --axes turned them over.
+    made: how many shapes this run made, and did not reuse.
+    not_taken: how many of the source's files were not used at all.
+    skipped: the error of each bad file that --skip-bad left out.
     """
 
     layout: str
@@ -68,10 +76,13 @@ class FolderSummary(Summary):
 def summarize(
     layout: Layout, source: Source, manifest: Manifest, built: Built, facts: Facts, counts: Counts
 ) -> FolderSummary:
-    """The summary of a published build, whose files have these facts together."""
-    source.mark_taken(each.path for record in manifest.files for each in record.opened)
+    """The summary of a finished job.
+
+    facts: those of all its files, merged. counts: the number of shapes, by split and class.
+    """
     classes = {name: sum(row[name] for row in counts.values()) for name in source.classes}
     axes = " and ".join(facts.axes) or UNTURNED
+    # Axes are recorded only for shapes whose format or --axes says which way is up.
     up_known = bool(facts.axes) and Note.LAID_DOWN not in facts.notes
     skipped = [error for _, error in sorted(built.bad.items())]
     return FolderSummary(
@@ -104,8 +115,9 @@ def _part_counts(part_ids: PartIds, points: dict[int, int] | None) -> list[PartC
     counts = []
     for part_id, pair in enumerate(part_ids.names):
         if pair:
-            class_name = None if part_ids.of_scenes else pair[0]
-            counts.append(PartCount(part_id, class_name, pair[1], points.get(part_id, 0)))
+            class_name, name = pair
+            owner = None if part_ids.of_scenes else class_name
+            counts.append(PartCount(part_id, owner, name, points.get(part_id, 0)))
     if NO_LABEL in points:
         counts.append(PartCount(NO_LABEL, None, "no label", points[NO_LABEL]))
     return counts

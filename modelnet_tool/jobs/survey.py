@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.jobs.part_advice import no_parts_error
 from modelnet_tool.jobs.settle import Job, readable_shapes
@@ -23,10 +23,10 @@ from modelnet_tool.recipe.part_ids import PartIds
 from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.recipe.step import Item, Step, run_steps
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.file_reader import FileReader
-from modelnet_tool.sources.part_map import PartMapTable
-from modelnet_tool.sources.reader import Reader, is_label_path
+from modelnet_tool.sources.reader import Reader
+from modelnet_tool.sources.readers.file_reader import FileReader
 from modelnet_tool.sources.source import Source
+from modelnet_tool.sources.tables.part_map import PartMapTable
 
 # Reading a file, whatever its size, costs about as much as this many bytes of it.
 _FILE_WEIGHT = 10_000
@@ -106,7 +106,7 @@ def survey(
     if is_mesh and kind in ("label", "group", "material"):
         notes.append(f"Parts are taken from each mesh's {kind}s (see " + Flag("parts") + ").")
 
-    of_scenes = job.layout.parts == "of scenes"
+    of_scenes = job.layout.part_numbering == "of scenes"
     has_own_labels = job.settings.parts in (None, "auto", "label")
     stored_names: tuple[str | None, ...] = ()
     if has_own_labels:
@@ -121,7 +121,7 @@ def survey(
 
     seen = _look_at_all(job, source, assignments, step, workers, progress)
     has_two_parts = any(isinstance(each, _Seen) and len(each.parts) > 1 for each in seen)
-    if job.layout.parts == "by class" and not has_two_parts:
+    if job.layout.part_numbering == "by class" and not has_two_parts:
         _refuse_lack_of_parts(job, source, kind)
     found = _parts_by_class(source, assignments, seen)
     if kind == "color":
@@ -166,20 +166,9 @@ def _first_kind(job: Job, source: Source) -> tuple[str, bool]:
         others = {entry.suffix for entry in source.entries} - {source.entries[0].suffix}
         if not others:
             # Any cloud gives the same answer, so a large scan need not be read for it.
-            return kind_of_parts(job, Cloud([[0, 0, 0]])), False
+            return numbering.kind_of_parts(Cloud([[0, 0, 0]]), job.settings.parts), False
     first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
-    return kind_of_parts(job, first), isinstance(first, Mesh)
-
-
-def kind_of_parts(job: Job, first: Mesh | Cloud | None) -> str:
-    """What makes a part, as `parts_of` takes it. Unless --parts says, the first shape decides."""
-    asked = job.settings.parts
-    if isinstance(first, Cloud) and asked in ("group", "material"):
-        reason = f" can't apply to clouds as {asked}, which needs the meshes; leave it out"
-        raise UsageError(Flag("parts") + reason)
-    if asked is None or asked == "auto":
-        return "label" if first is None else numbering.default_kind(first)
-    return "label" if is_label_path(asked) else asked
+    return numbering.kind_of_parts(first, job.settings.parts), isinstance(first, Mesh)
 
 
 def _stored_names(source: Source) -> tuple[str | None, ...]:

@@ -13,8 +13,8 @@ from modelnet_tool.recipe.augment import new_copy_numbers
 from modelnet_tool.recipe.facts import facts_of, table_row_of
 from modelnet_tool.recipe.step import Item, Step, run_steps
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.part_map import PartMapTable
 from modelnet_tool.sources.reader import Opened, Reader
+from modelnet_tool.sources.tables.part_map import PartMapTable
 from modelnet_tool.storage.staging import Folders
 
 

@@ -22,8 +22,8 @@ from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.recipe.turn import StandOnY
 from modelnet_tool.settings import Settings
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.part_map import PartMap
 from modelnet_tool.sources.source import Source
+from modelnet_tool.sources.tables.part_map import PartMap
 from modelnet_tool.storage.output import LoaderNames
 from modelnet_tool.storage.record import Facts
 from modelnet_tool.storage.staging import Folders
@@ -118,9 +118,9 @@ class Layout(ABC):
 
     command: the command that writes it.
     stores: the per-point attributes that its files keep, and FIELDS if they keep further ones.
-    must_agree: those that all of its shapes must have, or none.
-    parts: whether it stores part ids: always, numbered "by class" or over a set "of scenes"; or
-    by class "if asked"; or never.
+    must_agree: the attributes that either every shape or no shape must have.
+    part_numbering: "by class" gives each class ids of its own, and "of scenes" one set to all.
+    "if asked" is "by class", but only with --parts. With None it stores no part ids.
     counts_rows: whether shapes must be read to learn how many rows each gives.
     needs_splits: the splits that its loaders open.
     up: the axis on which its shapes stand; None if it leaves them as they lie.
@@ -131,7 +131,7 @@ class Layout(ABC):
     command: ClassVar[str] = "pack"
     stores: tuple[str, ...] = (*ATTRIBUTE_NAMES, FIELDS)
     must_agree: tuple[str, ...] = ()
-    parts: ClassVar[Literal["by class", "of scenes", "if asked"] | None] = None
+    part_numbering: ClassVar[Literal["by class", "of scenes", "if asked"] | None] = None
     counts_rows: ClassVar[bool] = False
     needs_splits: ClassVar[tuple[str, ...]] = ("train", "test")
     up: ClassVar[str | None] = "y"
@@ -197,7 +197,7 @@ class Layout(ABC):
         present = {slot.assignment.entry.split for unit in units for slot in unit.slots}
         missing = [split for split in self.needs_splits if split not in present]
         # Of a plain source with no splits, the summary has said so already.
-        if missing and (self.has_splits or self.parts):
+        if missing and (self.has_splits or self.part_numbering):
             yield _missing_splits(missing)
 
 

@@ -33,7 +33,7 @@ class PartTextLayout(FileLayout):
     name = "part-text"
     pattern = "{class}/{name}.txt"
     stores = ("normals", "parts")
-    parts = "by class"
+    part_numbering = "by class"
 
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:

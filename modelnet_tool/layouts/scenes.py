@@ -10,7 +10,7 @@ from modelnet_tool.sources.source import Source
 class SceneLayout(Layout):
     """Scenes keep their size and stand on z. Their labels are numbered over the whole set."""
 
-    parts = "of scenes"
+    part_numbering = "of scenes"
     up = "z"
     must_agree = (FIELDS,)
 

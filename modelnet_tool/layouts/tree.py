@@ -13,7 +13,7 @@ from modelnet_tool.recipe.strip import StripMesh
 from modelnet_tool.recipe.turn import Turn
 from modelnet_tool.settings import Settings
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.patterns import TREE
+from modelnet_tool.sources.folders.patterns import TREE
 from modelnet_tool.storage.manifest import PART_NAMES
 
 
@@ -60,7 +60,7 @@ class SampledTree(TreeLayout):
     """The output of `sample`: clouds in their source's coordinates."""
 
     command = "sample"
-    parts = "if asked"
+    part_numbering = "if asked"
 
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:

@@ -10,13 +10,13 @@ _ROWS_AT_ONCE = 1 << 14
 
 
 def batches(count: int) -> Iterator[slice]:
-    """Slices that cover so many rows."""
+    """Slices that together cover an array of `count` rows."""
     for start in range(0, count, _ROWS_AT_ONCE):
         yield slice(start, start + _ROWS_AT_ONCE)
 
 
-def taken(values: Array, rows: Array) -> Array:
-    """`values[rows]`. For that, numpy would widen all of the indices to 64 bits at once."""
+def take_rows(values: Array, rows: Array) -> Array:
+    """The same as `values[rows]` for int32 row numbers, without an int64 copy of them all."""
     if len(rows) <= _ROWS_AT_ONCE:
         return values.take(rows, axis=0)
     result = np.empty((len(rows), *values.shape[1:]), values.dtype)
@@ -25,13 +25,13 @@ def taken(values: Array, rows: Array) -> Array:
     return result
 
 
-def without_rows(values: Array, goes: Array) -> Array:
-    """`values[~goes]`, for an (n,) bool mask."""
-    count = len(goes) - int(np.count_nonzero(goes))
+def without_rows(values: Array, is_dropped: Array) -> Array:
+    """The same as `values[~is_dropped]`, without an int64 array of all the rows that stay."""
+    count = len(is_dropped) - int(np.count_nonzero(is_dropped))
     result = np.empty((count, *values.shape[1:]), values.dtype)
     done = 0
-    for batch in batches(len(goes)):
-        kept = values[batch].compress(~goes[batch], axis=0)
+    for batch in batches(len(is_dropped)):
+        kept = values[batch].compress(~is_dropped[batch], axis=0)
         result[done : done + len(kept)] = kept
         done += len(kept)
     return result

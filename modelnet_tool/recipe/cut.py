@@ -17,7 +17,7 @@ from modelnet_tool.messages import Flag, counted
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.notes import Note, Notes
-from modelnet_tool.recipe.batches import batches, taken
+from modelnet_tool.recipe.batches import batches, take_rows
 from modelnet_tool.recipe.scene import round_up
 from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.settings import SAMPLING_OPTIONS
@@ -73,7 +73,7 @@ class Scene:
         for batch in batches(len(rows)):
             own = cloud.points.take(rows[batch], axis=0)
             points[batch] = to_float32(own, origin, self.scale)
-        point_data = {name: taken(values, rows) for name, values in cloud.point_data.items()}
+        point_data = {name: take_rows(values, rows) for name, values in cloud.point_data.items()}
         return self.placed(points, point_data, origin, notes)
 
     def placed(

@@ -47,22 +47,24 @@ def _require_plain_colors(paint: Paint) -> None:
             + by_material
             + ", or bake the texture into vertex colours"
         )
-    unknown = [*paint.lost, *paint.unreadable]
-    if unknown:
+    unread_files_and_colors = [*paint.lost, *paint.unreadable]
+    if unread_files_and_colors:
+        unread = some(unread_files_and_colors)
         raise DataError(
-            f"its parts can't be told by colour, since {some(unknown)} can't be read; "
+            f"its parts can't be told by colour, since {unread} can't be read; "
             "export it again with plain colours, or use " + Flag("parts", "group")
         )
 
 
 def _on_vertices(mesh: Mesh, codes: Array) -> Array:
-    """(v,) from (t, 3) values at corners. A vertex takes that of the first corner that it is."""
-    # A removed triangle has collapsed onto one vertex, which its other corners don't belong to.
-    is_whole = (mesh.triangles != mesh.triangles[:, :1]).any(axis=1)
-    used, first_corners = np.unique(mesh.triangles[is_whole], return_index=True)
-    codes_of_used = codes[is_whole].ravel()[first_corners]
+    """(v,) codes from the (t, 3) at corners: each vertex takes the first corner that uses it."""
+    # Readers remove a triangle by giving it one vertex three times. Its colours must not count.
+    is_kept = (mesh.triangles != mesh.triangles[:, :1]).any(axis=1)
+    used, first_corners = np.unique(mesh.triangles[is_kept], return_index=True)
+    codes_of_used = codes[is_kept].ravel()[first_corners]
     # An unused vertex must not add a colour of its own.
-    result = np.full(len(mesh.vertices), codes[is_whole.argmax(), 0])
+    any_used_code = codes[is_kept.argmax(), 0]
+    result = np.full(len(mesh.vertices), any_used_code)
     result[used] = codes_of_used
     return result
 
@@ -80,9 +82,10 @@ def _nearest_vertices(mesh: Mesh, samples: Samples) -> Array:
         sizes = mesh.polygons.sizes[faces]
         starts = np.cumsum(mesh.polygons.sizes, dtype=np.int64)[faces] - sizes
 
-    factor = frame(mesh.vertices)[1]
+    # Distances are scaled to about 1, so that their squares neither overflow nor vanish.
+    _, factor = frame(mesh.vertices)
     nearest = corners[starts]
-    least_squares = np.full(len(starts), np.inf)
+    nearest_squares = np.full(len(starts), np.inf)
     rows = np.arange(len(starts))
     for k in range(sizes.max()):
         # Try the k-th corner, for the points whose faces have so many.
@@ -90,7 +93,7 @@ def _nearest_vertices(mesh: Mesh, samples: Samples) -> Array:
         vertices = corners[starts[rows] + k]
         x, y, z = ((mesh.vertices[vertices] - samples.points[rows]) * factor).T
         squares = x * x + y * y + z * z
-        is_nearer = squares < least_squares[rows]
+        is_nearer = squares < nearest_squares[rows]
         nearest[rows[is_nearer]] = vertices[is_nearer]
-        least_squares[rows[is_nearer]] = squares[is_nearer]
+        nearest_squares[rows[is_nearer]] = squares[is_nearer]
     return nearest

@@ -17,7 +17,7 @@ from modelnet_tool.recipe.batches import batches, without_rows
 from modelnet_tool.recipe.face_labels import parts_by_color, point_parts
 from modelnet_tool.recipe.part_ids import NO_LABEL, Part, PartIds
 from modelnet_tool.recipe.step import Item, Step, require_not_stripped
-from modelnet_tool.sources.part_map import REMOVED
+from modelnet_tool.sources.tables.part_map import REMOVED
 
 MOST_COLORS = 64
 # Blender numbers the copies of a thing, as in leg.001.
@@ -89,7 +89,7 @@ class ChooseParts(Step):
         for label in labels:
             if parts.names:
                 written = parts.names[label]
-                own = FoundPart(_COPY_NUMBER.sub("", written), None)
+                own = FoundPart(without_copy_number(written), None)
             else:
                 written = str(label)
                 own = FoundPart(self._stored_name(item.shape, label), label)
@@ -161,6 +161,11 @@ def columns_with_label(cloud: Cloud) -> str:
     return ",".join(["x,y,z", *["-"] * skipped, "label"])
 
 
+def without_copy_number(name: str) -> str:
+    """A part's name without the ending that Blender gives to copies, as in `leg.001`."""
+    return _COPY_NUMBER.sub("", name)
+
+
 def distinct_labels(labels: Array) -> list[int]:
     """The different values among (n,) int32 labels, in order."""
     least, most = int(labels.min()), int(labels.max())
@@ -198,31 +203,33 @@ def _cloud_parts_by_color(cloud: Cloud) -> Parts | None:
 
 def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Cloud:
     """The shape less the faces or points that have these labels."""
-    goes = np.isin(parts.labels, labels)
+    is_dropped = np.isin(parts.labels, labels)
     if isinstance(shape, Mesh) and parts.on_vertices:
-        # A face goes with any of its vertices, so that no point can be nearest to one that went.
-        faces = shape.face_ids[goes[shape.triangles].any(axis=1)]
-        goes = np.isin(shape.face_ids, faces)
-    if goes.all():
+        # A face is dropped with any of its vertices, so that no point is nearest to a dropped one.
+        faces = shape.face_ids[is_dropped[shape.triangles].any(axis=1)]
+        is_dropped = np.isin(shape.face_ids, faces)
+    if is_dropped.all():
         raise DataError(Flag("part_map") + " removes all of it")
     if isinstance(shape, Mesh):
-        count = len(np.unique(shape.face_ids[goes]))
-        return shape.without_triangles(goes).noting({Note.REMOVED_FACES: count})
-    return _without_points(shape, goes)
+        count = len(np.unique(shape.face_ids[is_dropped]))
+        return shape.without_triangles(is_dropped).noting({Note.REMOVED_FACES: count})
+    return _without_points(shape, is_dropped)
 
 
-def _without_points(cloud: Cloud, goes: Array) -> Cloud:
+def _without_points(cloud: Cloud, is_dropped: Array) -> Cloud:
     """The cloud less the points in an (n,) bool mask, with a record of the rows that stay."""
-    kept_rows = ~goes
+    kept_rows = ~is_dropped
     if cloud.kept_rows is not None:
         kept_rows = cloud.kept_rows.copy()
-        kept_rows[cloud.kept_rows] = ~goes
-    point_data = {name: without_rows(values, goes) for name, values in cloud.point_data.items()}
+        kept_rows[cloud.kept_rows] = ~is_dropped
+    point_data = {
+        name: without_rows(values, is_dropped) for name, values in cloud.point_data.items()
+    }
     cloud = cloud.updated(
-        points=without_rows(cloud.points, goes),
+        points=without_rows(cloud.points, is_dropped),
         point_data=point_data,
         kept_rows=kept_rows,
         # What is left is no longer the sample that its history describes.
         history=cloud.history._replace(sample=None, center=None),
     )
-    return cloud.noting({Note.REMOVED_POINTS: int(goes.sum())})
+    return cloud.noting({Note.REMOVED_POINTS: int(is_dropped.sum())})

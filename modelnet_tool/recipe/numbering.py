@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, UsageError
+from modelnet_tool.messages import Flag
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.recipe.label import ChooseParts, FoundPart, distinct_labels
 from modelnet_tool.recipe.part_ids import ALL_SCENES, Part, PartIds, is_no_label
 from modelnet_tool.recipe.step import Item
-from modelnet_tool.sources.part_map import REMOVED
+from modelnet_tool.sources.reader import is_label_path
 from modelnet_tool.sources.shapenet import FIRST_PART, SHAPENET_PARTS
 from modelnet_tool.sources.source import Source
+from modelnet_tool.sources.tables.part_map import REMOVED
 
 # For each class, in label order, the parts that its shapes have.
 PartsByClass = dict[str, set[FoundPart]]
@@ -27,11 +29,19 @@ def parts_in(step: ChooseParts, item: Item) -> set[FoundPart]:
     return {each for each in found.values() if each.part != REMOVED}
 
 
-def default_kind(shape: Mesh | Cloud) -> str:
-    """What makes a part where --parts doesn't say: labels if the shape has any, else groups."""
-    if isinstance(shape, Cloud) or shape.details.parts("label"):
-        return "label"
-    return "group"
+def kind_of_parts(shape: Mesh | Cloud | None, option: str | None) -> str:
+    """What makes a part, as `parts_of` takes it, by this value of --parts.
+
+    Where the option doesn't say, a mesh with no labels gives "group", and anything else "label".
+    """
+    if isinstance(shape, Cloud) and option in ("group", "material"):
+        reason = f" can't apply to clouds as {option}, which needs the meshes; leave it out"
+        raise UsageError(Flag("parts") + reason)
+    if option is not None and option != "auto":
+        return "label" if is_label_path(option) else option
+    if isinstance(shape, Mesh) and not shape.details.parts("label"):
+        return "group"
+    return "label"
 
 
 def number_parts(

@@ -17,7 +17,7 @@ from modelnet_tool.model.details import Parts
 from modelnet_tool.model.history import History
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.part_map import PartMap
+from modelnet_tool.sources.tables.part_map import PartMap
 
 
 class Sampled(NamedTuple):

@@ -11,9 +11,14 @@ CLASS_LIST = "shape_names.txt"
 CATEGORY_LIST = "all_object_categories.txt"
 
 
-def list_names(split: str) -> tuple[str, str]:
-    """What a split's list of shards is called in the pointnet layout, and in the part layout."""
-    return f"{split}_files.txt", f"{split}_hdf5_file_list.txt"
+def pointnet_list_name(split: str) -> str:
+    """What a split's list of shards is called in the pointnet layout."""
+    return f"{split}_files.txt"
+
+
+def part_list_name(split: str) -> str:
+    """What a split's list of shards is called in the part layout."""
+    return f"{split}_hdf5_file_list.txt"
 
 
 def shard_of_line(line: str) -> str:

@@ -1,15 +1,6 @@
 """Turn a folder, a zip, a pack or a list of shapes into entries: one for each shape.
 
-`selection.open_source` is the way in. For a folder or zip of a user's own files it goes through:
-
-    store         the files, and their bytes
-    own_output    which folders this tool wrote
-    file_kinds    which files are shapes, and which only serve them
-    arrangement   the built-in pattern that fits; `suggestions` offers others if none does
-    listing       an entry for each shape, by the language of `patterns`
-    split_lists   splits and classes from the source's own lists
-    label_paths   the file of labels that --parts names for each shape
-
-Then `labels`, `exclusions`, `classes` and `holding_out` apply the options, to any kind of source.
-All lists and tables find their shapes through `names`.
+`selection.open_source` is the way in. It lists the source through `folders`, `packs` or
+`python_shapes`, and `tables` and `holding_out` then apply the options. No shape is read until a
+worker gives its entry to the source's `Reader`; those for files are in `readers`.
 """

@@ -7,8 +7,8 @@ from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.messages import Flag, Text
 from modelnet_tool.sources.entry import suffix_of
+from modelnet_tool.sources.folders.suggestions import Offer, advice_of, offers_for
 from modelnet_tool.sources.source import Source
-from modelnet_tool.sources.suggestions import Offer, advice_of, offers_for
 
 
 def hold_out(source: Source, split: str, fraction: float) -> None:

@@ -24,12 +24,12 @@ from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.details import Parts
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.settings import SPLITS, SourceSettings
-from modelnet_tool.sources.classes import sorted_classes
 from modelnet_tool.sources.entry import UNLABELED, Entry
-from modelnet_tool.sources.label_files import with_parts
 from modelnet_tool.sources.reader import Opened, Reader, is_label_path, label_field
+from modelnet_tool.sources.readers.label_files import with_parts
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store
+from modelnet_tool.sources.tables.classes import sorted_classes
 
 # The weight of a shape whose size is not known before it is made: that of a usual mesh.
 _USUAL_BYTES = 500_000

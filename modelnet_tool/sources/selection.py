@@ -7,14 +7,14 @@ from modelnet_tool.errors import UsageError
 from modelnet_tool.messages import Flag
 from modelnet_tool.settings import Settings, SourceSettings
 from modelnet_tool.sources import packs
-from modelnet_tool.sources.classes import choose_classes, require_listable_classes
-from modelnet_tool.sources.exclusions import apply_exclusions
+from modelnet_tool.sources.folders.listing import list_files
 from modelnet_tool.sources.holding_out import hold_out
-from modelnet_tool.sources.labels import apply_labels
-from modelnet_tool.sources.listing import list_files
 from modelnet_tool.sources.python_shapes import ShapeList, list_shapes
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store
+from modelnet_tool.sources.tables.classes import choose_classes, require_listable_classes
+from modelnet_tool.sources.tables.exclusions import apply_exclusions
+from modelnet_tool.sources.tables.labels import apply_labels
 
 # Some of these may hold bare vertices, but never columns or further fields. PLY may.
 _WITHOUT_COLUMNS = {".off", ".obj", ".stl", ".glb", ".gltf", ".dae", ".3mf"}
@@ -27,7 +27,9 @@ def open_source(source: str | os.PathLike[str] | ShapeList, settings: SourceSett
     else:
         store = Store.at(source)
         listed = packs.list_shards(store, settings) or list_files(store, settings)
-    _refuse_options_of_clouds(listed, settings)
+    suffixes = {entry.suffix for entry in listed.entries}
+    if suffixes <= _WITHOUT_COLUMNS:
+        refuse_cloud_options(settings, " and ".join(sorted(suffixes)) + " files")
 
     former_classes = {}
     if settings.labels:
@@ -68,12 +70,9 @@ def _require_known_copies(source: Source, option: str) -> None:
         raise UsageError(Flag(option) + problem + advice)
 
 
-def _refuse_options_of_clouds(source: Source, settings: SourceSettings) -> None:
+def refuse_cloud_options(settings: SourceSettings, inputs: str = "meshes") -> None:
+    """Refuse --columns and --keep. Call it once the inputs are known to have no use for them."""
     for option in ("columns", "keep"):
-        if not getattr(settings, option):
-            continue
-        suffixes = {entry.suffix for entry in source.entries}
-        if suffixes <= _WITHOUT_COLUMNS:
-            formats = " and ".join(sorted(suffixes))
-            reason = f" is for clouds, and can't apply to {formats} files; leave it out"
+        if getattr(settings, option):
+            reason = f" is for clouds, and can't apply to {inputs}; leave it out"
             raise UsageError(Flag(option) + reason)

@@ -62,7 +62,7 @@ def test_any_spelling_is_read_as_float_reads_it(words):
 )
 def test_what_is_not_a_finite_number_is_not_read(word):
     table = scan(f"1 {word}".encode(), 0)
-    assert table.words == 1 and np.isnan(table.values[1])
+    assert table.not_finite == 1 and np.isnan(table.values[1])
 
 
 def test_nan_and_inf_are_told_from_text():

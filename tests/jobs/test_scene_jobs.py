@@ -12,7 +12,7 @@ from surveys import scan, table_of, write_las, write_tiles
 
 from modelnet_tool import JobError, pack
 from modelnet_tool.formats import reading
-from modelnet_tool.sources import file_reader
+from modelnet_tool.sources.readers import file_reader
 
 OPTIONS = {
     "pointcept": {"layout": "pointcept", "block": 1.5, "colors": True},

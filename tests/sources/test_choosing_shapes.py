@@ -11,8 +11,8 @@ from source_helpers import notes_of, offered, opened, places, refusal, touch
 
 from modelnet_tool import pack
 from modelnet_tool.geometry.random import key_of
-from modelnet_tool.sources import names
-from modelnet_tool.sources.spreadsheet import read_rows
+from modelnet_tool.sources.tables import names
+from modelnet_tool.sources.tables.spreadsheet import read_rows
 
 # The model `both` stands under two synsets, as over a thousand of ShapeNet's do.
 SHAPENET = {

@@ -12,7 +12,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.model.history import History
 from modelnet_tool.model.notes import Note
 from modelnet_tool.sources.entry import Entry, Stored
-from modelnet_tool.sources.file_reader import FileReader
+from modelnet_tool.sources.readers.file_reader import FileReader
 from modelnet_tool.sources.store import Store
 
 TRIANGLE = off_text([[0, 0, 0], [1, 0, 0], [0, 1, 0]], [[0, 1, 2]])

@@ -13,8 +13,8 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.model.details import Details
 from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.file_reader import FileReader, read_lone_file
-from modelnet_tool.sources.label_files import LabelledDetails
+from modelnet_tool.sources.readers.file_reader import FileReader, read_lone_file
+from modelnet_tool.sources.readers.label_files import LabelledDetails
 from modelnet_tool.sources.store import Store
 
 # Five vertices, and three faces of which the first is a square.

@@ -8,7 +8,7 @@ import pytest
 from helpers import write
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.sources.part_map import read_part_map
+from modelnet_tool.sources.tables.part_map import read_part_map
 
 
 def table_of(text):

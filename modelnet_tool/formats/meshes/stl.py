@@ -103,14 +103,14 @@ def _read_text(data: bytes) -> Mesh:
 
     # Only the lines `vertex` get numbers.
     table = scan(data, start, keys=b"ve", end=end)
-    if not len(table.values) or table.words or _first_odd_row(table.rows) >= 0:
+    if not len(table.values) or table.not_finite or _first_odd_row(table.rows) >= 0:
         # Some programs put several statements on a line.
         table = scan(_SPACE_BEFORE_STATEMENT.sub(b"\n", data), start, keys=b"ve", end=end)
         # No byte has moved, and a message should count the lines of the file as it is.
         table.data = data
         _check_facets(table)
     try:
-        return _mesh_of(table.values.reshape(-1, 3), are_finite=not table.words)
+        return _mesh_of(table.values.reshape(-1, 3), are_finite=not table.not_finite)
     except NotFiniteError as error:
         raise table.error(table.row_of(3 * error.vertex), error.reason) from None
 

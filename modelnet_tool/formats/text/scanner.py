@@ -40,7 +40,7 @@ class Table:
     values: (k,) float64, for each word its number, which may be `nan` or `inf`, or NaN for text.
     rows: (n + 1,) uint32, where each row starts in `values`, and where the last one ends.
     places: (n,) uint32, where each row starts in `data`.
-    words: how many values are not finite.
+    not_finite: how many of the values are text, `nan` or `inf`.
     reaches_end: False if it is a piece of the text, and more follows.
     """
 
@@ -49,7 +49,7 @@ class Table:
     values: Array
     rows: Array
     places: Array
-    words: int
+    not_finite: int
     reaches_end: bool = True
 
     def __len__(self) -> int:
@@ -59,10 +59,10 @@ class Table:
         """The values of one row."""
         return self.values[self.rows[index] : self.rows[index + 1]]
 
-    def row_of(self, value: int) -> int:
+    def row_of(self, index: int) -> int:
         """The row that has this index of `values`."""
         # A number of another type would have numpy convert all the rows.
-        return int(self.rows.searchsorted(np.uint32(value), "right")) - 1
+        return int(self.rows.searchsorted(np.uint32(index), "right")) - 1
 
     def is_last(self, row: int) -> bool:
         """Whether the text ends with this row, so that a fault in it may be a cut."""
@@ -86,18 +86,18 @@ class Table:
         """(k,) bool: the words that are neither a number nor `nan` or `inf`."""
         return self.values.view(np.int64) >= _TEXT
 
-    def word(self, value: int) -> bytes:
-        """The word at this index of `values`, which is not finite there."""
-        place = int(self.values.view(np.int64)[value]) - _TEXT
+    def word(self, index: int) -> bytes:
+        """The word as it is written, for an index of `values` that holds no finite number."""
+        place = int(self.values.view(np.int64)[index]) - _TEXT
         if place < 0:
-            return b"%f" % self.values[value]
+            return b"%f" % self.values[index]
         text = self.data[place : place + 400]
-        # An ender, such as OBJ's slash, may be a word's first byte.
+        # The separator may be a word's first byte, as OBJ's slash can.
         return (text[:1] + text[1:].replace(self.separator, b" ")).split()[0]
 
-    def refuse_word(self, value: int) -> DataError:
+    def word_error(self, index: int) -> DataError:
         """The error for the word at this index of `values`, which should be a finite number."""
-        word = self.word(value)
+        word = self.word(index)
         shown = repr(word[:40].decode("utf-8", "replace"))
         if word in (b"nan", b"inf", b"-inf") or NUMBER.fullmatch(word):
             cause = f"{shown} is not a finite number; remove it or export the shape again"
@@ -107,20 +107,20 @@ class Table:
             cause = f"{shown} is not a number; separate all the numbers in the same way, by spaces"
         else:
             cause = f"{shown} is text where a number should be; remove it, or put # before it"
-        return self.error(self.row_of(value), cause)
+        return self.error(self.row_of(index), cause)
 
     def require_numbers(self) -> None:
-        """Refuse any word that is not a finite number."""
-        if self.words:
-            raise self.refuse_word(int(np.isfinite(self.values).argmin()))
+        """Raise for the first word that is text, `nan` or `inf`."""
+        if self.not_finite:
+            raise self.word_error(int(np.isfinite(self.values).argmin()))
 
     def refuse_text(self, end: int | None = None) -> None:
-        """Refuse text among the first `end` values, but let `nan` and `inf` pass."""
-        if not self.words:
+        """Raise for any text among the first `end` values. `nan` and `inf` are allowed."""
+        if not self.not_finite:
             return
         is_text = self.is_text()[:end]
         if is_text.any():
-            raise self.refuse_word(int(is_text.argmax()))
+            raise self.word_error(int(is_text.argmax()))
 
 
 def decoded(name: bytes) -> str:
@@ -162,9 +162,9 @@ def scan(
 ) -> Table:
     """Read the text from `start` to `end`. Words end at white space, `separator` or a # comment.
 
-    keys: for lines that begin with a keyword, which is left out. These are the first two bytes of
-    one or two keywords, as in b"v f ". The row of any other line is empty.
-    ender: a byte from which the rest of a word is left out.
+    keys: read only the lines that begin with a keyword, and leave the keyword out. Give one or two
+    keywords, by two bytes each: b"v f " reads OBJ's vertices and faces. Other lines get empty rows.
+    ender: a byte that ends a number early: with b"/", the word 7/2/1 reads as 7.
     """
     if end is None:
         end = len(data)
@@ -173,6 +173,7 @@ def scan(
         message = "the text holds a zero byte: the file is damaged or binary; get it again"
         raise DataError(message, line_at(data, zero))
     ender = ender or separator
+    # The kernel always takes two keywords, so a single one is given twice.
     key_bytes = tuple((keys * 2)[:4]) if keys else (0, 0, 0, 0)
 
     most_words, most_rows = count_words(np.frombuffer(data, np.uint8, end), start, ord(separator))
@@ -223,7 +224,7 @@ def _read_rest(data: bytes, places: Array, ender: bytes, values: Array) -> int:
     places = places[unread]
     values.view(np.int64)[unread] = _TEXT + places
 
-    # A scan may be half NaN, so `nan` and `inf` are found without a loop, by four letters.
+    # Half of a depth image may be NaN, so `nan` and `inf` are found without a Python loop.
     text = np.frombuffer(data, np.uint8)
     negative = text[places] == MINUS
     after_sign = places + (negative | (text[places] == PLUS))
@@ -239,6 +240,7 @@ def _read_rest(data: bytes, places: Array, ender: bytes, values: Array) -> int:
     values[unread[is_nan]] = np.nan
     values[unread[is_infinite]] = np.where(negative[is_infinite], -np.inf, np.inf)
 
+    # Digits and the decimal point come before all letters in ASCII.
     may_be_number = (letters[:, 0] <= NINE) & ~is_nan
     for k in np.flatnonzero(may_be_number).tolist():
         value = _hard_number(data, int(places[k]), ender)

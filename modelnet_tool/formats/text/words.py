@@ -33,14 +33,19 @@ def _following(mask: Any, earlier_mask: Any) -> Any:
 
 @helper
 def _run_on(seeds: Any, runs: Any, earlier_result: Any) -> Any:
-    """From each seed to the end of its run of bits, which is how far an addition carries."""
+    """Extend each bit of `seeds` to the end of the run of set bits in `runs` that it lies in.
+
+    Adding a seed to its run carries to the run's end, and flips every bit on the way. A second
+    seed in the same run flips its own bit back, so the seeds are set again.
+    """
     seeds = (seeds | earlier_result >> unsigned(63)) & runs
-    return ((runs + seeds) ^ runs | seeds) & runs
+    flipped = (runs + seeds) ^ runs
+    return (flipped | seeds) & runs
 
 
 @helper
 def _begins_with_key(text: Array, at: int, keys: tuple[int, ...]) -> Any:
-    """The bytes at which either pair of `keys` stands, in any case and with any white space."""
+    """The bytes at which one of the two keywords begins. Case is ignored, and a tab is a space."""
     first = load64(text, at) | LOWER_CASE
     second = maximum(load64(text, at + 1), SPACE) | LOWER_CASE
     return (first == keys[0]) & (second == keys[1]) | (first == keys[2]) & (second == keys[3])
@@ -48,7 +53,10 @@ def _begins_with_key(text: Array, at: int, keys: tuple[int, ...]) -> Any:
 
 @kernel
 def count_words(text: Array, start: int, separator: int) -> tuple[int, int]:
-    """The numbers of words and of line ends from `start`, but for those in the last 64 bytes."""
+    """Count words and line-end bytes from `start`, to size the arrays of `find_words`.
+
+    Up to 64 bytes at the end are not counted, so the caller must add room for those.
+    """
     words = lines = 0
     earlier_in_word = unsigned(0)
     for at in range(start, len(text) - _BLOCK, _BLOCK):
@@ -70,11 +78,16 @@ def find_words(
     bytes_before: int,
     places: Array,
 ) -> tuple[int, int]:
-    """Find the words and rows in a padded piece of whole lines, and give how many there are.
+    """Find the words and rows in a piece of a file, and give how many of each there are.
 
-    keys: two pairs of bytes, as `scan` takes them, or four zeros.
-    starts: gets each word's place in this piece.
-    rows, places: get each row's first word and first byte, counted from the start of the file.
+    A row is a line that is neither blank nor a comment. The arrays need 8 entries to spare.
+
+    text: whole lines, and then at least 128 line feeds.
+    keys: the first two bytes of two lower-case keywords, or four zeros for none. With keywords, a
+    row holds the words after its keyword, and a line with another beginning gives an empty row.
+    starts: gets the byte at which each word starts, counted within `text`.
+    rows: gets the number of each row's first word, counted from the start of the file.
+    places: gets the byte at which each row starts, counted from the start of the file.
     """
     words = lines = 0
     earlier_in_word = earlier_points = comment = unsigned(0)

@@ -134,7 +134,7 @@ def _find_candidates(triangles: Array, places: Array, out: Array) -> int:
 
 
 @helper
-def _lines_between(a: int, b: int, c: int) -> tuple[int, int]:
+def _lines_between(a: Any, b: Any, c: Any) -> tuple[int, int]:
     """The first and the last line of pixels that three numbers of places enclose."""
     return _lesser(_lesser(a, b), c) >> 1, (_greater(_greater(a, b), c) - 1) >> 1
 

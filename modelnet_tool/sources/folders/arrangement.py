@@ -5,15 +5,15 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.sources.folder_levels import SCENE_ARRAYS, are_words, split_levels
-from modelnet_tool.sources.patterns import (
+from modelnet_tool.sources.folders.folder_levels import are_descriptive, levels_of_splits
+from modelnet_tool.sources.folders.patterns import (
     SPLIT_WORDS,
     TREE,
     matcher,
     matches_under,
     wrapping_folders,
 )
-from modelnet_tool.sources.suggestions import pattern_advice
+from modelnet_tool.sources.folders.suggestions import pattern_advice
 
 # Where several fit equally well, the first counts.
 BUILT_IN = (
@@ -28,6 +28,8 @@ BUILT_IN = (
 )
 # Where every shape has one such name, it says what the file is, and a folder names the shape.
 _GENERIC_NAME = re.compile(r"(model|mesh|scene|coord|point)\D*", re.IGNORECASE)
+# Pointcept and its like keep each scene as a folder of these.
+_SCENE_ARRAYS = ("coord.npy", "color.npy", "normal.npy", "segment.npy")
 
 
 class Arrangement(NamedTuple):
@@ -57,7 +59,7 @@ def choose_pattern(paths: list[str], where: str) -> Arrangement:
 
 
 def _best_built_in(paths: list[str]) -> Arrangement | None:
-    levels = split_levels(paths)
+    levels = levels_of_splits(paths)
     deepest_first = wrapping_folders(paths)[::-1]
     best = None
     best_fit = _Fit(files=0, has_real_names=True)
@@ -114,9 +116,9 @@ def _has_false_classes(pattern: str, matches: list[re.Match[str]]) -> bool:
     names, *other_folders = names_in.values()
     if len(other_folders) < 2 or any(other != names for other in other_folders):
         return False
-    return len(names) in (2, 3) and are_words(names)
+    return len(names) in (2, 3) and are_descriptive(names)
 
 
 def _are_scene_arrays(paths: list[str]) -> bool:
-    arrays = sum(path.rpartition("/")[2] in SCENE_ARRAYS for path in paths)
+    arrays = sum(path.rpartition("/")[2] in _SCENE_ARRAYS for path in paths)
     return 2 * arrays > len(paths)

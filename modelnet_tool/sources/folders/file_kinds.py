@@ -7,8 +7,8 @@ from collections import Counter
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.sources.entry import suffix_of
-from modelnet_tool.sources.split_lists import is_list_name
 from modelnet_tool.sources.store import ARCHIVES, SHARD_SUFFIXES, File, Store
+from modelnet_tool.sources.tables.split_lists import is_list_name
 
 CONTAINER_SUFFIXES = (".zip", *ARCHIVES, *SHARD_SUFFIXES)
 

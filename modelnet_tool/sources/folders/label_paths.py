@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.messages import Flag, Text, some
 from modelnet_tool.sources.entry import UNLABELED, Entry, suffix_of
-from modelnet_tool.sources.patterns import (
+from modelnet_tool.sources.folders.patterns import (
     Place,
     best_matches,
     filled,

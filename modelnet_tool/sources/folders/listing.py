@@ -11,13 +11,13 @@ from modelnet_tool.formats.clouds.binary import require_whole_rows
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.messages import Flag, Text, counted, some
 from modelnet_tool.settings import SourceSettings
-from modelnet_tool.sources import file_kinds, packs
-from modelnet_tool.sources.arrangement import Arrangement, choose_pattern
+from modelnet_tool.sources import packs
 from modelnet_tool.sources.entry import Entry, suffix_of
-from modelnet_tool.sources.file_reader import FileReader
-from modelnet_tool.sources.label_paths import LabelFiles
-from modelnet_tool.sources.own_output import inherit_records, without_inner_output
-from modelnet_tool.sources.patterns import (
+from modelnet_tool.sources.folders import file_kinds
+from modelnet_tool.sources.folders.arrangement import Arrangement, choose_pattern
+from modelnet_tool.sources.folders.label_paths import LabelFiles
+from modelnet_tool.sources.folders.own_output import inherit_records, without_inner_output
+from modelnet_tool.sources.folders.patterns import (
     Place,
     best_matches,
     filled,
@@ -26,11 +26,12 @@ from modelnet_tool.sources.patterns import (
     spelt_suffix,
     wrapping_folders,
 )
+from modelnet_tool.sources.folders.source_lists import apply_own_lists
+from modelnet_tool.sources.folders.suggestions import pattern_advice
+from modelnet_tool.sources.readers.file_reader import FileReader
 from modelnet_tool.sources.source import Source
-from modelnet_tool.sources.source_lists import apply_own_lists
-from modelnet_tool.sources.split_lists import is_list_name
 from modelnet_tool.sources.store import File, Store
-from modelnet_tool.sources.suggestions import pattern_advice
+from modelnet_tool.sources.tables.split_lists import is_list_name
 
 
 def list_files(store: Store, settings: SourceSettings) -> Source:

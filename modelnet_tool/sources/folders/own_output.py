@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
-from modelnet_tool.sources.classes import sorted_classes
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
+from modelnet_tool.sources.tables.classes import sorted_classes
 from modelnet_tool.storage.manifest import (
     MANIFEST,
     PUBLISHING,

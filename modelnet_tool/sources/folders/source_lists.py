@@ -2,11 +2,12 @@
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
-from modelnet_tool.sources.classes import read_class_list, sorted_classes
 from modelnet_tool.sources.entry import UNLABELED, Entry, suffix_of
 from modelnet_tool.sources.shapenet import CATEGORIES, read_categories
 from modelnet_tool.sources.source import Source
-from modelnet_tool.sources.split_lists import (
+from modelnet_tool.sources.store import File
+from modelnet_tool.sources.tables.classes import read_class_list, sorted_classes
+from modelnet_tool.sources.tables.split_lists import (
     ALL_FILES,
     CLASS_LIST,
     Listed,
@@ -14,7 +15,6 @@ from modelnet_tool.sources.split_lists import (
     follow_lists,
     note_overlaps,
 )
-from modelnet_tool.sources.store import File
 
 
 def apply_own_lists(source: Source, root: str, files: list[File]) -> None:

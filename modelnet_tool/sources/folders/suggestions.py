@@ -12,8 +12,14 @@ from typing import NamedTuple
 
 from modelnet_tool.messages import Flag, Text, counted, joined
 from modelnet_tool.sources.entry import suffix_of
-from modelnet_tool.sources.folder_levels import are_words, split_levels
-from modelnet_tool.sources.patterns import Place, best_matches, matcher, place_of, wrapping_folders
+from modelnet_tool.sources.folders.folder_levels import are_descriptive, levels_of_splits
+from modelnet_tool.sources.folders.patterns import (
+    Place,
+    best_matches,
+    matcher,
+    place_of,
+    wrapping_folders,
+)
 
 _MOST_OFFERS = 3
 # Patterns are made up from the files at this many of the commonest depths.
@@ -108,7 +114,7 @@ class _Tree:
     def __init__(self, paths: list[str]) -> None:
         self.paths = [path.split("/") for path in paths]
         *self.folders, self.files = map(Counter, zip(*self.paths, strict=True))
-        self.split_level = min(split_levels(paths), default=None)
+        self.split_level = min(levels_of_splits(paths), default=None)
         self.free_levels = [
             level for level in range(len(self.folders)) if level != self.split_level
         ]
@@ -146,7 +152,7 @@ class _Tree:
 
         stems = {name.rpartition(".")[0] for name in shared}
         main_file = ""
-        if shared and are_words(stems):
+        if shared and are_descriptive(stems):
             main_file = _as_literal(min(shared, key=self._unlikeliness))
         has_several_files = len(self.paths) > model_count
         are_numbered = all(name.rpartition(".")[0].isdigit() for name in self.files)
@@ -230,7 +236,7 @@ class _Trial:
 
 
 def _at_any_depth(paths: list[str]) -> list[str]:
-    starts = _WITH_SPLITS_AT_ANY_DEPTH if split_levels(paths) else _AT_ANY_DEPTH
+    starts = _WITH_SPLITS_AT_ANY_DEPTH if levels_of_splits(paths) else _AT_ANY_DEPTH
     return [start + suffix for suffix in _suffixes_to_try(paths) for start in starts]
 
 

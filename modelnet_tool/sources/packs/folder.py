@@ -13,11 +13,11 @@ from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.messages import Flag, some
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shards import lists
-from modelnet_tool.sources.classes import read_class_list
 from modelnet_tool.sources.entry import suffix_of
+from modelnet_tool.sources.folders.patterns import SPLIT_WORDS, matcher
 from modelnet_tool.sources.packs.sidecars import ShapeTable
-from modelnet_tool.sources.patterns import SPLIT_WORDS, matcher
 from modelnet_tool.sources.store import SHARD_SUFFIXES, Store, text_lines
+from modelnet_tool.sources.tables.classes import read_class_list
 from modelnet_tool.storage.manifest import Manifest, read_manifest
 from modelnet_tool.storage.record import Record
 
@@ -120,7 +120,7 @@ def shards_present(folder: Path) -> list[str]:
 
 def read_shard_list(folder: Path, split: str) -> ShardList | None:
     """A split's list of shards, if the folder has one."""
-    for name in lists.list_names(split):
+    for name in (lists.pointnet_list_name(split), lists.part_list_name(split)):
         path = folder / name
         if path.is_file():
             lines = text_lines(path.read_bytes(), path)

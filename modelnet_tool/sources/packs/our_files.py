@@ -9,13 +9,13 @@ from modelnet_tool.messages import Flag, counted
 from modelnet_tool.model.history import History
 from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry, Stored, suffix_of
-from modelnet_tool.sources.file_reader import FileReader
+from modelnet_tool.sources.folders.patterns import SPLIT_WORDS, TREE, matcher
 from modelnet_tool.sources.packs import earlier_formats
 from modelnet_tool.sources.packs.folder import is_shard
 from modelnet_tool.sources.packs.grouping import as_shapes
 from modelnet_tool.sources.packs.scenes import holds_scenes
 from modelnet_tool.sources.packs.sidecars import ShapeTable, note_edited_lists, read_part_names
-from modelnet_tool.sources.patterns import SPLIT_WORDS, TREE, matcher
+from modelnet_tool.sources.readers.file_reader import FileReader
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
 from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest

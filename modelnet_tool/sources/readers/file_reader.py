@@ -24,8 +24,6 @@ from modelnet_tool.model.notes import Note
 from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
 from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry, Stored, suffix_of
-from modelnet_tool.sources.label_files import LabelFile, with_labels
-from modelnet_tool.sources.part_files import PartFile, join_files
 from modelnet_tool.sources.reader import (
     Opened,
     Reader,
@@ -34,7 +32,9 @@ from modelnet_tool.sources.reader import (
     is_label_path,
     label_field,
 )
-from modelnet_tool.sources.scene_files import is_scene_folder, read_scene_folder
+from modelnet_tool.sources.readers.label_files import LabelFile, with_labels
+from modelnet_tool.sources.readers.part_files import PartFile, join_files
+from modelnet_tool.sources.readers.scene_files import is_scene_folder, read_scene_folder
 from modelnet_tool.sources.store import File, Store
 
 # The values of --parts with which a shape may take its labels from `<name>.seg`.

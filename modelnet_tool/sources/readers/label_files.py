@@ -147,7 +147,7 @@ def _scan(data: bytes, start: int) -> Table:
 def _whole_numbers(table: Table, allowed: range) -> Parts:
     """The labels of a text that has a number on each line, or all of them on one."""
     values = table.values
-    if table.words:
+    if table.not_finite:
         at = int(np.isfinite(values).argmin())
         message = f"the label {decoded(table.word(at)[:40])!r} is not a whole number; mend it"
         raise table.error(table.row_of(at), message)

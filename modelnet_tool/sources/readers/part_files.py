@@ -16,7 +16,7 @@ from modelnet_tool.model.joining import join_meshes
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Note, Notes, merged
 from modelnet_tool.model.point_data import attribute_of
-from modelnet_tool.sources.label_files import with_parts
+from modelnet_tool.sources.readers.label_files import with_parts
 
 # What a point gets if only other files of its shape have the attribute.
 _FILLERS = {"normals": 0, "colors": GREY}

@@ -10,10 +10,10 @@ from pathlib import Path
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.reading import read_file
 from modelnet_tool.messages import Flag
-from modelnet_tool.sources.names import NameIndex
 from modelnet_tool.sources.source import Source
-from modelnet_tool.sources.spreadsheet import SEPARATORS, Header, as_header, split_line
 from modelnet_tool.sources.store import decoded_lines
+from modelnet_tool.sources.tables.names import NameIndex
+from modelnet_tool.sources.tables.spreadsheet import SEPARATORS, Header, as_header, split_line
 
 _NAME_WORDS = ("name", "file", "filename", "modelid")
 

@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.reading import read_file
 from modelnet_tool.settings import SPLITS
-from modelnet_tool.sources.classes import WHOLE_NUMBER
-from modelnet_tool.sources.label_columns import as_numbers, column_values, decimal_mark
-from modelnet_tool.sources.patterns import SPLIT_WORDS
-from modelnet_tool.sources.spreadsheet import (
+from modelnet_tool.sources.folders.patterns import SPLIT_WORDS
+from modelnet_tool.sources.store import decoded_lines
+from modelnet_tool.sources.tables.classes import WHOLE_NUMBER
+from modelnet_tool.sources.tables.label_columns import as_numbers, column_values, decimal_mark
+from modelnet_tool.sources.tables.spreadsheet import (
     SEPARATORS,
     TOP_LINES,
     Header,
@@ -22,7 +23,6 @@ from modelnet_tool.sources.spreadsheet import (
     header_word,
     split_rows,
 )
-from modelnet_tool.sources.store import decoded_lines
 from modelnet_tool.storage.table import Columns
 
 # Each in the order of preference, since a table may have both `name` and a numeric `id`.

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.messages import Flag, some
-from modelnet_tool.sources.classes import sorted_classes
 from modelnet_tool.sources.entry import Entry
-from modelnet_tool.sources.file_kinds import shape_files
-from modelnet_tool.sources.label_tables import Label, read_labels
-from modelnet_tool.sources.listing import find_namesakes
-from modelnet_tool.sources.names import NameIndex
+from modelnet_tool.sources.folders.file_kinds import shape_files
+from modelnet_tool.sources.folders.listing import find_namesakes
 from modelnet_tool.sources.source import Source
-from modelnet_tool.sources.split_lists import find_split_lists, follow_lists, note_overlaps
 from modelnet_tool.sources.store import Store
+from modelnet_tool.sources.tables.classes import sorted_classes
+from modelnet_tool.sources.tables.label_tables import Label, read_labels
+from modelnet_tool.sources.tables.names import NameIndex
+from modelnet_tool.sources.tables.split_lists import find_split_lists, follow_lists, note_overlaps
 
 
 def apply_labels(source: Source, path: Path) -> None:

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Mapping
 
 from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.sources.entry import UNLABELED, Entry, suffix_of
-from modelnet_tool.sources.patterns import SPLIT_WORDS
+from modelnet_tool.sources.folders.patterns import SPLIT_WORDS
 
 # Any apostrophes before the sign are included, so that `as_cell` can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@]")

@@ -17,7 +17,7 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.reading import read_file
-from modelnet_tool.sources.spreadsheet import read_rows
+from modelnet_tool.sources.tables.spreadsheet import read_rows
 
 # As a target, this removes the part.
 REMOVED = "-"

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.sources.entry import Entry, suffix_of
-from modelnet_tool.sources.names import NameIndex
-from modelnet_tool.sources.patterns import SPLIT_WORDS
+from modelnet_tool.sources.folders.patterns import SPLIT_WORDS
 from modelnet_tool.sources.shapenet import CATEGORIES
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
+from modelnet_tool.sources.tables.names import NameIndex
 
 _SPLIT = f"(?P<split>{'|'.join(SPLIT_WORDS)})"
 _TEXT_LIST = re.compile(rf"(?:(?P<prefix>.*)_)?{_SPLIT}\.(?:txt|lst)", re.IGNORECASE)

@@ -118,7 +118,7 @@ class _PieceReader:
         if not len(table):
             return {}
         rows = rectangle(table, self._width, is_last)
-        bad = first_bad_cell(table, self._width, self._numbers, finite=self.position)
+        bad = first_bad_cell(table, self._width, self._numbers, finite_columns=self.position)
         if bad is not None:
             raise self._refuse_cell(table, bad)
         pieces = {k: rows[:, k] for k in self._wanted}
@@ -127,7 +127,7 @@ class _PieceReader:
         return pieces
 
     def _refuse_cell(self, table: Table, cell: int) -> DataError:
-        error = table.refuse_word(cell)
+        error = table.word_error(cell)
         column = cell % self._width
         if self._has_names or column < 3 or not table.is_text()[column :: self._width].all():
             return error

@@ -28,7 +28,8 @@ _LONGEST_LABEL = 200
 class Piece(NamedTuple):
     """Some whole lines of the text, scanned. Errors of `table` count lines from their start.
 
-    plain: the text as the scanner saw it, which is as long as the file's own in `table.data`.
+    plain: the text with its quotes and decimal commas replaced. Each byte keeps its position, so
+    offsets also hold for the original, which is `table.data`.
     """
 
     table: Table
@@ -51,7 +52,7 @@ class RowScanner:
         plain = text.replace(b",", b".") if self._has_decimal_commas else text
         plain = plain.replace(b'"', b" ")
         table = scan(plain, 0, self._separator)
-        if table.words and self._cells_may_have_spaces and table.is_text().any():
+        if table.not_finite and self._cells_may_have_spaces and table.is_text().any():
             plain, glued = _INNER_SPACE.subn(_GLUE, plain)
             if glued:
                 table = scan(plain, 0, self._separator)
@@ -101,7 +102,7 @@ def rectangle(table: Table, width: int, is_last_piece: bool) -> Array:
         )
         # Text in the line is the likely cause, unless most lines have some.
         if len(own_text) and rows_with_text <= max(1, len(table) // 2):
-            raise table.refuse_word(int(table.rows[row] + own_text[0]))
+            raise table.word_error(int(table.rows[row] + own_text[0]))
         is_last_row = row == len(table) - 1 and is_last_piece
         cause = "the file is truncated" if is_last_row else "mend or remove it"
         problem = f"the line has {widths[row]} numbers, but most have {width}"
@@ -110,15 +111,17 @@ def rectangle(table: Table, width: int, is_last_piece: bool) -> Array:
 
 
 def first_bad_cell(
-    table: Table, width: int, numbers: Collection[int], finite: Collection[int] = ()
+    table: Table, width: int, number_columns: Collection[int], finite_columns: Collection[int] = ()
 ) -> int | None:
-    """The index in `table.values` of the first text in the columns `numbers`, or infinity in the
-    columns `finite`. None if there is neither.
+    """The index in `table.values` of the first cell that its column can't hold, if there is one.
+
+    `number_columns` can't hold text, and `finite_columns` can't hold an infinity.
     """
-    if not table.words:
+    if not table.not_finite:
         return None
-    is_bad = table.is_text().reshape(-1, width) & np.isin(np.arange(width), list(numbers))
-    is_bad |= np.isinf(table.values).reshape(-1, width) & np.isin(np.arange(width), list(finite))
+    columns = np.arange(width)
+    is_bad = table.is_text().reshape(-1, width) & np.isin(columns, list(number_columns))
+    is_bad |= np.isinf(table.values).reshape(-1, width) & np.isin(columns, list(finite_columns))
     return int(is_bad.argmax()) if is_bad.any() else None
 
 
@@ -132,10 +135,12 @@ def refuse_spreadsheet_errors(text: bytes) -> None:
 
 def _refuse_control_characters(text: bytes) -> None:
     characters = np.frombuffer(text, np.uint8)
-    # The pattern is slow, so first see whether any byte is under 9, or from 14 to 31.
-    if characters.min() >= 9 and (characters - np.uint8(14)).min() >= 18:
+    # The pattern is slow, so test with numpy first. Bytes under 14 wrap round to large values.
+    has_bytes_14_to_31 = (characters - np.uint8(14)).min() < 18
+    if characters.min() >= 9 and not has_bytes_14_to_31:
         return
     found = _CONTROL_CHARACTER.search(text)
+    # A zero byte means a binary file, for which the scanner has a better message.
     if found and b"\0" not in text:
         message = f"the line holds the stray byte 0x{found[0].hex()}; mend or remove it"
         raise DataError(message, line_at(text, found.start()))
@@ -160,6 +165,7 @@ def _cells_may_have_spaces(heading: Heading) -> bool:
     """Whether something other than spaces separates the cells."""
     if heading.separator != b" ":
         return True
+    # That separator stands for any white space, so the first point's line must tell tabs apart.
     line = heading.first.text.lower()
-    spaces_separate = re.search(rb"\d +[-+.\d]|nan ", line)
-    return b"\t" in line and not spaces_separate
+    has_spaces_between_numbers = re.search(rb"\d +[-+.\d]|nan ", line)
+    return b"\t" in line and not has_spaces_between_numbers

@@ -7,7 +7,7 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.meshes.gltf import materials
 from modelnet_tool.formats.meshes.gltf.primitives import Primitive
-from modelnet_tool.formats.meshes.gltf.validity import valid_json
+from modelnet_tool.formats.meshes.gltf.validity import refusing_bad_json
 from modelnet_tool.formats.meshes.scene import DEFAULT_PART, Piece, SceneDetails
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import (
@@ -45,7 +45,7 @@ class GltfDetails(SceneDetails):
         lost = set()
         for primitive in dict.fromkeys(self._primitives):
             try:
-                with valid_json():
+                with refusing_bad_json():
                     colors[primitive] = materials.vertex_colors(primitive)
                     if "material" not in primitive.json:
                         continue
@@ -76,7 +76,7 @@ class GltfDetails(SceneDetails):
         material_ids: dict[Primitive, int] = {}
         uvs: dict[Primitive, Array | None] = {}
         alphas: dict[Primitive, Array | None] = {}
-        with valid_json():
+        with refusing_bad_json():
             for primitive in self._with_alpha:
                 material, texture_info = materials.alpha_of(primitive)
                 if not material.cutoff:

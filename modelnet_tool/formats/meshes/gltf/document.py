@@ -21,14 +21,14 @@ from modelnet_tool.formats.meshes.gltf.validity import (
     Json,
     damaged,
     extension,
-    valid_json,
+    refusing_bad_json,
     whole_number,
 )
 from modelnet_tool.model.arrays import Array
 
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-# Rows of zeros take no room in a file, so nothing else bounds how many it may ask for.
+# An accessor with no data stands for zeros. This limit keeps a tiny file from claiming gigabytes.
 _MOST_ZERO_ROWS = 1 << 20
 
 
@@ -54,9 +54,11 @@ class Document:
         """The uint8 bytes of a buffer view, after any meshopt compression is undone."""
         if index not in self._views:
             view = self.item("bufferViews", index)
-            packing = extension(view, MESHOPT[0]) or extension(view, MESHOPT[1])
-            if packing:
-                self._views[index] = decode_meshopt(self._range_of_buffer(packing), packing)
+            vendor_name, khronos_name = MESHOPT
+            compressed_view = extension(view, vendor_name) or extension(view, khronos_name)
+            if compressed_view:
+                data = self._range_of_buffer(compressed_view)
+                self._views[index] = decode_meshopt(data, compressed_view)
             else:
                 self._views[index] = self._range_of_buffer(view)
         return self._views[index]
@@ -64,7 +66,7 @@ class Document:
     def accessor(self, index: int, expected_rows: int = 0) -> Array:
         """(n, width) numbers as they are stored, not to be changed.
 
-        An accessor with no data is zeros, of which it may always have `expected_rows`.
+        An accessor with no data gives zeros. Up to `expected_rows` of those are always allowed.
         """
         if index not in self._accessors:
             accessor = self.item("accessors", index)
@@ -72,7 +74,10 @@ class Document:
         return self._accessors[index]
 
     def floats(self, index: int, stored: Array) -> Array:
-        """The float64 values that an accessor's stored numbers stand for."""
+        """What `accessor` or `draco_attribute` gave for the accessor `index`, as float64.
+
+        Whole numbers that the accessor calls normalized are scaled to at most 1.
+        """
         values = np.array(stored, np.float64, order="C")
         if stored.dtype.kind != "f" and self.item("accessors", index).get("normalized"):
             return np.maximum(values / np.iinfo(stored.dtype).max, -1)
@@ -85,16 +90,16 @@ class Document:
         return self._draco_meshes[view]
 
     def draco_attribute(self, view: int, attribute_id: int, accessor: int) -> Array:
-        """(n, width) numbers as the accessor would store them."""
+        """(n, width) numbers in the accessor's type, or as floats if Draco has normalized them."""
         values = self.draco_mesh(view).attributes[attribute_id]
         dtype = np.dtype(_DTYPES[self.item("accessors", accessor)["componentType"]])
-        # The decoder gives some whole numbers as floats, and scales those that Draco marks.
+        # The decoder gives some whole numbers as floats. If none is over 1, it has scaled them.
         is_scaled = values.dtype.kind == "f" and not np.abs(values).max() > 1
         return values if is_scaled else values.astype(dtype, copy=False)
 
     def image(self, index: int) -> bytes:
-        """The encoded bytes of an image."""
-        with valid_json():
+        """The encoded bytes of an image. They are asked for long after the mesh has been read."""
+        with refusing_bad_json():
             image = self.item("images", index)
             if "bufferView" in image:
                 return self.view(image["bufferView"]).tobytes()

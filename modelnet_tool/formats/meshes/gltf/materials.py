@@ -14,7 +14,7 @@ from modelnet_tool.formats.meshes.gltf.validity import (
     Json,
     damaged,
     extension,
-    valid_json,
+    refusing_bad_json,
     whole_number,
 )
 from modelnet_tool.formats.meshes.transforms import cos_sin
@@ -154,7 +154,7 @@ def _texture(primitive: Primitive, texture_info: Json) -> tuple[Image | None, tu
         return None, ("repeat", "repeat")
     document = primitive.document
     try:
-        with valid_json():
+        with refusing_bad_json():
             texture = document.item("textures", texture_info["index"])
             sampler = document.item("samplers", texture["sampler"]) if "sampler" in texture else {}
             across = _WRAPS.get(sampler.get("wrapS", 0), "repeat")

@@ -13,7 +13,7 @@ from modelnet_tool.formats.meshes.gltf.details import GltfDetails
 from modelnet_tool.formats.meshes.gltf.document import Document
 from modelnet_tool.formats.meshes.gltf.nodes import Nodes, Shown
 from modelnet_tool.formats.meshes.gltf.primitives import Primitive
-from modelnet_tool.formats.meshes.gltf.validity import valid_json
+from modelnet_tool.formats.meshes.gltf.validity import refusing_bad_json
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
@@ -23,7 +23,7 @@ from modelnet_tool.model.notes import Note
 
 def read_gltf(data: bytes, reading: Reading) -> Mesh | Cloud:
     """The faces in a .gltf or .glb file; or its points, if it has nothing else."""
-    with valid_json():
+    with refusing_bad_json():
         shown = list(Nodes(Document(data, reading.open)).shown())
         faces = [each for each in shown if len(each.piece.triangles)]
         points = [each for each in shown if not len(each.piece.triangles)]
@@ -62,7 +62,7 @@ def _unless_damaged(
 ) -> Array | None:
     """Values that may never be used must not spoil the positions."""
     try:
-        with valid_json():
+        with refusing_bad_json():
             return read(shown)
     except DataError:
         return None

@@ -16,7 +16,7 @@ def damaged(cause: str) -> DataError:
 
 
 @contextmanager
-def valid_json() -> Iterator[None]:
+def refusing_bad_json() -> Iterator[None]:
     """Turn what a wrong value makes Python raise into a DataError, to spare a test for each."""
     try:
         with np.errstate(all="ignore"):

@@ -76,7 +76,7 @@ def _read_words(
 
     vertex_starts = np.arange(vertex_start, vertex_end, width)
     rows = np.concatenate([vertex_starts, face_starts]).astype(np.uint32)
-    table = _BinaryTable(b"", b" ", values, rows, places=rows[:-1], words=0)
+    table = _BinaryTable(b"", b" ", values, rows, places=rows[:-1], not_finite=0)
     return table, Counts(vertex_count, face_count, edge_count, dimensions, first_row=0)
 
 
