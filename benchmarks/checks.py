@@ -4,13 +4,14 @@ import json
 import re
 
 import h5py
+import laspy
 import numpy as np
 import peers
 import rays
 import trimesh
 from scipy.spatial import cKDTree
 
-from modelnet_tool import read_mesh, sample_mesh
+from modelnet_tool import read_cloud, read_mesh, sample_mesh
 
 _ROWS_CHECKED = 6
 
@@ -34,6 +35,10 @@ def check_cloud(points, normals, path, count):
     require(points.shape == normals.shape == (count, 3), f"{path}: the wrong number of points")
     require(np.allclose(np.linalg.norm(normals, axis=1), 1, atol=1e-3), f"{path}: normals")
     check_fps(points)
+    _check_form(points, path)
+
+
+def _check_form(points, path):
     if path.suffix == ".txt":
         truth = np.loadtxt(path, delimiter=",")[:, :3]
     else:
@@ -87,6 +92,56 @@ def check_colored(out, files, means):
         differences.append(np.abs(own - means.setdefault(name, own)).max())
     # The peer paints hidden back faces too, and multiplies colours in sRGB.
     require(np.median(differences) < 0.15, f"{out}: other shapes or colours")
+
+
+def check_scans(out, files):
+    """Each mesh has a complete cloud of its own form, and scans that lie on that."""
+    found = {path.stem: path for path in out.glob("*/complete/*/*.pcd")}
+    require(found.keys() == {path.stem for path in files}, f"{out}: not every shape is there")
+    for path in files[:: len(files) // _ROWS_CHECKED + 1]:
+        complete = read_cloud(found[path.stem]).points
+        require(len(complete) == 16_384, f"{path}: the wrong number of points")
+        _check_form(complete[:, [0, 2, 1]], path)
+        split, _, folder, _ = found[path.stem].parts[-4:]
+        scans = list((out / split / "partial" / folder / path.stem).iterdir())
+        require(len(scans) == (8 if split == "train" else 1), f"{path}: scans are missing")
+        for scan in scans:
+            gaps, _ = cKDTree(complete).query(read_cloud(scan).points)
+            require(64 <= len(gaps) <= 2048 and np.median(gaps) < 0.02, f"{scan}: not on its shape")
+
+
+def check_pointcept(out, source, sizes):
+    """Points lead back to their rows. `sizes` collects the counts, on which sides must agree."""
+    tile = min(source.iterdir())
+    las = laspy.read(tile)
+    folder = out / "train" / tile.stem
+    rows, labels = np.load(folder / "pointId.npy"), np.load(folder / "segment.npy")
+    offsets = las.xyz[rows] - np.load(folder / "coord.npy")
+    require(np.ptp(offsets, axis=0).max() < 1e-3, f"{folder}: other positions")
+    _check_labels(labels, las.classification[rows], folder)
+    sizes.add(sum(len(np.load(path, "r")) for path in out.glob("train/*/coord.npy")))
+    require(max(sizes) < 1.001 * min(sizes), f"{out}: another number of points")
+
+
+def check_blocks(out, source, sizes):
+    """As `check_pointcept`, for the first row of the first shard."""
+    rooms = (out / "room_filelist.txt").read_text().split()
+    (tile,) = [path for path in source.iterdir() if rooms[0].endswith(path.stem)]
+    las = laspy.read(tile)
+    first_shard = (out / "all_files.txt").read_text().split()[0].rpartition("/")[2]
+    with h5py.File(out / first_shard) as file:
+        rows, labels, data = file["pointId"][0], file["label"][0], file["data"][0]
+    require(data.shape == (4096, 9), f"{out}: the wrong shape of row")
+    require(np.ptp(las.xyz[rows] - data[:, :3], axis=0).max() < 1e-3, f"{out}: other positions")
+    _check_labels(labels, las.classification[rows], out)
+    sizes.add(len(rooms))
+    require(max(sizes) < 1.01 * min(sizes), f"{out}: another number of blocks")
+
+
+def _check_labels(ids, classes, where):
+    """Ids may be other numbers than the classes, but must stand for them one to one."""
+    pairs = np.unique(np.c_[ids, classes], axis=0)
+    require(len(pairs) == len(set(pairs[:, 0])) == len(set(pairs[:, 1])), f"{where}: labels")
 
 
 def outward_shares(paths):

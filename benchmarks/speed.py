@@ -12,16 +12,12 @@ from functools import partial
 from pathlib import Path
 
 import checks
-import fpsample
 import h5py
 import numpy as np
-import point_cloud_utils as pcu
-import pyvista_miniply
-import pyvista_stl
-import trimesh
+import scene_peer
+from functions import FunctionBench
 from harness import (
     TOOL,
-    calls,
     medians,
     peak_memory,
     print_header,
@@ -30,12 +26,13 @@ from harness import (
     remove,
     run,
 )
-from inputs import Inputs
 
 import modelnet_tool
 from modelnet_tool.execution.cores import usable_cores
 
 PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
+SCAN_PEER = [sys.executable, Path(__file__).with_name("scan_peer.py")]
+SCENE_PEER = [sys.executable, scene_peer.__file__]
 WITH_EMBREE = "the baseline with Embree"
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:
 # the workers, and the threads that sum and sync finished shards.
@@ -54,7 +51,7 @@ print(time.process_time() - imports - sum(sealing), sum([*os.times()[2:4], *seal
 """
 
 
-class Bench(Inputs):
+class Bench(FunctionBench):
     def __init__(self, args, work):
         super().__init__(args.source, work, args.meshes)
         self.out, self.repeats, self.args = work / "out", args.repeats, args
@@ -175,70 +172,29 @@ class Bench(Inputs):
             times = medians(self.repeats, *timers)
             print_ratio(f"`pack` on 2 workers, from {name}", "on 1", *times, faster=1.7)
 
-    def reading(self):
-        for name, paths, target in (("OFF", self.some, 8), ("OBJ", self.converted(".obj"), 4)):
-            peers = {"point-cloud-utils": lambda path: pcu.load_mesh_vf(str(path))}
-            if name == "OBJ":
-                peers["trimesh"] = partial(trimesh.load_mesh, process=False)
-            for path in paths:
-                mesh, (vertices, faces) = modelnet_tool.read_mesh(path), pcu.load_mesh_vf(str(path))
-                same = np.allclose(mesh.vertices[mesh.triangles], vertices[faces], 1e-6)
-                checks.require(same, f"{path}: the readers disagree")
-            self.beside_fastest(
-                f"`read_mesh`, {name}", modelnet_tool.read_mesh, peers, paths, target
-            )
+    def scans(self):
+        for what, (source, files) in (("meshes", self.large), ("with a long tail", self.heavy)):
+            check = partial(checks.check_scans, files=files)
+            ours = self.tool("pack", source, "--layout", "pcn", check=check)
+            ours()
+            peer = self.timer([*SCAN_PEER, source, self.out, usable_cores()], check)
+            times = medians(self.repeats, ours, peer)
+            work = f"`pack --layout pcn`, {len(files):,} {what}"
+            print_ratio(work, "point-cloud-utils' ray caster", *times, faster=10)
 
-        for name, paths, library in (
-            ("text PLY", self.converted(".ply", encoding="ascii"), pyvista_miniply),
-            ("binary PLY", self.converted(".ply"), pyvista_miniply),
-            ("text STL", self.converted(".stl", file_type="stl_ascii"), pyvista_stl),
-            ("binary STL", self.converted(".stl"), pyvista_stl),
+    def scenes(self):
+        scene_peer.write_tiles(source := self.work / "tiles")
+        for layout, flags, check, target in (
+            ("pointcept", ["--voxel", scene_peer.VOXEL], checks.check_pointcept, 1.5),
+            ("blocks", ["--block", scene_peer.BLOCK], checks.check_blocks, 4),
         ):
-            for path in paths:
-                mesh, (vertices, faces, *_) = modelnet_tool.read_mesh(path), library.read(str(path))
-                areas = (
-                    trimesh.triangles.area(v[f]).sum()
-                    for v, f in ((mesh.vertices, mesh.triangles), (vertices, faces))
-                )
-                checks.require(np.isclose(*areas, 1e-3), f"{path}: the readers disagree")
-            timers = calls(modelnet_tool.read_mesh, paths), calls(library.read, [*map(str, paths)])
-            times = medians(self.repeats + 4, *timers)
-            print_ratio(
-                f"`read_mesh`, {name}", library.__name__.replace("_", "-"), *times, faster=1
-            )
-
-    def fps(self):
-        sizes = [
-            (10_240, 2048, 10),
-            (151_185, 1024, 4),
-            (10**6, 8192, 2),
-            (1024, 512, 2),
-            (50_000, 10_000, 2),
-        ]
-        for size, count, target in sizes:
-            meshes = map(modelnet_tool.read_mesh, self.some[:: 3 if size < 10**5 else 20])
-            draw = partial(modelnet_tool.sample_mesh, points=size, method="area", normals="winding")
-            clouds = [draw(mesh).points.astype(np.float32) for mesh in meshes]
-            options = {"n_samples": count, "start_idx": 0}
-            peers = {"fpsample kdtree": partial(fpsample.bucket_fps_kdtree_sampling, **options)}
-            for h in (3, 5, 7, 9):
-                peers[f"fpsample kdline h={h}"] = partial(
-                    fpsample.bucket_fps_kdline_sampling, h=h, **options
-                )
-            if size * count < 10**6:
-                peers["fpsample plain"] = partial(fpsample.fps_sampling, **options)
-            ours = partial(modelnet_tool.farthest_point_sample, count=count)
-            for function in (ours, *peers.values()):
-                chosen = function(clouds[0])
-                checks.check_fps(np.vstack([clouds[0][chosen], clouds[0]]), 32)
-            work = f"`farthest_point_sample`, {size:,} to {count:,}"
-            self.beside_fastest(work, ours, peers, clouds, target)
-
-    def beside_fastest(self, work, ours, peers, inputs, target):
-        timers = (calls(function, inputs) for function in (ours, *peers.values()))
-        mine, *theirs = medians(self.repeats + 2, *timers)
-        best, name = min(zip(theirs, peers, strict=True))
-        print_ratio(work, name, mine, best, faster=target)
+            check = partial(check, source=source, sizes=set())
+            ours = self.tool("pack", source, "--layout", layout, "--colors", *flags, check=check)
+            peer = self.timer([*SCENE_PEER, layout, source, self.out, usable_cores()], check)
+            ours()
+            times = medians(self.repeats, ours, peer)
+            work = f"`pack --layout {layout} {flags[0]} {flags[1]}`, 4 tiles of 5 million points"
+            print_ratio(work, "laspy, numpy and h5py", *times, faster=target)
 
     def text(self):
         source, files = self.small
@@ -351,8 +307,8 @@ class Bench(Inputs):
         )
 
 
-PARTS = ("pack", "tail", "text", "colors", "packs", "scaling", "reading", "fps", "commands")
-PARTS += ("start", "first", "limits")
+PARTS = ("pack", "tail", "text", "colors", "scans", "scenes", "packs", "scaling", "reading")
+PARTS += ("fps", "commands", "start", "first", "limits")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
