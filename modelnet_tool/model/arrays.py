@@ -11,7 +11,7 @@ Array = NDArray[Any]
 
 
 def numeric(name: str, values: ArrayLike, kinds: str = "fiu") -> Array:
-    """`values` as an array whose type is of one of numpy's `kinds`."""
+    """`values` as an array whose dtype is of one of numpy's `kinds`: "iu" allows any integer."""
     try:
         array = np.asarray(values)
     except ValueError:
@@ -49,14 +49,17 @@ def shaped(name: str, values: ArrayLike, shape: tuple[int, ...], dtype: type) ->
     array = numeric(name, values, "iu" if is_whole else "fiub")
     if array.shape != shape:
         raise DataError(f"{name} must have the shape {shape}, not {array.shape}")
-    narrow = plain(array, dtype)
-    if is_whole and narrow is not array and (narrow != array).any():
-        raise DataError(f"{name} must fit in {narrow.dtype}")
-    return narrow
+    converted = plain(array, dtype)
+    if is_whole and converted is not array and (converted != array).any():
+        raise DataError(f"{name} must fit in {converted.dtype}")
+    return converted
 
 
 def labels_and_names(name: str, values: ArrayLike) -> tuple[Array, tuple[str, ...] | None]:
-    """(n,) int32 labels from whole numbers or words. For words, also the word of each label."""
+    """(n,) int32 labels from whole numbers or words. For words, also the word of each label.
+
+    ["seat", "leg", "seat"] gives [1, 0, 1] and ("leg", "seat").
+    """
     array = np.asarray(values)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]

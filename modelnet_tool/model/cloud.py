@@ -14,7 +14,7 @@ from modelnet_tool.model.arrays import Array, coordinates, labels_and_names, sha
 from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, attribute_of
 from modelnet_tool.model.shape import BaseShape
 
-# Files and shards have arrays of these names already.
+# No field may have one of these names, since files and shards use them for other arrays.
 _RESERVED = (*ATTRIBUTE_NAMES, "points", "center", "scale", "steps")
 
 
@@ -31,17 +31,17 @@ def _entry_of_point_data(name: str) -> Any:
 
 
 class Cloud(BaseShape):
-    """Points, and what is known of each.
+    """Points, and the values that each point has.
 
     points: (n, 3) float64, or (n, 2) in the plane.
     normals: (n, 3) float32; 0, 0, 0 where a point has none.
     face_ids: (n,) int32, the face that each point lies on.
-    parts: (n,) int32 part labels. They may be given as words, which `part_names` then has.
+    parts: (n,) int32 part labels. If they are given as words, `part_names` keeps the words.
     center, scale: once normalised, `points * scale + center` gives the source's points.
     colors: (n, 3) uint8, sRGB.
     fields: further (n,) float32 values by name, such as "intensity".
 
-    All that it has for each point, besides the position, is in the mapping `point_data`.
+    The mapping `point_data` holds every array that has a row for each point, except `points`.
     """
 
     normals = _entry_of_point_data("normals")
@@ -53,7 +53,7 @@ class Cloud(BaseShape):
     part_names: tuple[str, ...] | None = None
     # For an attribute that its file has but that can't be used, the reason.
     unusable: Mapping[str, Text] = {}
-    # The named fields of its file that were not read, and the numbers (from 1) of unnamed ones.
+    # What its file has that was not read: fields by name, and unnamed columns by number (from 1).
     spare_fields: tuple[str, ...] = ()
     spare_columns: tuple[int, ...] = ()
     # If its reader dropped rows: a bool for each row of the file, True where it became a point.
@@ -108,12 +108,12 @@ class Cloud(BaseShape):
         return {name: v for name, v in self.point_data.items() if name not in ATTRIBUTE_NAMES}
 
     def directions(self) -> dict[str, Array]:
-        """The entries of `point_data` that turn with the points."""
+        """The entries of `point_data` that are rotated with the points, such as the normals."""
         return {name: v for name, v in self.point_data.items() if attribute_of(name).is_direction}
 
     def with_data(self, changes: Mapping[str, Array | None]) -> Cloud:
         """A copy with these entries of `point_data` set, or removed by None. Nothing is checked."""
-        # Files list the attributes in the table's order, and then the further fields.
+        # Files list the attributes in the order of ATTRIBUTE_NAMES, and then the further fields.
         entries = {**dict.fromkeys(ATTRIBUTE_NAMES), **self.point_data, **changes}
         return self.updated(point_data={name: v for name, v in entries.items() if v is not None})
 

@@ -32,7 +32,10 @@ class Image(NamedTuple):
 
 
 class Material(NamedTuple):
-    """color: r, g and b in 0 to 1. wrap: "repeat", "clamp" or "mirror", across and down."""
+    """A surface's plain colour (r, g and b in 0 to 1) and its texture.
+
+    wrap: what the texture does beyond its edges, across and down: "repeat", "clamp" or "mirror".
+    """
 
     name: str = ""
     color: tuple[float, float, float] | None = None
@@ -41,8 +44,9 @@ class Material(NamedTuple):
 
 
 class CornerValues(NamedTuple):
-    """values: (n, k). corners: (t, 3) int32, the row for each corner of each triangle.
+    """Values at the corners of a mesh's t triangles, such as colours or texture coordinates.
 
+    values: (n, k). corners: (t, 3) int32, the row of `values` for each corner of each triangle.
     A triangle has no values if a corner is -1, or its row is not finite.
     """
 
@@ -54,15 +58,15 @@ class CornerValues(NamedTuple):
 class Paint:
     """All that decides a mesh's colours.
 
-    material_ids: (t,) int32, each triangle's place in `materials`, or -1.
+    material_ids: (t,) int32, each triangle's index in `materials`, or -1 if it has none.
     uvs: texture coordinates (n, 2), with (0, 0) at the image's top left corner.
     colors: vertex or face colours (n, 3), in 0 to 1.
     linear: as in glTF, plain and vertex colours are in linear light, and multiply with the texture.
     Otherwise all are sRGB, and a point takes the first of texture, `colors` and plain colour.
     lost: the files of materials that are missing or can't be read.
     unreadable: the kinds of colour that the file has and we can't read, as in "a 3MF texture".
-    unknown_materials: the names of those that faces use, and that no library defines.
-    linear_triangles: (t,) bool, in place of `linear` for a mesh that is joined from both kinds.
+    unknown_materials: the names of materials that faces use, but that no material library defines.
+    linear_triangles: (t,) bool, in place of `linear` if a mesh joins linear and sRGB files.
     """
 
     materials: list[Material] = field(default_factory=list)
@@ -89,7 +93,7 @@ class AlphaMaterial(NamedTuple):
 class Transparency:
     """All that decides where a mesh is clear.
 
-    material_ids: (t,) int32, each triangle's place in `materials`, or -1 if it is opaque.
+    material_ids: (t,) int32, each triangle's index in `materials`, or -1 if it is opaque.
     uvs: texture coordinates, as in Paint.
     alphas: the vertices' alpha (n, 1), in 0 to 1.
     """
@@ -101,9 +105,10 @@ class Transparency:
 
 
 class Parts(NamedTuple):
-    """labels: int32, (t,) for the triangles or, if `on_vertices`, (v,) for the vertices.
+    """The division of a mesh into parts, such as a chair's seat and legs.
 
-    names: the name of each label, which then counts from 0; None if the file gave numbers.
+    labels: int32, (t,) for the triangles or, if `on_vertices`, (v,) for the vertices.
+    names: `names[k]` is the name of the label k. None if the file gave numbers.
     """
 
     labels: Array
@@ -112,10 +117,12 @@ class Parts(NamedTuple):
 
 
 class Details:
-    """A reader gives a subclass of this, which can be pickled. Its arrays follow the triangles.
+    """A mesh's colours, alpha and parts, on demand. This base class has none of them.
 
-    has_vertex_colors: known without reading them, so that a command can say that it drops them.
-    decoded_images: those that one step has decoded, and left here so that the next need not.
+    A reader gives a subclass that can be pickled. Its arrays are in the order of the triangles.
+
+    has_vertex_colors: known without reading the colours, so that a command can say it drops them.
+    decoded_images: textures that one step has decoded, kept so that the next step can reuse them.
     """
 
     has_vertex_colors = False
@@ -130,11 +137,11 @@ class Details:
         return None
 
     def parts(self, kind: str) -> Parts | None:
-        """The parts by "label", "group", "material" or one of `field_names`, if it has such."""
+        """Its parts by "label", "group", "material" or one of `field_names`, if it has any."""
         return None
 
     def field_names(self) -> tuple[str, ...]:
-        """The further properties of its faces or vertices, any of which could hold parts."""
+        """The further fields of its faces or vertices. `parts` takes any of them as its kind."""
         return ()
 
 

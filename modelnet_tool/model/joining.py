@@ -25,7 +25,7 @@ AnyMaterial = TypeVar("AnyMaterial", Material, AlphaMaterial)
 
 
 def join_meshes(meshes: Sequence[Mesh], part_names: Sequence[str]) -> Mesh:
-    """One mesh of the files of a shape, in their order, with the first one's name and history.
+    """Join the meshes of a shape's files, in order. The first gives the name and the history.
 
     Its parts by "label" are `part_names`, one for each mesh. Equal names are one part.
     """
@@ -94,7 +94,7 @@ class _JoinedDetails(Details):
         paints = []
         for number, paint in enumerate(found):
             paint = paint or Paint()
-            paints.append(replace(paint, materials=_of_file(paint.materials, number)))
+            paints.append(replace(paint, materials=_with_file_number(paint.materials, number)))
         return join_paints(paints, self._counts)
 
     def transparency(self) -> Transparency | None:
@@ -102,14 +102,14 @@ class _JoinedDetails(Details):
         if not any(found):
             return None
         files = []
-        for number, (own, count) in enumerate(zip(found, self._counts, strict=True)):
-            own = own or Transparency([], np.full(count, -1, np.int32))
-            files.append(replace(own, materials=_of_file(own.materials, number)))
+        for number, (file, count) in enumerate(zip(found, self._counts, strict=True)):
+            file = file or Transparency([], np.full(count, -1, np.int32))
+            files.append(replace(file, materials=_with_file_number(file.materials, number)))
         materials, material_ids = _join_lists(
-            [own.materials for own in files], [own.material_ids for own in files], self._counts
+            [file.materials for file in files], [file.material_ids for file in files], self._counts
         )
-        uvs = _join_corner_values([own.uvs for own in files], self._counts)
-        alphas = _join_corner_values([own.alphas for own in files], self._counts)
+        uvs = _join_corner_values([file.uvs for file in files], self._counts)
+        alphas = _join_corner_values([file.alphas for file in files], self._counts)
         return Transparency(materials, material_ids, uvs, alphas)
 
     def parts(self, kind: str) -> Parts | None:
@@ -131,14 +131,17 @@ class _JoinedDetails(Details):
 
 
 def parts_of_runs(names: Sequence[str], counts: Sequence[int]) -> Parts:
-    """The parts of a mesh whose triangles come in runs, each with a name and a length."""
+    """The parts of a mesh whose triangles come in runs, each with a name and a length.
+
+    The names ["leg", "seat", "leg"] and the counts [2, 1, 1] give the labels [0, 0, 1, 0].
+    """
     label_of = {name: label for label, name in enumerate(dict.fromkeys(names))}
     labels = np.array([label_of[name] for name in names], np.int32)
     return Parts(labels.repeat(counts), tuple(label_of))
 
 
-def _of_file(materials: list[AnyMaterial], number: int) -> list[AnyMaterial]:
-    """The materials with their images marked, since another file may use the same names."""
+def _with_file_number(materials: list[AnyMaterial], number: int) -> list[AnyMaterial]:
+    """Mark each texture with its file's number, since another file's may have the same name."""
     marked = []
     for material in materials:
         if material.texture:
@@ -154,9 +157,9 @@ def _join_polygons(meshes: Sequence[Mesh]) -> Polygons | None:
     corners = []
     vertex_count = 0
     for mesh in meshes:
-        own = mesh.polygons or Polygons(np.full(mesh.face_count, 3), mesh.triangles.ravel())
-        sizes.append(own.sizes)
-        corners.append(own.corners + vertex_count)
+        polygons = mesh.polygons or Polygons(np.full(mesh.face_count, 3), mesh.triangles.ravel())
+        sizes.append(polygons.sizes)
+        corners.append(polygons.corners + vertex_count)
         vertex_count += len(mesh.vertices)
     return Polygons(np.concatenate(sizes, dtype=np.int32), np.concatenate(corners, dtype=np.int32))
 
@@ -164,17 +167,18 @@ def _join_polygons(meshes: Sequence[Mesh]) -> Polygons | None:
 def _join_lists(
     lists: Sequence[Sequence[Item]], ids: Sequence[Array | None], counts: Sequence[int]
 ) -> tuple[list[Item], Array]:
-    """From runs of triangles that each index a list of their own: one list, and (t,) int32 ids.
+    """Merge lists, such as of materials. Gives one list, and each triangle's (t,) int32 id in it.
 
+    The k-th run of triangles has `counts[k]` of them, whose `ids[k]` are indices of `lists[k]`.
     Equal items become one. The id -1, and a run with no ids, stand for no item.
     """
     id_of: dict[Item, int] = {}
     joined = []
-    for items, own_ids, count in zip(lists, ids, counts, strict=True):
-        if own_ids is None:
-            own_ids = np.full(count, -1)
+    for items, old_ids, count in zip(lists, ids, counts, strict=True):
+        if old_ids is None:
+            old_ids = np.full(count, -1)
         new_ids = [id_of.setdefault(item, len(id_of)) for item in items]
-        joined.append(np.array([*new_ids, -1], np.int32).take(own_ids))
+        joined.append(np.array([*new_ids, -1], np.int32).take(old_ids))
     return list(id_of), np.concatenate(joined)
 
 

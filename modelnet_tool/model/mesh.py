@@ -15,7 +15,10 @@ from modelnet_tool.model.shape import BaseShape
 
 
 class Polygons(NamedTuple):
-    """Faces as a file lists them: (f,) int32 corner counts, and all their vertex indices."""
+    """Faces as a file lists them: (f,) int32 corner counts, and all their vertex indices.
+
+    A triangle and a quad may have the sizes [3, 4] and the corners [0, 1, 2, 2, 1, 3, 4].
+    """
 
     sizes: Array
     corners: Array
@@ -104,7 +107,7 @@ class Mesh(BaseShape):
         return self.updated(triangles=triangles, polygons=polygons, details=Details())
 
     def _is_for_vertices(self, name: str, count: int) -> bool:
-        """Whether so many values are for the vertices, and not the triangles, which win a tie."""
+        """Whether `count` values are one for each vertex, not each triangle. A tie gives False."""
         if count not in (len(self.triangles), len(self.vertices)):
             raise DataError(
                 f"there are {count:,} {name}, but the mesh has {len(self.triangles):,} triangles "
@@ -121,14 +124,14 @@ class Mesh(BaseShape):
     def _paint_of(self, colors: ArrayLike | None) -> Paint | None:
         if colors is None:
             return None
-        full = 1 if numeric("colors", colors).dtype.kind == "f" else 255
-        values = coordinates("colors", colors, (3, 4), np.float64)[:, :3] / full
+        full_scale = 1 if numeric("colors", colors).dtype.kind == "f" else 255
+        values = coordinates("colors", colors, (3, 4), np.float64)[:, :3] / full_scale
         if values.min() < 0 or values.max() > 1:
             raise DataError("colors must be whole numbers from 0 to 255, or floats from 0 to 1")
         if self._is_for_vertices("colors", len(values)):
             return Paint(colors=CornerValues(values, self.triangles))
-        own_row = np.arange(len(values), dtype=np.int32).repeat(3).reshape(-1, 3)
-        return Paint(colors=CornerValues(values, own_row))
+        rows_of_corners = np.arange(len(values), dtype=np.int32).repeat(3).reshape(-1, 3)
+        return Paint(colors=CornerValues(values, rows_of_corners))
 
 
 def _checked_triangles(triangles: ArrayLike, vertex_count: int) -> Array:

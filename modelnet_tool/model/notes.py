@@ -39,7 +39,7 @@ class Note(StrEnum):
 # For each kind that applies: a count, which adds up over shapes, or a tuple of names.
 Notes = dict[Note, Any]
 
-# Each is followed by its count or its names.
+# How the sentence for each kind begins. Its count or its names follow.
 _OPENINGS: dict[Note, Text] = {
     Note.PADDED: "Shapes with too few points, which are repeated to fill them",
     Note.EDITED: "Shapes edited since their manifest was written, and so taken as new",
@@ -74,7 +74,10 @@ _UNITS = {Note.LOOSE_POINTS: " points"}
 
 
 def merged(each: Iterable[Notes]) -> Notes:
-    """The notes of many shapes as one: counts are added, and names gathered. Empty ones go."""
+    """The notes of many shapes as one: counts are added, and names gathered.
+
+    A note with a count of 0, or with no names, is left out.
+    """
     counts: dict[Note, int] = {}
     names: dict[Note, set[str]] = {}
     for notes in each:
@@ -83,10 +86,10 @@ def merged(each: Iterable[Notes]) -> Notes:
                 counts[kind] = counts.get(kind, 0) + value
             else:
                 names.setdefault(kind, set()).update(value)
-    both: Notes = dict(counts)
+    combined: Notes = dict(counts)
     for kind, gathered in names.items():
-        both[kind] = tuple(sorted(gathered))
-    return {kind: both[kind] for kind in sorted(both) if both[kind]}
+        combined[kind] = tuple(sorted(gathered))
+    return {kind: combined[kind] for kind in sorted(combined) if combined[kind]}
 
 
 def sentences(notes: Notes) -> Iterator[Text]:

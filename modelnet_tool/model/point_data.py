@@ -8,8 +8,8 @@ import numpy as np
 class Attribute(NamedTuple):
     """One entry of a cloud's `point_data`.
 
-    is_direction: whether it turns with the points, as a normal does.
-    dataset: its name in a shard. columns: the name of each of its numbers in a PLY file.
+    is_direction: whether it is rotated with the points, as a normal does.
+    dataset: its name in an HDF5 shard. columns: the name of each of its numbers in a PLY file.
     """
 
     name: str
@@ -41,10 +41,10 @@ _BY_NAME = {attribute.name: attribute for attribute in ATTRIBUTES}
 
 
 def attribute_of(name: str) -> Attribute:
-    """The row of the table. Any other name is a further field: a float32 under that very name."""
+    """The row of ATTRIBUTES. Any other name is a further field: a float32, stored by that name."""
     return _BY_NAME.get(name) or Attribute(name, np.float32, False, name, (name,))
 
 
 def is_stored(name: str, stores: tuple[str, ...]) -> bool:
-    """Whether an output that stores these attributes, and perhaps FIELDS, keeps this one."""
+    """Whether an output keeps the entry `name`. `stores` lists attributes, and perhaps FIELDS."""
     return name in stores if name in _BY_NAME else FIELDS in stores

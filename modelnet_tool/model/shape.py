@@ -8,10 +8,12 @@ from modelnet_tool.model.notes import Notes, merged
 
 
 class BaseShape:
-    """Our own code never changes a shape in place once it has handed it on: it uses `updated`.
+    """The base of Mesh and Cloud.
+
+    Our own code never changes a shape in place once it has handed it on: it uses `updated`.
 
     name: seeds the sampling, together with the seed.
-    center, scale: once it is normalised, `position * scale + center` is the first source's.
+    center, scale: once it is normalised, `position * scale + center` is the original position.
     history: what it has been through. notes: what was assumed or left out on the way.
     """
 
