@@ -1,4 +1,4 @@
-"""What the readers of meshes share: faces to a mesh, and values to its corners."""
+"""What the readers of meshes share: building a mesh from faces, and giving its corners values."""
 
 from collections.abc import Callable
 
@@ -12,9 +12,9 @@ from modelnet_tool.model.details import CornerValues, Paint
 from modelnet_tool.model.mesh import Mesh, Polygons
 from modelnet_tool.model.notes import Note
 
-# Makes the error for the vertex or face with an index, on its line if it has one.
+# Takes the index of a vertex or face and a message, and makes an error that names its line, if any.
 Blame = Callable[[int, Text], DataError]
-# Faces with a vertex that is not finite are left out while they are under one in this many.
+# Faces with a vertex that is not finite are left out if they are fewer than one in this many.
 _FACES_FOR_EACH_LOST = 1000
 
 
@@ -46,8 +46,9 @@ def build_mesh(vertices: Array, polygons: Polygons, on_vertex: Blame, on_face: B
 def drop_non_finite(vertices: Array, triangles: Array) -> tuple[Array, Array, int]:
     """Leave out the (t, 3) triangles that use one of the (v, 3) vertices that is not finite.
 
-    Gives finite vertices, the triangles, and how many were left out. Those are collapsed to
-    points, so that the others keep their places. If they are 0.1% or more, raises NotFiniteError.
+    Gives finite vertices, the triangles, and how many were left out. A triangle is left out by
+    collapsing it to a point, so that the others keep their indices. Raises NotFiniteError if 0.1%
+    or more would be left out.
     """
     if _are_finite(vertices):
         return vertices, triangles, 0
@@ -57,7 +58,7 @@ def drop_non_finite(vertices: Array, triangles: Array) -> tuple[Array, Array, in
 
 
 def _are_finite(vertices: Array) -> bool:
-    # Counting takes less time than `all`, which a small file feels.
+    # Counting takes less time than `all`, which matters for a small file.
     return np.count_nonzero(np.isfinite(vertices)) == vertices.size
 
 
@@ -82,7 +83,7 @@ def _drop_non_finite_polygons(vertices: Array, polygons: Polygons) -> tuple[Arra
         error.vertex = vertex
         raise error
 
-    # Every vertex must be finite, and none may widen the mesh's box, so they move onto the mesh.
+    # Bad vertices move onto a good one, so that they are finite and don't widen the bounding box.
     good_vertex = corners[is_bad_corner.argmin()]
     vertices = np.where(is_finite[:, None], vertices, vertices[good_vertex])
     corners = np.where(is_lost[face_of_corner], good_vertex, corners)
@@ -117,14 +118,14 @@ def face_sizes(mesh: Mesh) -> Array:
 
 
 def corners_of_faces(face_ids: Array) -> Array:
-    """The (t, 3) rows by which all three corners of a triangle take the value of its (t,) face."""
+    """Each of the (t,) face ids three times, as (t, 3), so that corners take their face's value."""
     return face_ids[:, None].repeat(3, axis=1)
 
 
 def corner_values(values: Array, corners: Array) -> CornerValues | None:
-    """(n, k) values and their (t, 3) rows, with -1 for each triangle that lacks a finite one.
+    """CornerValues from (n, k) values and the (t, 3) row of each corner of each triangle.
 
-    None if every triangle does.
+    A triangle gets -1 unless all its corners have finite values. Gives None if no triangle has.
     """
     # The entry that is added here is for the row -1.
     is_finite = np.append(np.isfinite(values).all(axis=1), False)
@@ -150,5 +151,8 @@ def paint_of_colors(given: Array, colors: Array, corners: Array) -> Paint | None
 
 
 def texture_coordinates(uvs: Array, corners: Array) -> CornerValues | None:
-    """From (n, 2) coordinates whose v runs up the image, as in OBJ and PLY, and (t, 3) rows."""
+    """As `corner_values`, for (n, 2) uvs whose v runs up the image, as in OBJ and PLY.
+
+    In the result, v runs down.
+    """
     return corner_values(np.column_stack([uvs[:, 0], 1 - uvs[:, 1]]), corners)

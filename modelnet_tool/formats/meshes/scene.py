@@ -18,7 +18,7 @@ from modelnet_tool.model.notes import Note
 
 MAX_TRIANGLES = 100_000_000
 MAX_PLACED_NODES = 10_000_000
-# The part of faces that have no name or no material.
+# The name of the part for faces that have no name or no material.
 DEFAULT_PART = "default"
 
 Node = TypeVar("Node")
@@ -27,7 +27,7 @@ Node = TypeVar("Node")
 class Piece(NamedTuple):
     """A mesh that a scene shows once for each of its (k, 3, 4) transforms.
 
-    vertices: (v, 3) float64. triangles: (t, 3) int32. group: the name of the part that it is.
+    vertices: (v, 3) float64. triangles: (t, 3) int32. group: its name, as a part of the shape.
     """
 
     vertices: Array
@@ -37,7 +37,7 @@ class Piece(NamedTuple):
 
 
 class SceneDetails(Details):
-    """The groups of a mesh that is made of pieces.
+    """The parts by "group" of a mesh that is made of pieces.
 
     triangle_counts: how many of the mesh's triangles each piece gives, with all its copies.
     """
@@ -53,7 +53,7 @@ class SceneDetails(Details):
 
 
 class PaintedSceneDetails(SceneDetails):
-    """The details of pieces that each have a function to read their paint, for one copy."""
+    """Adds colours, and parts by "material". A painter reads the paint for one copy of a piece."""
 
     def __init__(self, pieces: Sequence[Piece], painters: Sequence[Callable[[], Paint]]) -> None:
         super().__init__(pieces)
@@ -89,7 +89,8 @@ def placements(
 ) -> dict[Node, Array]:
     """The (k, 3, 4) transforms of each node that shows anything, one for each path to it.
 
-    size: the triangles or points of the node itself. transform: its own, as (1, 3, 4).
+    size: gives the number of triangles or points in a node, not counting its children.
+    transform: gives a node's (1, 3, 4) transform within its parent.
     """
     children_of = _bottom_up(roots, children)
     own_size = {node: size(node) for node in children_of}
@@ -115,8 +116,9 @@ def placements(
 
 
 def used_rows(corners: Array, count: int) -> tuple[Array | slice, Array]:
-    """Which of `count` vertices the corners use, and the corners as int32 indices of those.
+    """Which of `count` vertices the corners use, and the corners renumbered to match, as int32.
 
+    The corners [7, 2, 7] give the rows [2, 7] and the corners [1, 0, 1].
     Many small meshes may share one long list of vertices, which must not be copied for each.
     """
     low, high = int(corners.min()), int(corners.max())
@@ -138,7 +140,10 @@ def used_rows(corners: Array, count: int) -> tuple[Array | slice, Array]:
 
 
 def flatten(pieces: Sequence[Piece]) -> tuple[Array, Array]:
-    """All vertices and triangles, piece by piece and copy by copy. A mirror keeps faces outward."""
+    """All vertices and triangles, piece by piece and copy by copy.
+
+    A mirrored copy has its corners reversed, so that its faces still point outward.
+    """
     vertex_count = sum(len(piece.vertices) * len(piece.transforms) for piece in pieces)
     triangle_count = sum(len(piece.triangles) * len(piece.transforms) for piece in pieces)
     vertices = np.empty((vertex_count, 3))
@@ -165,7 +170,10 @@ def mesh_of(pieces: Sequence[Piece]) -> Mesh:
 def _bottom_up(
     roots: Sequence[Node], children: Callable[[Node], Sequence[Node]]
 ) -> dict[Node, Sequence[Node]]:
-    """Each node's children, with every node after them. Backwards, that is the file's order."""
+    """The children of each node. In the keys, a node comes after all its children.
+
+    Read backwards, the keys are in the file's order.
+    """
     done: dict[Node, Sequence[Node]] = {}
     path: dict[Node, Sequence[Node]] = {}
     # Each node is met twice: on the way down, and again when its children are done.
@@ -186,7 +194,7 @@ def _bottom_up(
 def _total_sizes(
     roots: Sequence[Node], children_of: dict[Node, Sequence[Node]], own_size: dict[Node, int]
 ) -> dict[Node, int]:
-    """The triangles or points at and below each node. A scene over the limits is refused."""
+    """How many triangles or points lie at and below each node. Refuses a scene over the limits."""
     sizes: dict[Node, int] = {}
     node_counts: dict[Node, int] = {}
     for node, children in children_of.items():
@@ -243,7 +251,7 @@ def _place(
     v: int,
     t: int,
 ) -> tuple[int, int]:
-    """Write each copy of a piece, from vertex `v` and triangle `t` on. Gives the next of each."""
+    """Write each copy of a piece, from vertex `v` and triangle `t` on. Gives the next v and t."""
     for copy in range(len(transforms)):
         m = transforms[copy]
         first = 2 if determinant(m) < 0 else 0

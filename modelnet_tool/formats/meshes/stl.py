@@ -19,7 +19,7 @@ _HEADER_BYTES = 80
 _FIRST_FACET = 84
 _FACET = np.dtype([("normal", "<f4", 3), ("corners", "<f4", 9), ("attribute", "<u2")])
 # Programs keep a colour in a facet's attribute in two ways that contradict each other. VisCAM sets
-# this bit where there is one, and Materialise says so in the header.
+# _COLOR_BIT where a facet has a colour, and Materialise puts _COLOR_HEADER in the header.
 _COLOR_BIT = 0x8000
 _COLOR_HEADER = b"COLOR="
 
@@ -101,9 +101,9 @@ def _read_text(data: bytes) -> Mesh:
         start = first_line.end()
     end = _end_of_last_solid(data, start)
 
-    # Only the lines `vertex` get numbers.
+    # Only lines that begin with `vertex` get numbers. The others give empty rows.
     table = scan(data, start, keys=b"ve", end=end)
-    if not len(table.values) or table.not_finite or _first_odd_row(table.rows) >= 0:
+    if not len(table.values) or table.not_finite or _first_bad_row(table.rows) >= 0:
         # Some programs put several statements on a line.
         table = scan(_SPACE_BEFORE_STATEMENT.sub(b"\n", data), start, keys=b"ve", end=end)
         # No byte has moved, and a message should count the lines of the file as it is.
@@ -116,7 +116,7 @@ def _read_text(data: bytes) -> Mesh:
 
 
 def _end_of_last_solid(data: bytes, start: int) -> int:
-    """Where the last line `endsolid` ends. Spare bytes may follow, but no more facets."""
+    """Where the last `endsolid` line ends. Spare bytes may follow, but no more facets."""
     ends = list(_END_OF_SOLID.finditer(data, max(len(data) - _GLIMPSE, 0)))
     if not ends:
         ends = list(_END_OF_SOLID.finditer(data))
@@ -131,7 +131,7 @@ def _end_of_last_solid(data: bytes, start: int) -> int:
 def _check_facets(table: Table) -> None:
     """Refuse a table that is not facets of three vertices, each of three numbers."""
     table.refuse_text()
-    row = _first_odd_row(table.rows)
+    row = _first_bad_row(table.rows)
     if row >= 0:
         width = len(table.row(row))
         if width != 3:
@@ -158,10 +158,10 @@ def _widen(corners: Array, attributes: Array, vertices: Array) -> tuple[bool, in
 
 
 @kernel
-def _first_odd_row(rows: Array) -> int:
-    """The first of a table's rows that is not one of a run of three, each of three numbers.
+def _first_bad_row(rows: Array) -> int:
+    """The first row of a table that breaks the pattern of facets, or -1 if all is well.
 
-    Empty rows part the runs. Gives -1 if all is well.
+    A facet is a run of three rows, each of three numbers. Empty rows lie between the runs.
     """
     run = 0
     for row in range(len(rows) - 1):

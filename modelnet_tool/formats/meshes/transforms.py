@@ -35,7 +35,7 @@ def compose(outer: Array, inner: Array) -> Array:
 
 
 def from_trs(translations: Array, rotations: Array, scales: Array) -> Array:
-    """(k, 3, 4) from (k, 3) shifts, (k, 4) quaternions x, y, z, w and (k, 3) factors."""
+    """(k, 3, 4) from (k, 3) translations, (k, 4) quaternions x, y, z, w and (k, 3) scales."""
     transforms = np.empty((len(translations), 3, 4))
     _from_trs(translations, rotations, scales, transforms)
     return transforms
@@ -49,7 +49,7 @@ def are_mirrors(transforms: Array) -> Array:
 
 
 def cos_sin(turns: float) -> tuple[float, float]:
-    """The cosine and sine of an angle in whole turns.
+    """The cosine and sine of an angle in turns: 0.25 is a right angle.
 
     They come from Taylor's series, since the system's functions differ in the last bit.
     """
@@ -98,7 +98,7 @@ def _from_trs(translations: Array, rotations: Array, scales: Array, out: Array) 
 
 @helper
 def determinant(m: Array) -> float:
-    """Of a (3, 4) transform. It is negative if the transform mirrors."""
+    """The determinant of a (3, 4) transform's first three columns. It is negative for a mirror."""
     return (
         m[0, 0] * (m[1, 1] * m[2, 2] - m[1, 2] * m[2, 1])
         + m[0, 1] * (m[1, 2] * m[2, 0] - m[1, 0] * m[2, 2])

@@ -21,7 +21,7 @@ from modelnet_tool.model.mesh import Mesh
 
 
 def from_trimesh(solid: Any) -> Mesh:
-    """Its name, which seeds the sampling, is that of the file that it was loaded from."""
+    """The Mesh of a Trimesh. It is named after the Trimesh's file, and that name seeds sampling."""
     file_name = solid.source.file_name or solid.metadata.get("name") or ""
     mesh = Mesh(solid.vertices, solid.faces, name=PurePath(file_name).stem)
     return mesh.updated(details=_Visual(solid))
@@ -40,8 +40,8 @@ class _Visual(Details):
         if visual.kind == "vertex":
             return Paint(colors=CornerValues(visual.vertex_colors[:, :3] / 255, self._faces))
         if visual.kind == "face":
-            own_row = np.arange(len(self._faces), dtype=np.int32).repeat(3).reshape(-1, 3)
-            return Paint(colors=CornerValues(visual.face_colors[:, :3] / 255, own_row))
+            rows_of_corners = np.arange(len(self._faces), dtype=np.int32).repeat(3).reshape(-1, 3)
+            return Paint(colors=CornerValues(visual.face_colors[:, :3] / 255, rows_of_corners))
         if visual.kind != "texture":
             return None
         red, green, blue, _ = self._factor()
@@ -58,7 +58,8 @@ class _Visual(Details):
             return None
         texture, uvs = self._texture()
         material_ids = np.zeros(len(self._faces), np.int32)
-        return Transparency([AlphaMaterial(cutoff, self._factor()[3], texture)], material_ids, uvs)
+        _, _, _, alpha = self._factor()
+        return Transparency([AlphaMaterial(cutoff, alpha, texture)], material_ids, uvs)
 
     def _is_gltf(self) -> bool:
         return hasattr(self._visual.material, "baseColorFactor")

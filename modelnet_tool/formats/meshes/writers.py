@@ -1,6 +1,7 @@
 """Write meshes as OFF, OBJ, PLY, STL and GLB, and clouds as PLY.
 
-Of a mesh, only the geometry is written. Each file has a note of what its format can't say.
+Of a mesh, only the geometry is written. A *note* in the file keeps the part of the shape's history
+that the format can't say, such as which way is up: see `history_note`.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from modelnet_tool.model.history import History
 from modelnet_tool.model.mesh import Mesh, Polygons
 from modelnet_tool.model.point_data import attribute_of
 
-# Only normalised meshes are written, and this keeps more of them than float32 does.
+# Only normalised meshes are written, and for those 8 decimals keep more than float32 does.
 _MESH_DECIMALS = [8, 8, 8]
 _STL_HEADER_BYTES = 80
 _PLY_TYPES = {"float64": "double", "float32": "float", "int32": "int", "uint8": "uchar"}

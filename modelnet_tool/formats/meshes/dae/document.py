@@ -14,6 +14,7 @@ _NO_MEMORY = expat.errors.codes[expat.errors.XML_ERROR_NO_MEMORY]
 
 
 def unread(feature: str, advice: str = "export it as glTF") -> DataError:
+    """The error for a feature of COLLADA that we can't read."""
     return DataError(f"the DAE has {feature}, which can't be read; {advice}")
 
 
@@ -22,7 +23,10 @@ def damaged(cause: str) -> DataError:
 
 
 class Document:
-    """root: its elements, with no namespaces in their tags. up_axis: such as "Z_UP"."""
+    """A parsed COLLADA file.
+
+    root: the <COLLADA> element. No tag has a namespace. up_axis: such as "Z_UP".
+    """
 
     def __init__(self, data: bytes) -> None:
         self.root = _parse(data)
@@ -85,7 +89,7 @@ class Document:
 
 
 def numbers(text: str | None, finite: bool = True) -> Array:
-    """(n,) float64. Unless they must be `finite`, a word gives NaN."""
+    """The (n,) float64 numbers in a text. Any other word is refused if `finite`, or else is NaN."""
     # 3ds Max writes the decimal commas of its user's language. A # would start a comment.
     table = scan((text or "").replace(",", ".").replace("#", "?").encode(), 0)
     if finite and table.not_finite:
@@ -95,7 +99,7 @@ def numbers(text: str | None, finite: bool = True) -> Array:
 
 
 def indices(text: str | None) -> Array:
-    """(n,) int32."""
+    """The (n,) int32 whole numbers in a text."""
     values = numbers(text)
     if ((values != np.floor(values)) | (np.abs(values) >= 2**31)).any():
         raise damaged("an index is not a whole number, or is far too large")

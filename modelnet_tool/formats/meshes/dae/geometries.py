@@ -37,8 +37,9 @@ class FaceList(NamedTuple):
 
 
 class Geometry(NamedTuple):
-    """mesh: the <mesh> element. vertices: (v, 3) float64.
+    """A <geometry>, cut into triangles.
 
+    mesh: the <mesh> element. vertices: (v, 3) float64.
     triangles: (t, 3) int32, those of all its face lists in turn.
     """
 
@@ -57,7 +58,7 @@ class _Faces(NamedTuple):
 
 
 def read_geometry(document: Document, geometry: Element) -> Geometry | None:
-    """None if it has no faces."""
+    """The triangles of a <geometry>, or None if it has no faces."""
     document.require_same_frame(geometry)
     for solid in ("brep", "convex_mesh"):
         if geometry.find(solid) is not None:
@@ -83,7 +84,7 @@ def read_geometry(document: Document, geometry: Element) -> Geometry | None:
 
 
 def vertex_offset(face_list: Element) -> int:
-    """Which of a corner's indices is that of its vertex."""
+    """Which of a corner's indices names its vertex."""
     vertex_input = face_list.find("input[@semantic='VERTEX']")
     if vertex_input is None:
         raise damaged(f"a <{face_list.tag}> has no VERTEX input")
@@ -91,7 +92,7 @@ def vertex_offset(face_list: Element) -> int:
 
 
 def _read_faces(element: Element) -> _Faces | None:
-    """None if the list is empty, and says so."""
+    """The faces of a list such as <triangles>, or None if it has none and claims none."""
     if element.find("ph/h") is not None:
         raise unread("a polygon with a hole", "export it as triangles")
     runs = [indices(run.text) for run in element.iter("p")]
@@ -121,7 +122,7 @@ def _read_faces(element: Element) -> _Faces | None:
 
 
 def _cut(vertices: Array, polygons: Polygons) -> tuple[Array, Array]:
-    """The (t, 3) triangles of polygons: as vertices, and as places among the polygons' corners."""
+    """The (t, 3) triangles of polygons, twice: as indices of `vertices`, and of their corners."""
     if not np.isfinite(vertices).all():
         # A face with such a vertex collapses onto it. The scene then counts it and leaves it out.
         is_finite = np.asarray(np.isfinite(vertices).all(axis=1))
@@ -136,7 +137,7 @@ def _cut(vertices: Array, polygons: Polygons) -> tuple[Array, Array]:
 
 
 def _face_lists(lists: list[_Faces], places: Array) -> list[FaceList]:
-    """Share out the triangles, which are (t, 3) places among the corners of all lists."""
+    """Give each list its triangles. `places` are (t, 3) indices among the corners of all lists."""
     face_lists = []
     first_triangle = first_corner = 0
     for faces in lists:

@@ -36,7 +36,7 @@ def material_name(material: Element) -> str:
 
 
 def read_look(document: Document, material: Element, open_file: Callable[[str], bytes]) -> Look:
-    """Raises DataError if the material is broken."""
+    """The colour or texture of a <material>. Raises DataError if the material is broken."""
     name = material_name(material)
     instance = material.find("instance_effect")
     if instance is None:
@@ -85,7 +85,7 @@ def _color(diffuse: Element, parameters: dict[str, Element]) -> tuple[float, flo
 
 
 def _extra(texture: Element, tag: str, default: float) -> float:
-    """A number by which Maya and 3ds Max place a texture."""
+    """A number by which Maya and 3ds Max place a texture, such as <repeatU>."""
     values = numbers(texture.findtext(f"extra/technique/{tag}"))
     return float(values[0]) if len(values) else default
 

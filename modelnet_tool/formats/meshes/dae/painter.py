@@ -1,4 +1,8 @@
-"""The colours of a COLLADA geometry, where a node shows it and binds materials to its faces."""
+"""The colours of a COLLADA geometry, as one node shows it.
+
+A list of faces names its material by a *symbol*. The node's <instance_geometry> *binds* each symbol
+to a <material>, so two nodes may show one geometry in different colours.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -15,7 +19,7 @@ from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import CornerValues, Material, Paint
 from modelnet_tool.model.joining import join_paints
 
-# Colours run from 0 to 1, but some exporters write bytes. Rounding never gives more than this.
+# Colours run from 0 to 1, but some exporters write 0 to 255. Rounding never gives over this.
 _BRIGHTEST_FRACTION = 2
 
 
@@ -99,7 +103,7 @@ class Painter:
     def _texture_coordinates(
         self, mesh: Element, faces: FaceList, look: Look, binding: Element | None
     ) -> CornerValues | None:
-        """The set that is bound to the texture. If there is no such set, the first one."""
+        """The set of coordinates that is bound to the texture, or else the first set."""
         inputs = _inputs(mesh, faces, "TEXCOORD")
         if not inputs:
             return None
@@ -119,7 +123,7 @@ class Painter:
         return self._values(mesh, faces, inputs[0], 3)
 
     def _values(self, mesh: Element, faces: FaceList, link: _Input, width: int) -> CornerValues:
-        """The values that some faces use of an input's source."""
+        """The values at the corners of these faces, from the <source> that an input names."""
         key = (mesh, link.element.get("source", ""), width)
         if key not in self._sources:
             values = self._document.source_values(link.element, mesh, width, "values")
@@ -145,7 +149,7 @@ def _inputs(mesh: Element, faces: FaceList, semantic: str) -> list[_Input]:
 
 
 def _bound_set(binding: Element | None, texcoord: str) -> str:
-    """The number of the set that an <instance_material> binds to an effect's name, or ""."""
+    """The number of the coordinate set that an <instance_material> binds to `texcoord`, or ""."""
     if binding is None:
         return ""
     for link in binding.findall("bind_vertex_input"):

@@ -1,4 +1,4 @@
-"""Read the visual scene of a COLLADA file: whole, or refused by the name of what can't be read."""
+"""Read the whole visual scene of a COLLADA file, or refuse it and name what can't be read."""
 
 import math
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ class _Nodes:
         return node.findall("node") + instanced
 
     def size(self, node: Element) -> int:
-        """The triangles that the node itself shows."""
+        """How many triangles the node shows, not counting its children."""
         return sum(len(geometry.triangles) for _, geometry in self.geometries(node))
 
     def geometries(self, node: Element) -> Iterator[tuple[Element, Geometry]]:

@@ -26,7 +26,11 @@ _HAS_METADATA = 0x8000
 
 
 class DracoMesh(NamedTuple):
-    """corners: (3 t,) uint32. attributes: the (n, width) values of each, by its id."""
+    """A decoded Draco mesh.
+
+    corners: (3 t,) uint32, three vertex indices for each triangle.
+    attributes: the (n, width) values of each attribute, such as the positions, by its id.
+    """
 
     corners: Array
     attributes: dict[int, Array]
@@ -65,7 +69,7 @@ def decode_draco(data: Array) -> DracoMesh:
 
 
 def draco_face_count(data: Array) -> int:
-    """The faces that Draco data claims in its header. A claim over the limit is refused."""
+    """How many faces Draco data claims in its header. A claim over the limit is refused."""
     face_count, vertex_count = _draco_counts(data)
     limit = _DRACO_ITEMS_ALWAYS_ALLOWED + _DRACO_ITEMS_PER_BYTE * len(data)
     if max(face_count, vertex_count) > limit:
@@ -78,7 +82,7 @@ def draco_face_count(data: Array) -> int:
 
 
 def _draco_counts(data: Array) -> tuple[int, int]:
-    """The faces and the vertices in a Draco header."""
+    """The numbers of faces and of vertices in a Draco header."""
     stream = _Stream(data)
     magic, major, minor, kind, method, flags = _DRACO_HEADER.unpack(stream.take(_DRACO_HEADER.size))
     if magic != b"DRACO":
@@ -98,7 +102,8 @@ def _draco_counts(data: Array) -> tuple[int, int]:
     read_count = stream.varint if version >= (2, 0) else stream.uint32
     new_vertex_count = read_count() if version < (2, 2) else 0
     vertex_count = read_count()
-    return read_count(), max(vertex_count, new_vertex_count)
+    face_count = read_count()
+    return face_count, max(vertex_count, new_vertex_count)
 
 
 class _Stream:
@@ -133,7 +138,7 @@ class _Stream:
 
 
 def _skip_metadata(stream: _Stream) -> None:
-    """Pass the metadata of each attribute that has any, and then the file's own."""
+    """Skip the metadata of each attribute that has any, and then the metadata of the whole mesh."""
     for _ in range(stream.varint()):
         stream.varint()
         _skip_metadata_tree(stream)
@@ -141,7 +146,7 @@ def _skip_metadata(stream: _Stream) -> None:
 
 
 def _skip_metadata_tree(stream: _Stream) -> None:
-    """Each node has keys with values, and then named nodes below it."""
+    """Skip a tree in which each node has keys with values, and then named nodes below it."""
     nodes_left = 0
     while True:
         for _ in range(stream.varint()):

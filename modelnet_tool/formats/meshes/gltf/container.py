@@ -20,7 +20,7 @@ _KNOWN_EXTENSIONS = {
     "KHR_node_visibility",
     "KHR_animation_pointer",
 }
-# Extensions with such names change no geometry.
+# Extensions with such names, like KHR_materials_unlit, change no geometry.
 _ABOUT_LOOKS = re.compile(r"_(materials?|techniques?|textures?|lights?)(_|$)")
 # A GLB's magic, version and length, and then its JSON chunk's length and type.
 _GLB_HEADER = struct.Struct("<5I")
@@ -90,7 +90,7 @@ def _can_be_read(extension_name: str, text: str) -> bool:
     # Khronos's extensions may change what plain values mean, as quantisation does.
     if extension_name.startswith(("KHR_", "EXT_")):
         return False
-    # A vendor's that no object of the file carries has nothing to change.
+    # A vendor's extension changes nothing if no object of the file carries it.
     as_a_key = re.escape(json.dumps(extension_name)) + r"\s*:"
     return not re.search(as_a_key, text)
 

@@ -22,7 +22,11 @@ from modelnet_tool.model.joining import parts_of_runs
 
 
 class GltfDetails(SceneDetails):
-    """primitives: that of each piece; several may show one. triangles: (t, 3), the whole mesh's."""
+    """The details of a scene's pieces. A piece is a primitive as one node shows it.
+
+    primitives: the primitive of each piece; several pieces may show the same one.
+    triangles: (t, 3), the triangles of the whole mesh.
+    """
 
     def __init__(
         self, pieces: Sequence[Piece], primitives: Sequence[Primitive], triangles: Array
@@ -107,7 +111,7 @@ class GltfDetails(SceneDetails):
         return parts_of_runs([name or DEFAULT_PART for name in names], self.triangle_counts)
 
     def _on_triangles(self, ids: Mapping[Primitive, int]) -> Array:
-        """(t,) int32: the id of each triangle's primitive, or -1 if that has none."""
+        """(t,) int32: for each triangle, the id that `ids` has for its primitive, or else -1."""
         of_pieces = [ids.get(primitive, -1) for primitive in self._primitives]
         return np.array(of_pieces, np.int32).repeat(self.triangle_counts)
 
@@ -115,7 +119,7 @@ class GltfDetails(SceneDetails):
         self, values: Mapping[Primitive, Array | None], width: int
     ) -> CornerValues | None:
         """Values for all of the mesh's vertices, with NaN for primitives that have none."""
-        if all(own is None for own in values.values()):
+        if all(primitive_values is None for primitive_values in values.values()):
             return None
         joined = np.empty((np.dot(self._copy_counts, self._vertex_counts), width))
         start = 0
@@ -123,8 +127,8 @@ class GltfDetails(SceneDetails):
             self._primitives, self._copy_counts, self._vertex_counts, strict=True
         ):
             end = start + copy_count * vertex_count
-            own = values.get(primitive)
+            primitive_values = values.get(primitive)
             copies = joined[start:end].reshape(copy_count, vertex_count, width)
-            copies[:] = np.nan if own is None else own
+            copies[:] = np.nan if primitive_values is None else primitive_values
             start = end
         return CornerValues(joined, self._triangles)

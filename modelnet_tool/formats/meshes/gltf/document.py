@@ -26,6 +26,7 @@ from modelnet_tool.formats.meshes.gltf.validity import (
 )
 from modelnet_tool.model.arrays import Array
 
+# By an accessor's componentType, which is an OpenGL constant.
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5124: "<i4", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 # An accessor with no data stands for zeros. This limit keeps a tiny file from claiming gigabytes.
@@ -33,7 +34,7 @@ _MOST_ZERO_ROWS = 1 << 20
 
 
 class Document:
-    """Reads each buffer when it is first needed, so that one which isn't may be absent."""
+    """Reads each buffer when it is first needed, so a buffer that is never needed may be absent."""
 
     def __init__(self, data: bytes, open_file: Callable[[str], bytes]) -> None:
         self.json, self._binary_chunk = unpack(data)
@@ -66,7 +67,7 @@ class Document:
     def accessor(self, index: int, expected_rows: int = 0) -> Array:
         """(n, width) numbers as they are stored, not to be changed.
 
-        An accessor with no data gives zeros. Up to `expected_rows` of those are always allowed.
+        An accessor with no data gives zeros. Up to `expected_rows` such rows are always allowed.
         """
         if index not in self._accessors:
             accessor = self.item("accessors", index)
@@ -84,7 +85,7 @@ class Document:
         return values
 
     def draco_mesh(self, view: int) -> DracoMesh:
-        """The compressed primitive in a buffer view."""
+        """The decoded mesh of a buffer view that Draco compressed."""
         if view not in self._draco_meshes:
             self._draco_meshes[view] = decode_draco(self.view(view))
         return self._draco_meshes[view]

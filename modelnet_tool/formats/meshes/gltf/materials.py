@@ -1,4 +1,4 @@
-"""The colour and the alpha of one glTF primitive."""
+"""The colour and the alpha of one glTF primitive: faces or points that share a material."""
 
 import math
 from functools import partial
@@ -21,12 +21,14 @@ from modelnet_tool.formats.meshes.transforms import cos_sin
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import AlphaMaterial, Image, Material
 
-# glTF's own default for MASK, and what we take for invisible in BLEND.
+# The alpha under which a surface is clear: glTF's default in the mode MASK, and ours in BLEND.
 _MASK_CUTOFF = 0.5
 _BLEND_CUTOFF = 0.1
 _SPECULAR_GLOSSINESS = "KHR_materials_pbrSpecularGlossiness"
+# OpenGL's CLAMP_TO_EDGE and MIRRORED_REPEAT. Anything else repeats.
 _WRAPS = {33071: "clamp", 33648: "mirror"}
-# Where a texture has no ordinary image. Pillow can't decode the last, which is then named as lost.
+# Extensions that name the image of a texture with no ordinary one. Pillow can't decode the last
+# kind, so such an image is reported as lost.
 _OTHER_SOURCES = ("EXT_texture_webp", "EXT_texture_avif", "MSFT_texture_dds", "KHR_texture_basisu")
 
 
@@ -43,7 +45,7 @@ class Look(NamedTuple):
 
 
 def material_name(primitive: Primitive) -> str | None:
-    """The name of its material, made up if need be. None if it has no material."""
+    """The name of a primitive's material, or else one like "material_3". None if it has none."""
     index = primitive.json.get("material")
     if index is None:
         return None
@@ -68,7 +70,7 @@ def look_of(primitive: Primitive) -> Look:
 
 
 def may_be_clear(primitive: Primitive) -> bool:
-    """Whether its material's mode makes alpha count."""
+    """Whether the `alphaMode` of a primitive's material lets it be transparent."""
     return _material_or_nothing(primitive).get("alphaMode") in ("MASK", "BLEND")
 
 
@@ -84,7 +86,7 @@ def alpha_cutoff(mode: str | None, given_cutoff: float | None) -> float:
 
 
 def alpha_of(primitive: Primitive) -> tuple[AlphaMaterial, Json]:
-    """Its material's alpha, and the JSON that says how the texture lies on it."""
+    """The alpha of a primitive's material, and the JSON that says how its texture is laid on."""
     material = primitive.document.item("materials", primitive.json["material"])
     cutoff = alpha_cutoff(material.get("alphaMode"), material.get("alphaCutoff"))
     factor, texture_info = _base_color(material)
@@ -96,14 +98,14 @@ def alpha_of(primitive: Primitive) -> tuple[AlphaMaterial, Json]:
 
 
 def vertex_colors(primitive: Primitive) -> Array | None:
-    """(v, 3) float64 in linear light."""
+    """A primitive's (v, 3) float64 vertex colours in linear light, if it has any."""
     if not primitive.has("COLOR_0"):
         return None
     return primitive.values("COLOR_0", (3, 4))[:, :3]
 
 
 def vertex_alphas(primitive: Primitive) -> Array | None:
-    """(v, 1) float64, if its vertex colours have alpha."""
+    """The (v, 1) float64 alpha of a primitive's vertex colours, if they have alpha."""
     if not primitive.has("COLOR_0"):
         return None
     colors = primitive.values("COLOR_0", (3, 4))

@@ -13,6 +13,7 @@ from modelnet_tool.formats.meshes.scene import Piece, placements
 from modelnet_tool.formats.meshes.transforms import IDENTITY, affine, compose, from_trs
 from modelnet_tool.model.arrays import Array
 
+# The values that leave a node where it is. The rotation is a quaternion.
 _AT_REST = {
     "translation": (0.0, 0.0, 0.0),
     "rotation": (0.0, 0.0, 0.0, 1.0),
@@ -43,7 +44,7 @@ class Nodes:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        # For each mesh, the size of each of its primitives.
+        # For each mesh, the number of triangles or points in each of its primitives.
         self._sizes: dict[int, list[int]] = {}
         # For each mesh and set of morph weights, the primitives and their vertices.
         self._primitives: dict[tuple[int, tuple[float, ...]], list[tuple[Primitive, Array]]] = {}
@@ -96,7 +97,7 @@ class Nodes:
         ]
 
     def _inherited_names(self, roots: list[int]) -> dict[int, str]:
-        """For each node of the scene, the nearest name above it that is not made up, or ""."""
+        """For each node of the scene, the nearest name that a person gave a node above, or ""."""
         inherited = dict.fromkeys(roots, "")
         waiting = list(roots)
         while waiting:
@@ -119,7 +120,7 @@ class Nodes:
         return given or str(node.get("name") or mesh.get("name") or f"node_{index}")
 
     def _size(self, index: int) -> int:
-        """The triangles or points that the node itself shows."""
+        """How many triangles or points the node shows, not counting its children."""
         node = self._node(index)
         if "mesh" not in node:
             return 0
@@ -161,7 +162,7 @@ class Nodes:
         return whole_number(self._document.item("accessors", accessors[0]), "count")
 
     def _instances(self, node: Json) -> Array:
-        """(k, 3, 4): the places of the node's copies within it."""
+        """(k, 3, 4): the transforms of the k copies that GPU instancing makes within a node."""
         accessors = _instancing(node)
         if not accessors:
             return IDENTITY
@@ -205,4 +206,5 @@ def _given_name(item: Json) -> str:
 
 
 def _instancing(node: Json) -> Json:
+    """The accessors that place a node's copies, by names such as "TRANSLATION". Often empty."""
     return extension(node, "EXT_mesh_gpu_instancing").get("attributes", {})

@@ -18,7 +18,7 @@ POINTS, TRIANGLES, STRIP, FAN = 0, 4, 5, 6
 
 
 def size_of(document: Document, primitive: Json) -> int:
-    """How many triangles or points it has, known before they are read. Lines count for nothing."""
+    """How many triangles or points a primitive has, without reading them. Lines count as 0."""
     mode = _mode_of(primitive)
     attributes = primitive.get("attributes", {})
     if "POSITION" not in attributes or POINTS < mode < TRIANGLES:
@@ -36,7 +36,7 @@ def size_of(document: Document, primitive: Json) -> int:
 
 
 class Primitive:
-    """Faces or points with one material. Only the vertices that it uses are counted and given.
+    """Faces or points with one material. Its v vertices are only those that it uses.
 
     triangles: (t, 3) int32; none for points.
     """
@@ -142,7 +142,7 @@ def _skin(
     posed: Array,
     is_mirrored: Array,
 ) -> None:
-    """Move each vertex by the weighted mean of its joints. `blend` is room for that transform."""
+    """Move each vertex by the weighted mean of its joints. `blend` is (3, 4) scratch space."""
     for i in range(len(vertices)):
         total = 0.0
         for row in range(3):

@@ -60,7 +60,10 @@ def _cloud(shown: list[Shown], reading: Reading) -> Cloud:
 def _unless_damaged(
     read: Callable[[list[Shown]], Array | None], shown: list[Shown]
 ) -> Array | None:
-    """Values that may never be used must not spoil the positions."""
+    """What `read` gives, or None if the values are damaged.
+
+    Normals and colours may never be used, so damage to them must not spoil the positions.
+    """
     try:
         with refusing_bad_json():
             return read(shown)
@@ -81,15 +84,16 @@ def _normals(shown: list[Shown]) -> Array | None:
         turns = np.zeros_like(piece.transforms)
         turns[:, :, :3] = cofactors / determinants[:, None, None]
         pieces.append(piece._replace(vertices=primitive.values("NORMAL", (3,)), transforms=turns))
-    return scene.flatten(pieces)[0]
+    normals, _ = scene.flatten(pieces)
+    return normals
 
 
 def _colors(shown: list[Shown]) -> Array:
-    """(n, 3) uint8 sRGB."""
+    """The (n, 3) uint8 sRGB colours of all the points."""
     colors = []
     for primitive, piece in shown:
-        own = _colors_of_primitive(primitive, len(piece.vertices))
-        colors.append(np.tile(own, (len(piece.transforms), 1)))
+        one_copy = _colors_of_primitive(primitive, len(piece.vertices))
+        colors.append(np.tile(one_copy, (len(piece.transforms), 1)))
     return np.concatenate(colors)
 
 

@@ -17,7 +17,7 @@ def damaged(cause: str) -> DataError:
 
 @contextmanager
 def refusing_bad_json() -> Iterator[None]:
-    """Turn what a wrong value makes Python raise into a DataError, to spare a test for each."""
+    """Turn the exceptions that wrong JSON values cause into a DataError, so none needs a check."""
     try:
         with np.errstate(all="ignore"):
             yield

@@ -22,7 +22,10 @@ _POLYPAINT = b"\n#MRGB "
 
 @dataclass(eq=False, repr=False)
 class ObjDetails(Details):
-    """mesh: as it was read, without these details. open: as in `Reading`."""
+    """What an OBJ file says of its mesh, besides the geometry.
+
+    mesh: as it was read, without these details. open: gives the bytes of a library or an image.
+    """
 
     mesh: Mesh
     lines: Lines
@@ -82,7 +85,7 @@ class ObjDetails(Details):
             definitions.append(definition)
         paint.materials = [definition.material for definition in definitions]
         paint.material_ids = material_ids
-        # A library that is lost is named already, and may well define them.
+        # A lost library is reported already, and may well define the unknown materials.
         if not libraries.lost:
             paint.unknown_materials = tuple(unknown)
 
@@ -119,13 +122,13 @@ class ObjDetails(Details):
         is_named = np.array([*map(bool, group_names), False])
         is_grouped = is_named[group_of_face]
         if group_names and self.lines.counts["o"]:
-            is_grouped &= ~self._is_group_over(group_of_face, object_of_face)
+            is_grouped &= ~self._has_group_ended(group_of_face, object_of_face)
 
         names = group_names + self.lines.names("o")
         object_place = np.where(object_of_face < 0, -1, len(group_names) + object_of_face)
         return self._in_use(names, np.where(is_grouped, group_of_face, object_place))
 
-    def _is_group_over(self, group_of_face: Array, object_of_face: Array) -> Array:
+    def _has_group_ended(self, group_of_face: Array, object_of_face: Array) -> Array:
         """(f,) bool: whether a face's group was for an earlier object's faces, and ended there."""
         face_rows = self.lines.rows("f")
         group_rows = self.lines.rows("g")
@@ -136,13 +139,13 @@ class ObjDetails(Details):
         return began_in_an_object & (first_face_of_group < first_face_of_object)
 
     def _latest(self, keyword: str) -> Array:
-        """(f,): for each face, which of the keyword's lines is the last above it, or -1."""
+        """(f,): for each face, k if the keyword's k-th line is the last above it; -1 if none is."""
         return np.searchsorted(self.lines.rows(keyword), self.lines.rows("f")) - 1
 
     def _in_use(self, names: list[str], place_of_face: Array) -> tuple[list[str], Array]:
-        """The distinct names that triangles have, and each triangle's (t,) place among those.
+        """The distinct names that triangles have, and each triangle's (t,) index among them.
 
-        place_of_face: (f,), in `names`. A face with -1 or an empty name has none, and gets -1.
+        place_of_face: (f,) indices of `names`. A face with -1 or an empty name gives the index -1.
         """
         place_of_triangle = place_of_face[self.mesh.face_ids]
         # In both arrays, the last entry is for the place -1.
@@ -157,7 +160,7 @@ class ObjDetails(Details):
 
 
 def _unreadable_kinds(definitions: list[Definition], has_uvs: bool) -> tuple[str, ...]:
-    """The kinds of colour that leave any of these materials with none that we can show."""
+    """What we couldn't read, for each of these materials that is left with no colour at all."""
     kinds = set()
     for definition in definitions:
         material = definition.material

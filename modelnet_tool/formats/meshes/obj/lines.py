@@ -26,12 +26,12 @@ _CONTINUED_LINES = re.compile(rb"(?<![^\r\n])(?:[^\r\n#]*" + _CONTINUATION.patte
 
 @dataclass
 class Lines:
-    """The lines that are not comments. They are numbered as the rows of the file's table.
+    """The lines that are not comments. They are numbered as the rows of the scanner's `Table`.
 
-    text: the file with its continued lines joined, and every byte in its place.
+    text: the file with its continued lines joined by spaces, so that no byte has moved.
     start: where the text begins, after any byte order mark.
     places: (n,) uint32, where each line starts.
-    kinds: (n,) uint8, its keyword's place in KEYWORDS, or len(KEYWORDS) for any other.
+    kinds: (n,) uint8, the index of each line's keyword in KEYWORDS, or len(KEYWORDS) for others.
     counts: how many lines have each keyword.
     """
 

@@ -15,14 +15,15 @@ from modelnet_tool.model.details import Image, Material
 
 _STATEMENT = re.compile(rb"[\r\n][ \t]*(newmtl|kd|map_kd)(?![^\s])([^\r\n]*)", re.IGNORECASE)
 _COMMENT = re.compile(rb"[\r\n][ \t]*#[ \t#]*([^\s#][^\r\n]*)")
-# A line mtllib may list several files, and a file's name may have spaces.
+# An `mtllib` line may list several files, and a file's name may have spaces.
 _LIBRARY_NAME = re.compile(
     r"""  "(?P<quoted>[^"]+)"
         | (?P<bare>[^\s#].*?(?:\.mtl(?!\S)|$))
         | \#.*""",
     re.IGNORECASE | re.VERBOSE,
 )
-# The options of map_Kd stand before the image's name. They take up to three numbers, or a word.
+# The options of map_Kd stand before the image's name. They take up to three numbers, or a word:
+# `map_Kd -s 2 2 -clamp on wood.png`.
 _NUMBERS_OPTION = re.compile(
     rb"\s*-(o|s|t|mm)((?:\s+" + NUMBER.pattern + rb"(?=\s)){1,3})", re.IGNORECASE
 )
@@ -34,7 +35,7 @@ _WORD_OPTION = re.compile(
 class Definition(NamedTuple):
     """A material, whose texture is looked up at `uv * scale + offset`.
 
-    has_unreadable_color: its Kd is not r, g and b, but a spectrum, say.
+    has_unreadable_color: its Kd, the diffuse colour, is not r, g and b, but a spectrum, say.
     """
 
     material: Material
@@ -44,7 +45,10 @@ class Definition(NamedTuple):
 
 
 class Libraries(NamedTuple):
-    """definitions: by their material's name. lost: the files that can't be read."""
+    """The materials in all of a mesh's .mtl files.
+
+    definitions: by their material's name. lost: the files that can't be read.
+    """
 
     definitions: dict[str, Definition]
     lost: tuple[str, ...]
@@ -95,7 +99,7 @@ def _read_library(
         else:
             statements[keyword.lower()] = rest
 
-    # Blender writes its colours in linear light, and other programs as they are shown.
+    # Blender writes its colours in linear light, and other programs in sRGB.
     first_comment = _COMMENT.search(text)
     is_linear = first_comment is not None and b"blender" in first_comment[1].lower()
     for name, statements in statements_by_material.items():
@@ -128,7 +132,8 @@ def _texture_options(text: bytes) -> tuple[dict[bytes, bytes], str]:
     options = {}
     at = 0
     while option := _NUMBERS_OPTION.match(text, at) or _WORD_OPTION.match(text, at):
-        options[option[1].lower()] = option[2]
+        name, value = option.group(1, 2)
+        options[name.lower()] = value
         at = option.end()
     path = decoded(text[at:].strip().strip(b'"'))
     return options, path.replace("\\", "/")

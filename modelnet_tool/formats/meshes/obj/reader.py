@@ -56,6 +56,7 @@ def _read_geometry(lines: Lines, table: Table) -> tuple[Array, Polygons, int]:
     vertices = np.empty((lines.counts["v"], 3))
     sizes = np.empty(lines.counts["f"], np.int32)
     corners = np.empty(len(table.values), np.int32)
+    # `index` is that of the value at fault or, if all is well, the number of corners.
     outcome, row, index, widest = _read_rows(
         table.values, table.rows, lines.kinds, vertices, sizes, corners
     )
@@ -68,7 +69,7 @@ def _read_geometry(lines: Lines, table: Table) -> tuple[Array, Polygons, int]:
 
 
 def _cloud(lines: Lines, table: Table, widest: int, reading: Reading) -> Cloud:
-    """The cloud whose columns are those of the lines v, and of vn if each vertex has one."""
+    """The cloud in the `v` lines, with the normals of the `vn` lines if each vertex has one."""
     for keyword in ("vt", "usemtl", "mtllib"):
         if lines.counts[keyword]:
             raise table.error(
@@ -78,7 +79,7 @@ def _cloud(lines: Lines, table: Table, widest: int, reading: Reading) -> Cloud:
             )
     vertex_count = lines.counts["v"]
     normal_count = lines.counts["vn"]
-    # One very long line must not widen them all.
+    # One very long line must not widen the rows of all the vertices.
     twice_the_mean = 2 * len(table.values) // vertex_count
     width = min(widest, max(*_COLORED_WIDTHS, twice_the_mean))
     if len(table.values) == width * vertex_count and width == widest:
@@ -108,8 +109,8 @@ def _read_rows(
 ) -> tuple[int, int, int, int]:
     """Fill in the last three arrays from a table's `values` and `rows`, and the lines' `kinds`.
 
-    Gives _FINE, the numbers of rows and of corners, and the most numbers that a vertex has; or a
-    fault, its row and its value's index.
+    Gives (_FINE, the number of rows, the number of corners, the most numbers that a vertex has).
+    For a fault, the first three are its code, its row, and the index in `values` where it lies.
     """
     vertex_count = face_count = corner_count = widest = 0
     for row in range(len(kinds)):

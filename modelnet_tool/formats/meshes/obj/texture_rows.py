@@ -1,4 +1,4 @@
-"""Find which line `vt` each corner of an OBJ mesh uses."""
+"""Find which `vt` line, or pair of texture coordinates, each corner of an OBJ mesh uses."""
 
 import numpy as np
 
@@ -34,7 +34,7 @@ def _read_corners(
 ) -> None:
     """Fill in `rows` with the vt of each corner `v/vt/vn` of the faces at `places`.
 
-    defined_above: for each face, how many of the `count` lines vt stand above it.
+    defined_above: for each face, how many of the `count` vt lines stand above it.
     """
     corner = 0
     for face in range(len(places)):

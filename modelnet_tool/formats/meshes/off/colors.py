@@ -19,7 +19,7 @@ _SLACK = 0.001
 
 @dataclass(eq=False, repr=False)
 class VertexColors(Details):
-    """colors: (v, 3), as the file has them. triangles: those of the mesh."""
+    """Each vertex has a colour. colors: (v, 3), as in the file. triangles: the mesh's (t, 3)."""
 
     colors: Array
     triangles: Array
@@ -38,7 +38,7 @@ class MappedVertexColors(Details):
 
 @dataclass(eq=False, repr=False)
 class FaceColors(Details):
-    """The numbers that follow each face's corners. `face_ids` are those of the mesh."""
+    """The colours that follow each face's corners. face_ids: (t,), the face of each triangle."""
 
     table: Table
     faces: Faces

@@ -20,7 +20,10 @@ _FINE, _FILE_ENDED, _BAD_SIZE, _BAD_INDEX, _TOO_FEW_CORNERS = range(5)
 
 
 class Faces(NamedTuple):
-    """rows: (f + 1,) uint32, each face's first row in the file's table, and the row after all."""
+    """The faces of an OFF file, and where they are in its table of numbers.
+
+    rows: (f + 1,) uint32, each face's first row in the table, and then the row after the last face.
+    """
 
     polygons: Polygons
     rows: Array
@@ -32,6 +35,7 @@ def read_faces(table: Table, counts: Counts) -> Faces:
     sizes = np.empty(counts.faces, np.int32)
     rows = np.empty(counts.faces + 1, np.uint32)
     corners = np.empty(len(table.values) - int(table.rows[first_row]), np.int32)
+    # `index` is that of the value at fault or, if all is well, the number of corners.
     outcome, face, index = _read_faces(
         table.values, table.rows, first_row, counts.vertices, sizes, corners, rows
     )
@@ -103,10 +107,11 @@ def _read_faces(
 ) -> tuple[int, int, int]:
     """Fill in the last three arrays from a table's `values` and `rows`, starting at `row`.
 
-    Gives _FINE and the numbers of faces and corners; or a fault, its face and its value's index.
+    Gives (_FINE, the number of faces, the number of corners). For a fault, it gives the fault's
+    code, its face, and the index in `values` where it lies.
     """
     corner_count = 0
-    # The first face that may have lacked a corner, and so have run into the next one.
+    # Where in `values` the first face starts that may lack a corner, and so run into the next.
     suspect = -1
     for face in range(len(sizes)):
         if row == len(rows) - 1:

@@ -9,7 +9,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.text.scanner import LINE, Table, line_at, text_start
 
 # Geomview's [ST][C][N][4][n]OFF, in any letter case but for N and n, which differ. Some programs
-# write NCOFF, and ModelNet may glue the counts to the keyword.
+# write NCOFF, and ModelNet may glue the counts to the keyword, as in `OFF490 518 0`.
 _KEYWORD = re.compile(
     rb"""\s*
     (?P<texture>[Ss][Tt])?
@@ -27,7 +27,7 @@ _MOST_TITLE_LINES = 20
 
 
 class Keyword(NamedTuple):
-    """What the keyword says. `end` is its place in the file, from where the counts follow.
+    """What the keyword says. `end` is the byte at which it ends, and the counts follow.
 
     has_weight: each position has a further, homogeneous coordinate, which divides the others.
     has_dimension: the number of dimensions stands before the counts.
@@ -89,7 +89,7 @@ def _lines(data: bytes) -> Iterator[tuple[int, bytes]]:
 
 
 def read_counts(table: Table, keyword: Keyword) -> Counts:
-    """The counts in a table's first rows. They may have a line each, and lack that of the edges."""
+    """The counts in a table's first rows. They may have a line each. The edge count is optional."""
     needed = 3 if keyword.has_dimension else 2
     numbers: list[float] = []
     row = 0
@@ -110,7 +110,8 @@ def read_counts(table: Table, keyword: Keyword) -> Counts:
     dimensions = counts.pop(0) if keyword.has_dimension else 3
     if dimensions not in (2, 3):
         raise table.error(0, f"the shape has {dimensions} dimensions; only 2 or 3 can be used")
-    if not counts[0]:
+    vertices, faces = counts[:2]
+    if not vertices:
         raise table.error(row - 1, "the counts say that there are no vertices: the shape is empty")
     edges = counts[2] if len(counts) == 3 else None
-    return Counts(counts[0], counts[1], edges, dimensions, first_row=row)
+    return Counts(vertices, faces, edges, dimensions, first_row=row)

@@ -1,4 +1,4 @@
-"""Read OFF: Geomview's format in all its spellings, with ModelNet's glued header."""
+"""Read OFF: Geomview's format in all its spellings, even with ModelNet's header `OFF490 518 0`."""
 
 import numpy as np
 
@@ -61,7 +61,10 @@ def _cloud(vertices: Vertices, names: list[str], keyword: Keyword, reading: Read
 def _colors(
     mesh: Mesh, table: Table, vertices: Vertices, names: list[str], faces: Faces
 ) -> Details:
-    """The colours of the vertices, whose further numbers have these names, or else of the faces."""
+    """The colours of the vertices, or else of the faces.
+
+    names: the name of each number that follows a vertex's position.
+    """
     if "red" in names:
         red = names.index("red")
         return VertexColors(vertices.further[:, red : red + 3], mesh.triangles)

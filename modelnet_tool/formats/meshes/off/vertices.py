@@ -10,10 +10,11 @@ from modelnet_tool.model.arrays import Array
 
 
 class Vertices(NamedTuple):
-    """positions: (v, 2 or 3) float64, which may be a view of the file's table.
+    """The numbers on the vertex lines.
 
+    positions: (v, 2 or 3) float64, which may be a view of the file's table.
     weights: (v,), the homogeneous coordinates by which the positions were divided, if any.
-    further: (v, k), the numbers after those.
+    further: (v, k), the rest of each line, such as a normal or a colour.
     """
 
     positions: Array
@@ -23,8 +24,8 @@ class Vertices(NamedTuple):
 
 def read_vertices(table: Table, keyword: Keyword, counts: Counts) -> Vertices:
     """The vertices in the table of an OFF file."""
-    coordinates = counts.dimensions + int(keyword.has_weight)
-    least_numbers = coordinates * counts.vertices + counts.faces
+    coordinate_count = counts.dimensions + int(keyword.has_weight)
+    least_numbers = coordinate_count * counts.vertices + counts.faces
     if least_numbers > len(table.values) - int(table.rows[counts.first_row]):
         raise table.error(
             len(table),
@@ -32,13 +33,13 @@ def read_vertices(table: Table, keyword: Keyword, counts: Counts) -> Vertices:
             f"{counts.vertices:,} vertices and {counts.faces:,} faces, with "
             f"{len(table) - counts.first_row:,} lines; get it again",
         )
-    numbers = _numbers(table, counts, coordinates, keyword.has_color)
+    numbers = _numbers(table, counts, coordinate_count, keyword.has_color)
     positions = numbers[:, : counts.dimensions]
     weights = None
     if keyword.has_weight:
         weights = numbers[:, counts.dimensions]
         positions = _divided(positions, weights, table, counts.first_row)
-    return Vertices(positions, weights, numbers[:, coordinates:])
+    return Vertices(positions, weights, numbers[:, coordinate_count:])
 
 
 def further_names(width: int, keyword: Keyword, dimensions: int) -> list[str]:
@@ -61,7 +62,7 @@ def further_names(width: int, keyword: Keyword, dimensions: int) -> list[str]:
 
 
 def _numbers(table: Table, counts: Counts, least_width: int, has_color: bool) -> Array:
-    """(v, k): as many numbers of each vertex line as all of them have."""
+    """(v, k): the first k numbers of each vertex line, where the shortest line has k."""
     first = counts.first_row
     starts = table.rows[first : first + counts.vertices + 1]
     widths = starts[1:] - starts[:-1]

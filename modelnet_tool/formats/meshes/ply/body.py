@@ -23,7 +23,10 @@ NUMBER_BYTES = 8
 
 
 class Body(NamedTuple):
-    """records: by their element's name. table: the scanned text, if the file is text."""
+    """All that follows the header.
+
+    records: by their element's name, such as "vertex". table: the scanned text, or None if binary.
+    """
 
     records: dict[str, Records]
     table: Table | None
@@ -55,11 +58,11 @@ def read_binary_body(data: FileData, header: Header) -> Body:
 
 def plain_text(data: bytes, start: int) -> bytes:
     """A text without spare bytes after its last line, and with comments from `start` blanked."""
-    # If a zero byte comes too early, the counts will tell.
+    # If cutting at a zero byte loses records, the check against the header's counts finds that.
     zero = data.find(b"\0", start)
     if zero >= 0 and (zero == start or data[zero - 1] <= SPACE or not data[zero:].strip(b"\0")):
         data = data[:zero]
-    # Both keywords have an o, and no number has. Looking for that is far quicker than the pattern.
+    # `comment` and `obj_info` have an o, and no number has. Finding one is far faster than a regex.
     if data.find(b"o", start) >= 0 or data.find(b"O", start) >= 0:
         data = _COMMENT.sub(lambda line: b" " * len(line[0]), data)
     return data

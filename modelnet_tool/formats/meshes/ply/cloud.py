@@ -58,7 +58,7 @@ def _read_in_pieces(data: FileData, header: Header) -> list[Array]:
 class _VertexLines:
     """Takes the vertices from the pieces of a text body, which come in order.
 
-    missing: how many are yet to come. last: where the latest starts in the file.
+    missing: how many vertices are yet to come. last: where the latest vertex starts in the file.
     end: where the text that is not yet taken starts.
     """
 
@@ -70,7 +70,7 @@ class _VertexLines:
         self.end = start
 
     def read_piece(self, piece: bytes, is_last: bool) -> dict[int, Array]:
-        """The columns of the vertices in a piece, by their numbers."""
+        """The columns of the vertices in a piece, by the index of each column."""
         if self._is_over:
             return {}
         text = plain_text(piece, 0)

@@ -26,14 +26,16 @@ from modelnet_tool.model.details import CornerValues, Details, Image, Material, 
 from modelnet_tool.model.mesh import Mesh
 
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
-# Colours in forms that we don't read: packed in one number, in a list, or in an element `material`.
+# Colours in forms that we don't read: packed in one number, in a list, in an element `material`,
+# or as a Gaussian splat's f_dc_0.
 _OTHER_COLOR = re.compile(r"rgba?|(vertex_)?colou?rs?|material_index|f_dc_0", re.IGNORECASE)
 
 
 @dataclass(eq=False, repr=False)
 class PlyDetails(Details):
-    """mesh: as it was read, without these details. open: as in `Reading`.
+    """What a PLY file says of its mesh, besides the geometry.
 
+    mesh: as it was read, without these details. open: gives the bytes of an image.
     vertex, face: the records of those elements. textures: the names of the images.
     """
 
@@ -101,7 +103,7 @@ class PlyDetails(Details):
         return tuple(dict.fromkeys(kinds))
 
     def _uvs_of_corners(self) -> CornerValues | None:
-        """From the list in which each face has u and v for each of its corners."""
+        """The texture coordinates in the faces' list `texcoord`: u and v for each corner."""
         texcoord = _named(self.face.layout.lists, "texcoord") if self.face else None
         if self.face is None or texcoord is None:
             return None
@@ -123,7 +125,7 @@ class PlyDetails(Details):
         return None
 
     def _texture_numbers(self) -> Array:
-        """(t,) int32, each triangle's place in `textures`, or -1."""
+        """(t,) int32, each triangle's index in `textures`, or -1."""
         texnumber = _named(self.face.layout.scalars, "texnumber") if self.face else None
         if self.face is None or texnumber is None:
             return np.zeros(len(self.mesh.triangles), np.int32)
@@ -150,7 +152,7 @@ def _colors(records: Records, corners: Array) -> Paint | None:
 
 
 def _labels(records: Records, kind: str) -> Array | None:
-    """(n,) int32 from the property called `kind`. For "label", its synonyms will do too."""
+    """(n,) int32 labels from the property called `kind`. For "label", a synonym will do too."""
     scalars = records.layout.scalars
     place = find_field(kind, [scalar.name for scalar in scalars])
     if place is not None:

@@ -42,13 +42,15 @@ _NUMPY_TYPES = (*_TYPES.values(), "int64", "uint64")
 _GEOMETRY = ("vertex", "face", "tristrips")
 _END = re.compile(rb"end_header[ \t]*(\r\n|\r|\n|\Z)")
 _TEXTURE = re.compile(rb"\s*comment\s+TextureFile\s+(.*\S)", re.IGNORECASE)
+# The most digits that an element's count may have.
 _MOST_DIGITS = 30
 
 
 class Property(NamedTuple):
     """A scalar or a list.
 
-    declared: the type of it, or of its items, in the header. stored: that in the body.
+    declared: the type that the header gives it, or its items.
+    stored: the type that it is read as: `declared` in the file's byte order, or float64 for text.
     lists_before: how many lists come before it in a record.
     offset: the bytes from a record's start to it, or to its first item, if those lists are empty.
     """
@@ -64,9 +66,10 @@ class Property(NamedTuple):
 class Layout:
     """The properties of an element's records.
 
-    steps: (lists, 3) int64. For each list: the bytes of the scalars since the list before, of its
-    length, and of one item. tail: the bytes of the scalars after the last list.
-    least_bytes: those of a record whose lists are empty.
+    steps: (lists, 3) int64, three sizes in bytes for each list: the scalars between it and the list
+    before (GAP), the number that gives its length (LENGTH_BYTES), and one item (ITEM_BYTES).
+    tail: the bytes of the scalars after the last list.
+    least_bytes: the size of a record whose lists are empty.
     """
 
     encoding: int
@@ -88,7 +91,7 @@ class Layout:
 
     @cached_property
     def vertex_indices(self) -> Property | None:
-        """The list that has a face's corners: by its name, or else the first that could be."""
+        """The list that has a face's corners: `vertex_indices`, or else the first but texcoord."""
         for field in self.lists:
             if field.name.lower().startswith("vertex_ind"):
                 return field
@@ -111,7 +114,7 @@ class Layout:
 
 
 class Element(NamedTuple):
-    """name: in lower case. size: its number of records."""
+    """One kind of record, such as "vertex". name: in lower case. size: its number of records."""
 
     name: str
     size: int
@@ -119,8 +122,9 @@ class Element(NamedTuple):
 
 
 class Header(NamedTuple):
-    """elements: those that take up room in the body, in order.
+    """What a PLY header says.
 
+    elements: in order, less any that take up no room in the body.
     textures: the names in TextureFile comments. end: where the body starts.
     """
 
@@ -131,7 +135,7 @@ class Header(NamedTuple):
 
 
 class _BadPropertyError(Exception):
-    """A fault in a line `property`, whose number the caller knows."""
+    """A fault in a `property` line. The caller finds the line's number."""
 
     def __init__(self, message: str, line: bytes) -> None:
         self.message = message
@@ -143,7 +147,7 @@ def read_header(data: bytes) -> Header:
     lines, end = _header_lines(data)
     encoding = None
     textures = []
-    # The name, the size and the lines `property` of each element.
+    # The name, the size and the `property` lines of each element.
     declared: list[tuple[str, int, list[bytes]]] = []
     for number, line in enumerate(lines, 1):
         words = line.split()
@@ -151,7 +155,8 @@ def read_header(data: bytes) -> Header:
         if keyword == b"property":
             if not declared:
                 raise DataError("a property must follow an `element`; mend the header", number)
-            declared[-1][2].append(line)
+            _, _, property_lines = declared[-1]
+            property_lines.append(line)
         elif keyword == b"element":
             if len(words) != 3 or not words[2].isdigit() or len(words[2]) > _MOST_DIGITS:
                 raise DataError("expected a name and a count, as in `element vertex 8`", number)
@@ -195,7 +200,7 @@ def _header_lines(data: bytes) -> tuple[list[bytes], int]:
 
 
 def _encoding(words: list[bytes], line_number: int) -> int:
-    """The encoding that a line `format` names."""
+    """The encoding that a `format` line names."""
     name = words[1].lower() if len(words) > 1 else b""
     if name not in _ENCODINGS:
         known = b", ".join(_ENCODINGS).decode()
@@ -218,7 +223,7 @@ def _elements(declared: list[tuple[str, int, list[bytes]]], encoding: int) -> li
     return elements
 
 
-# The files of a data set have the same few, and a small file takes less time to read than this.
+# A data set's files share a few layouts, and making one takes longer than reading a small file.
 @lru_cache(maxsize=32)
 def _layout(encoding: int, property_lines: tuple[bytes, ...]) -> Layout:
     scalars: list[Property] = []

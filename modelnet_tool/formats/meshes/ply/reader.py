@@ -41,7 +41,7 @@ def _read_mesh(data: bytes, header: Header, reading: Reading) -> Mesh:
     face = body.records.get("face")
     if "tristrips" in body.records:
         polygons = _faces_and_strips(body)
-        # The faces' own values would not cover the strips.
+        # The faces' colours and labels are dropped, since the strips' triangles have none.
         face = None
     else:
         polygons = _vertex_indices(body, "face")
@@ -78,7 +78,7 @@ def _vertex_indices(body: Body, name: str, lowest: int = 0) -> Polygons:
         if lowest < 0 and items.dtype.name == "uint32":
             items = corners  # Its -1 is written as the greatest number.
 
-    # As unsigned, a negative index is a very large one, so one pass clears nearly every file.
+    # As unsigned, a negative index is a very large one, so one pass checks both bounds.
     as_unsigned = corners.view(np.uint32)
     is_suspect = len(corners) and as_unsigned[as_unsigned.argmax()] >= vertex_count
     if is_suspect or (corners is not items and (corners != items).any()):
@@ -105,7 +105,7 @@ def _faces_and_strips(body: Body) -> Polygons:
 def _triangles_of_strips(strips: Polygons) -> Array:
     """The (t, 3) int32 triangles of all the strips."""
     # All become one long strip, in which each begins at an even place, so that it keeps its
-    # winding. Restarts fill the gaps, and the triangles that have one go afterwards.
+    # winding. _RESTART fills the gaps, and triangles that use it are dropped afterwards.
     joined = np.insert(strips.corners, strips.sizes.cumsum(), _RESTART)
     restarts = np.flatnonzero(joined == _RESTART)
     is_odd = np.diff(restarts, prepend=-1) % 2 == 1

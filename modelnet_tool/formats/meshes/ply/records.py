@@ -1,7 +1,7 @@
 """Find the records of one element in the body of a PLY file, and read their properties.
 
 Records without lists are all of one size, so a property is a strided view of the body. Otherwise
-one walk over the records finds the lengths of their lists, from which every place follows.
+one walk over the records finds the lengths of their lists, which tell where each property lies.
 """
 
 from collections.abc import Sequence
@@ -23,7 +23,7 @@ from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.kernels.lanes import float64_of_bits, load16, load_word, store
 from modelnet_tool.model.arrays import Array
 
-# So many bytes are copied at once.
+# How many bytes are copied at once.
 _CHUNK = 16
 _NO_LISTS = np.empty((0, 0), np.int32)
 
@@ -156,9 +156,10 @@ def _gather(
     scalar_bytes: int,
     out: Array,
 ) -> int:
-    """Join one property of every record in `out`, which has a chunk to spare; give its bytes.
+    """Copy one property of every record to `out`, and give the number of bytes filled.
 
-    at: where the first record would have it, if its lists were empty.
+    at: where the first record would have the property, if its lists were empty.
+    out: must have _CHUNK bytes to spare.
     scalar_bytes: the size of the property, or 0 if it is a list.
     """
     record_count = lengths.shape[1]

@@ -49,7 +49,7 @@ def read_paint(source: Object, groups: dict[int, PropertyGroup], kept: Array) ->
         if None in used_colors:
             unreadable.add(_DAMAGED)
         if len(group.names) == len(group.colors):
-            # Base materials don't blend: the first corner's is the triangle's.
+            # Base materials don't blend: a triangle takes the material of its first corner.
             material_ids[rows] = len(materials) + corners[:, 0]
             for place, color in zip(used.tolist(), used_colors, strict=True):
                 name = group.names[place] or f"material_{group_id}_{place}"
@@ -65,22 +65,25 @@ def read_paint(source: Object, groups: dict[int, PropertyGroup], kept: Array) ->
 
 
 def _properties(source: Object) -> tuple[Array, Array]:
-    """The (t,) property group of each triangle, and the (t, 3) place there of each corner."""
+    """The (t,) property group of each triangle, and each corner's (t, 3) index in that group."""
     default_group, default_place = source.default_property
     if default_place == ABSENT:
         default_place = 0
     group_ids = np.full(source.triangle_count, default_group)
     places = np.full((source.triangle_count, 3), default_place)
 
+    # The columns: the triangle, its group, and the index in that group for each of its corners.
     own = np.frombuffer(source.properties, np.intc).reshape(-1, 5)
     # Without a first corner's property, a triangle has the object's.
     own = own[own[:, 2] != ABSENT]
     rows = own[:, 0]
+    own_groups = own[:, 1]
+    own_places = own[:, 2:]
     inherited_group = INVALID if default_group == ABSENT else default_group
-    group_ids[rows] = np.where(own[:, 1] == ABSENT, inherited_group, own[:, 1])
-    # Without both of the others, the first is for all three.
-    has_all_three = (own[:, 3:] != ABSENT).all(axis=1, keepdims=True)
-    places[rows] = np.where(has_all_three, own[:, 2:], own[:, 2:3])
+    group_ids[rows] = np.where(own_groups == ABSENT, inherited_group, own_groups)
+    # Unless both other corners have a property too, the first corner's is for all three.
+    has_all_three = (own_places[:, 1:] != ABSENT).all(axis=1, keepdims=True)
+    places[rows] = np.where(has_all_three, own_places, own_places[:, :1])
     return group_ids, places
 
 

@@ -1,4 +1,7 @@
-"""A model part of a 3MF package: its objects, their colours' groups, and its build."""
+"""One model file in a 3MF's zip: its objects, its groups of colours, and its build.
+
+3MF calls each file in the zip a *part*. The *build* lists the objects to print, and where they go.
+"""
 
 from array import array
 from dataclasses import dataclass, field
@@ -18,7 +21,7 @@ from modelnet_tool.model.arrays import Array
 _SCHEMAS = "http://schemas.microsoft.com/3dmanufacturing/"
 _PATH = f"{_SCHEMAS}production/2015/06 path"
 _RESOLUTION = f"{_SCHEMAS}slice/2015/07 meshresolution"
-# The extensions that a file may require, since its meshes are whole without them or we read them.
+# The extensions that a file may require: either we read them, or its meshes are whole without them.
 _KNOWN_EXTENSIONS = ("/core/", "/material/", "/production/", "/slice/", "/trianglesets/")
 _UNREAD_GEOMETRY = {
     "beamlattice": "a beam lattice",
@@ -43,11 +46,11 @@ INVALID = -2
 
 @dataclass(eq=False)
 class Use:
-    """A build item or a component: an object of the model at `path`, and its (1, 3, 4) place."""
+    """A build item or a component: places an object of the model at `path` by a transform."""
 
     path: str
     object_id: int
-    transform: Array
+    transform: Array  # (1, 3, 4)
 
 
 @dataclass
@@ -67,10 +70,10 @@ class Object:
     """A mesh, or components that place other objects.
 
     vertices, corners: three numbers for each vertex and each triangle.
-    default_property: the id of a property group and a place in it, for triangles that name none.
+    default_property: the id of a property group and an index in it, for triangles that name none.
     properties: five numbers for each triangle that names its own: its position in the mesh, the id
-    of its group, and the place there for each corner.
-    unread_feature: what it has that makes its mesh incomplete.
+    of its group, and the index in that group for each corner.
+    unread_feature: what we can't read, such as "a beam lattice", if its mesh is incomplete.
     """
 
     name: str
@@ -171,7 +174,7 @@ class Model:
 
 
 def _index(text: str | None) -> int:
-    """A property's id or place. A bad one must not spoil the geometry."""
+    """A group's id, or an index in a group. A bad one is INVALID, so it can't spoil geometry."""
     if text is None:
         return ABSENT
     text = text.strip()

@@ -1,4 +1,4 @@
-"""The zip archive that a 3MF file is, and the XML parts in it."""
+"""The zip archive that a 3MF file is, and the XML files in it, which 3MF calls parts."""
 
 import io
 import posixpath
@@ -27,16 +27,17 @@ def damaged(cause: str) -> DataError:
 
 
 def unread(feature: str) -> DataError:
+    """The error for a feature of 3MF that we can't read."""
     return DataError(f"the 3MF has {feature}, which can't be read; export it as a plain mesh")
 
 
 def part_path(name: str) -> str:
-    """One spelling for all the ways to write a part's name."""
+    """One spelling for a part's name: "/3D/My%20Part.model" gives "3d/my part.model"."""
     return posixpath.normpath(unquote(name).replace("\\", "/")).lstrip("/").lower()
 
 
 class Package:
-    """Its parts are known by `part_path`."""
+    """An open 3MF archive. Its methods take paths as `part_path` spells them."""
 
     def __init__(self, data: bytes) -> None:
         if not data.startswith(b"PK"):
@@ -53,7 +54,7 @@ class Package:
         return path in self._members
 
     def root_model_path(self) -> str:
-        """The path of the model that holds the build."""
+        """The path of the model that holds the build: the list of objects to print."""
         links: list[Attributes] = []
         if self.has(_RELATIONSHIPS):
             self.parse(_RELATIONSHIPS, lambda _, attributes: links.append(attributes))

@@ -1,4 +1,4 @@
-"""Read the build of a 3MF package: whole, or refused by the name of what can't be read."""
+"""Read all that a 3MF prints (its build), or refuse the file and name what can't be read."""
 
 from functools import partial
 
@@ -120,7 +120,7 @@ class _Build:
 def _without_aids(components: list[Use], volumes: list[Volume]) -> list[Use]:
     """The components that a slicer prints."""
     if [volume.component_id for volume in volumes] == [use.object_id for use in components]:
-        # Volumes of different kinds may share one mesh, so their order counts where it agrees.
+        # Volumes of different kinds may share one id, so pair by position if the lists agree.
         pairs = zip(components, volumes, strict=True)
         return [use for use, volume in pairs if not volume.is_aid()]
     aid_ids = {volume.component_id for volume in volumes if volume.is_aid()}

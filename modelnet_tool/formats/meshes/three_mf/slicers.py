@@ -1,7 +1,7 @@
 """What a slicer's project says of its objects' volumes: which are printed, and which only guide it.
 
 PrusaSlicer stores an object's volumes as ranges of its triangles, and Bambu Studio and OrcaSlicer
-as its components. Each describes them in a part of its own, which other programs ignore.
+as its components. Each describes them in its own file in the zip, which other programs ignore.
 """
 
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.meshes.three_mf.package import Attributes, Package, part_path
 
 _CONFIG_PATHS = ("Metadata/Slic3r_PE_model.config", "Metadata/model_settings.config")
-# PrusaSlicer's words, and then Bambu Studio's.
+# The kinds of volume that only guide the slicer: PrusaSlicer's words, and then Bambu Studio's.
 _AIDS = {
     *("ParameterModifier", "SupportBlocker", "SupportEnforcer"),
     *("modifier_part", "support_blocker", "support_enforcer"),
@@ -22,8 +22,8 @@ _NEGATIVE = {"NegativeVolume", "negative_part"}
 class Volume:
     """One volume of an object.
 
-    triangles: the range of the object's own triangles that it is.
-    component_id: or else the id of the object that it is, as a component.
+    triangles: which of the object's triangles make up the volume, in PrusaSlicer's form.
+    component_id: in Bambu Studio's form, the id of the object that is placed as the volume.
     """
 
     kind: str
@@ -46,7 +46,7 @@ def read_volumes(package: Package) -> dict[int, list[Volume]]:
 
 
 def refuse_negative_volumes(volumes: list[Volume]) -> None:
-    """The true surface would take a boolean operation."""
+    """Refuse a volume that is to be cut out, since the true surface needs a boolean operation."""
     for volume in volumes:
         if volume.kind in _NEGATIVE:
             name = f" ({volume.name[:60]!r})" if volume.name else ""
@@ -57,7 +57,7 @@ def refuse_negative_volumes(volumes: list[Volume]) -> None:
 
 
 class _Config:
-    """Gathers volumes as the elements of a slicer's part go by."""
+    """Gathers volumes as the elements of a slicer's config file go by."""
 
     def __init__(self) -> None:
         self.volumes: dict[int, list[Volume]] = {}
