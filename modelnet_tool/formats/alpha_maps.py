@@ -1,7 +1,10 @@
 """Look up a texture's alpha: at points, and under whole triangles.
 
-A point has the bilinearly filtered alpha, as in a viewer, but never more than that of the texel
-that it lies in. So a triangle that lies on clear texels alone is clear right up to its edges.
+A texel is a pixel of the texture. A point has the bilinearly filtered alpha, as in a viewer, but
+never more than the alpha of the texel that it lies in. So a triangle that lies on clear texels
+alone is clear right up to its edges.
+
+A wrap code says what the texture does beyond its edges: REPEAT, CLAMP or MIRROR.
 """
 
 import math
@@ -14,11 +17,12 @@ from modelnet_tool.model.arrays import Array
 
 # Files round their coordinates, so a triangle must reach this far into a texel to touch it.
 _MARGIN = 1 / 256
-# Triangles may cover a texture any number of times. This many texels take under a second to read,
-# and a row counts for at least so many. Triangles that come after that get the whole map's range.
+# Triangles may cover a texture any number of times, so the search stops after this many texels,
+# which take under a second to read. The triangles that are left get the whole map's range.
 _MOST_TEXELS = 1 << 33
+# Starting on a row counts as reading this many texels.
 _TEXELS_A_ROW = 256
-# So do those that reach further than this from the origin, in texels.
+# A triangle that reaches further than this from the origin, in texels, gets the map's range too.
 _FAR = 2.0**24
 
 
@@ -33,8 +37,8 @@ def alpha_ranges(alpha_map: Array, corner_uvs: Array, wraps: Array, cutoffs: Arr
     """(t, 2) uint8: the least and the greatest alpha under each triangle.
 
     corner_uvs: (t, 3, 2) finite float64. wraps: (t, 2) uint8 wrap codes.
-    cutoffs: (t, 2) float64. A triangle's search ends once it has met an alpha below the first, and
-    one that is at least the second.
+    cutoffs: (t, 2) float64. A triangle's search ends early once it has met an alpha below its first
+    cutoff, and an alpha at or above its second.
     """
     ranges = np.empty((len(corner_uvs), 2), np.uint8)
     ranges[:] = alpha_map.min(), alpha_map.max()
@@ -128,7 +132,7 @@ def _range_in_row(alphas: Array, first: int, last: int, wrap: int) -> tuple[np.u
 def _search(
     alpha_map: Array, corners: Array, wraps: Array, cutoffs: Array, triangles: Array, ranges: Array
 ) -> None:
-    """Go through the texels under each of some triangles, row by row."""
+    """Fill in `ranges` for the listed triangles, from the texels under each, row by row."""
     height, width = alpha_map.shape
     texels_read = 0
     for t in triangles:

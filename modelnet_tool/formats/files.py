@@ -1,4 +1,4 @@
-"""The table of formats: which reader and writers a suffix gets, and how its shapes stand."""
+"""The table of formats: which reader and writers a suffix gets, and which way is up in it."""
 
 import os
 from collections.abc import Callable
@@ -32,11 +32,11 @@ from modelnet_tool.model.point_data import ATTRIBUTE_NAMES, FIELDS
 
 
 class Format(NamedTuple):
-    """A row of the table.
+    """How the files with one suffix are read and written.
 
-    holds: "mesh" (though one with no faces is a cloud), "cloud", or "text", which may be prose.
-    read: takes the file's bytes, or a map of it if `reads_maps` says so.
-    axes: the turn that stands its shapes on y, if the format says which way is up.
+    holds: "mesh" (though one with no faces is a cloud), "cloud", or "text": a cloud, or prose.
+    read: takes the file's bytes, or a memory map of it if `reads_maps` says so.
+    axes: the turn, such as "x,z,-y", that brings y up, if the format says which way is up.
     stores: the entries of `point_data` that `write_cloud` keeps.
     """
 
@@ -86,14 +86,17 @@ FORMATS = {
 
 
 def format_of(suffix: str) -> Format:
-    """The format of a suffix in lower case. Only a user's pattern selects one not in FORMATS."""
+    """The format of a suffix in lower case, such as ".off".
+
+    A file whose suffix is not in FORMATS is read only if a user's pattern selects it.
+    """
     if suffix == ".bin":
         return _RAW_FLOATS
     return FORMATS.get(suffix, _TEXT_CLOUD)
 
 
 def reads_maps(suffix: str) -> bool:
-    """Whether `parse` takes a map of such a file, as it does in the formats of large scans."""
+    """Whether `parse` takes a memory map of such a file, as for the formats of large scans."""
     return suffix == ".ply" or format_of(suffix).holds != "mesh"
 
 
@@ -113,7 +116,7 @@ def parse(data: FileData, suffix: str, name: str, reading: Reading) -> Mesh | Cl
     elif axes != shape.history.axes:
         shape.history = shape.history._replace(axes=axes)
     elif shape.history.center and not is_normalized(shape, shape.history.center):
-        # A script that moved the points has copied the record along.
+        # A script that moved the points has copied the history along, which no longer holds.
         shape = shape.without_steps()
     return shape
 
@@ -124,7 +127,7 @@ def read_shape(
     label: str | None = None,
     keep: tuple[str, ...] = (),
 ) -> Mesh | Cloud:
-    """The shape in a file of its own. The other arguments are those of `Reading`."""
+    """The shape in one file on disk. The other arguments are those of `Reading`."""
     suffix = path.suffix.lower()
     if suffix not in FORMATS:
         message = f"the suffix is none of {', '.join(FORMATS)}; rename or convert it"
@@ -162,7 +165,7 @@ def as_stored(shape: Mesh | Cloud, suffix: str) -> Mesh | Cloud:
     history = shape.history
     if not history.axes or format_of(suffix).axes != UNTURNED:
         return shape
-    # Nobody's model is mirrored by saving it. The mirror that is still due goes into the note.
+    # Saving must not mirror a model. Any mirror that is still due goes into the history's axes.
     rotation = without_mirror(history.axes)
     still_due = "x,y,-z" if mirrors(history.axes) else UNTURNED
     history = history._replace(axes=still_due, turned=compose(history.turned, rotation))

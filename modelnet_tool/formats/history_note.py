@@ -2,8 +2,8 @@
 
     modelnet-tool axes x,y,z turned x,z,-y stripped colours,parts
 
-Each pair of words is a field of `History`, and is left out if it has its default. The longest note
-fits in the 80 bytes of an STL header.
+Each pair of words is a field of `History` and its value, and is left out if that is the default.
+The longest note fits in the 80 bytes of an STL header.
 """
 
 import re
@@ -39,9 +39,9 @@ def write_note(history: History, usual_axes: str | None = None) -> str:
 
 
 def read_note(data: FileData, origin: str | None, usual_axes: str | None) -> History:
-    """The history of the shape in a file: what its note says, and otherwise what is usual."""
+    """The history of the shape in a file: what its note says, or else the format's usual axes."""
     ends = data[:_REACH] + b"\n" + data[-_REACH:]
-    # Most files have no note, and a plain search says so sooner than the pattern.
+    # Most files have no note, and a plain search shows that faster than the regex.
     note = _NOTE.search(ends) if _SIGNATURE in ends else None
     if note is None:
         return History(origin, usual_axes)

@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 MAX_PIXELS = 16_384 * 16_384
 # Pillow's names. TGA has no signature to know it by, so it comes last.
 _KINDS = ("Png", "Jpeg", "Bmp", "Gif", "WebP", "Tiff", "Dds", "Avif", "Psd", "Ppm", "Tga")
-# More memory than any decoder needs: so much to start with, and so much for each pixel.
+# More memory than any decoder needs: a fixed amount, and an amount for each pixel.
 _DECODER_BYTES = 32 << 20
 _DECODER_BYTES_PER_PIXEL = 16
-# Smaller images are within Pillow's own limit, unless a program has lowered it.
+# Images with fewer pixels are within Pillow's own limit, unless a program has lowered it.
 _LARGE = 8192 * 8192
 _PILLOWS_LIMIT_LOCK = threading.Lock()
 
@@ -118,14 +118,14 @@ def _size_if_webp(data: bytes) -> tuple[int, int]:
     """The width and height in a WebP's header; 0, 0 for any other image."""
     kind = data[8:16]
     if kind == b"WEBPVP8X":
-        both = int.from_bytes(data[24:30], "little")
-        return (both & 0xFFFFFF) + 1, (both >> 24) + 1
+        size_bits = int.from_bytes(data[24:30], "little")
+        return (size_bits & 0xFFFFFF) + 1, (size_bits >> 24) + 1
     if kind == b"WEBPVP8L":
-        both = int.from_bytes(data[21:25], "little")
-        return (both & 0x3FFF) + 1, (both >> 14 & 0x3FFF) + 1
+        size_bits = int.from_bytes(data[21:25], "little")
+        return (size_bits & 0x3FFF) + 1, (size_bits >> 14 & 0x3FFF) + 1
     if kind == b"WEBPVP8 ":
-        both = int.from_bytes(data[26:30], "little")
-        return both & 0x3FFF, both >> 16 & 0x3FFF
+        size_bits = int.from_bytes(data[26:30], "little")
+        return size_bits & 0x3FFF, size_bits >> 16 & 0x3FFF
     return 0, 0
 
 
@@ -139,7 +139,7 @@ def _require_within_limit(name: str, width: int, height: int) -> None:
 
 @contextmanager
 def _without_pillows_limit() -> Iterator[None]:
-    """Pillow refuses images that are within our limit, by a global that we change and put back."""
+    """Lift Pillow's limit on pixels for a while. It is a global, and lower than our own limit."""
     import PIL.Image
 
     with _PILLOWS_LIMIT_LOCK:
@@ -153,7 +153,7 @@ def _without_pillows_limit() -> Iterator[None]:
 
 @contextmanager
 def _damage_as_lost(pixel_count: int) -> Iterator[None]:
-    """Pillow reports a damaged image with whatever exception its parser happens to meet."""
+    """Raise LostImage for a damaged image, which Pillow reports by any kind of exception."""
     try:
         yield
     except MemoryError:

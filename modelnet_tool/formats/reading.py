@@ -1,7 +1,7 @@
-"""What a reader is told besides a file's bytes, and how it finds the files that those refer to.
+"""What a reader is told besides a file's bytes, and how it finds the files that a mesh names.
 
 A mesh's companions are its material libraries, textures and buffers. `find_companion` knows where
-to look for one. It is given a `spelling` function, which knows what a folder or a zip holds.
+to look for one. It is given a `spelling` function, which looks a path up in a folder or a zip.
 """
 
 import errno
@@ -35,7 +35,7 @@ FILE_FAULTS = frozenset(
 )
 _FOR_READING = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 _MOST_IN_ONE_READ = 1 << 30
-# A smaller file is read sooner than it is mapped, and its memory doesn't matter.
+# A smaller file is quicker to read than to map, and its memory doesn't matter.
 LEAST_MAPPED_BYTES = 1 << 25
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
@@ -63,8 +63,9 @@ class Reading(NamedTuple):
 def find_companion(folder: str, name: str, spelling: Callable[[str], str | None]) -> str | None:
     """The path of the file that a shape in `folder` calls `name`, or None.
 
-    It is looked for as written, then beside the shape, and an image then in the usual folders for
-    textures. Paths start from the source's root, and never leave it.
+    The file is looked for at the path as written, and then beside the shape. An image is also
+    looked for in the usual folders for textures. Paths start from the source's root, and never
+    leave it.
 
     spelling: gives the true path of a file that is named in any letter case, or None.
     """
@@ -142,7 +143,10 @@ def no_companion(name: str) -> DataError:
 
 
 def find_beside(path: str, name: str) -> Path | None:
-    """The companion of the lone file at the absolute `path`, within the parent of its folder."""
+    """The companion `name` of a mesh that is read by itself, from the absolute `path`.
+
+    The parent of the mesh's folder stands in for the source's root.
+    """
     root, folder = os.path.split(os.path.dirname(path))
     if name.replace("\\", "/").startswith("../../materials/textures/"):
         # A Gazebo model whose meshes lie in subfolders reaches one folder higher.
@@ -153,7 +157,7 @@ def find_beside(path: str, name: str) -> Path | None:
 
 
 def open_beside(path: str, name: str) -> bytes:
-    """`Reading.open` for the lone file at the absolute `path`."""
+    """`Reading.open` for a mesh that is read by itself, from the absolute `path`."""
     found = find_beside(path, name)
     if found is None:
         raise no_companion(name)
@@ -207,7 +211,7 @@ def _read_with(read: Callable[[int, int], _Data], path: Path) -> _Data:
 
 
 def _read_all(descriptor: int, size: int) -> bytes:
-    """All of an open file. A file object would double the system calls, which small files feel."""
+    """All of an open file. A file object would double the system calls, and slow small files."""
     data = os.read(descriptor, size) if size <= _MOST_IN_ONE_READ else b""
     # A pipe has no size, and a network may give less than was asked for.
     if not size or len(data) < size:

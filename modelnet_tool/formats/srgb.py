@@ -1,10 +1,10 @@
-"""Between sRGB's bytes and linear light, by tables that are the same on every CPU."""
+"""Convert between sRGB's bytes and linear light, by tables that are the same on every CPU."""
 
 import numpy as np
 
 from modelnet_tool.model.arrays import Array
 
-# What has no colour gets this: 0.4, as OpenShape has it.
+# The grey of whatever has no colour: 0.4 of 255, as in OpenShape.
 GREY = 102
 
 
@@ -26,13 +26,13 @@ LINEAR = _to_linear(LEVELS)
 
 # The linear value at which each byte gives way to the next.
 _UPPER_BOUNDS = np.append(_to_linear((np.arange(255) + 0.5) / 255), np.inf)
-# Linear light is cut into equal bins, so narrow that each holds at most one of those bounds.
+# Linear light is cut into equal bins, so narrow that each holds at most one upper bound.
 _BINS = 4096
 _FIRST_BYTE_OF_BIN = np.searchsorted(_UPPER_BOUNDS, np.arange(_BINS + 1) / _BINS).astype(np.uint8)
 
 
 def encode(colors: Array, linear: bool = True) -> Array:
-    """The nearest uint8 sRGB to float64 values in 0 to 1, of linear light or else of sRGB."""
+    """The nearest uint8 sRGB to float64 colours in 0 to 1, which are sRGB too unless `linear`."""
     colors = np.fmin(np.fmax(colors, 0), 1)
     if not linear:
         return (colors * 255 + 0.5).astype(np.uint8)

@@ -1,4 +1,4 @@
-"""Look up the colours of points in a decoded image."""
+"""Look up the colours of points in a decoded image, whose pixels are called texels."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from modelnet_tool.model.arrays import Array
 if TYPE_CHECKING:
     import PIL.Image
 
-# What a texture does beyond its edges, as kernels take it.
+# The wrap codes: what a texture does beyond its edges, as numbers for the kernels.
 REPEAT, CLAMP, MIRROR = range(3)
 _WRAP_CODES = {"repeat": REPEAT, "clamp": CLAMP, "mirror": MIRROR}
-# Pixels leave Pillow in bands of about this many, so that a large image is never held twice.
+# Pixels leave Pillow in bands of rows, about this many at once, so no image is held twice.
 _BAND_PIXELS = 1 << 16
 
 
@@ -32,7 +32,7 @@ def look_up(image: PIL.Image.Image, uvs: Array, wraps: Array, levels: Array) -> 
 
     uvs: (n, 2) finite float64, from the top left corner.
     wraps: (n, 2) uint8 wrap codes, across and down.
-    levels: (256,) float64, the value of each byte.
+    levels: (256,) float64, the value in 0 to 1 that each byte stands for.
     """
     width, height = image.size
     columns, rows = np.empty((2, len(uvs), 2), np.int32)
@@ -71,7 +71,7 @@ def _wrapped(place: float, wrap: int) -> float:
 
 @helper
 def either_side(place: float, size: int, wrap: int) -> tuple[int, int, float]:
-    """The two texels on either side of a coordinate, and the share of the second."""
+    """The two texels on either side of a coordinate, and the second's weight in their mix."""
     place = _wrapped(place, wrap) * size - 0.5
     first = signed(math.floor(place))
     second = first + 1

@@ -5,7 +5,7 @@ repeats is whole numbers: a colour, or a height in a survey's centimetres. So th
 *word* of four bytes once, where a library searches from every byte. And it uses one fixed set of
 Huffman codes, so that it needs only one pass.
 
-A *code* is kept as one integer: the bits to write, above a byte that says how many they are.
+A *code* is a string of bits to write, kept as one integer: `bits << 8 | number_of_bits`.
 """
 
 from collections.abc import Sequence
@@ -24,10 +24,11 @@ _ZLIB_HEADER = b"\x78\x01"
 _WINDOW_WORDS = 8192
 _HASH_BITS = 14
 _HASH_FACTOR = 0x9E3779B1
-# A row that was padded repeats itself whole. Such repeats are taken so many words at a time.
+# A row that was padded repeats itself whole. Such repeats are written as runs of this many words.
 _RUN_WORDS = 64
 
-# Deflate's symbols, after the 256 bytes. That of a run has 5 more bits, for its length less 227.
+# Deflate's symbols, after the 256 for bytes: the end of the block, a repeat of one word, and a
+# repeat of a run. A run's symbol is followed by 5 bits, which hold its length in bytes less 227.
 _END = 256
 _ONE_WORD = 258
 _RUN = 284
@@ -38,9 +39,12 @@ _LESS_COMMON_BYTES = (0x00, 0x3C, 0x3D, 0x43, 0xBE, 0xC1)
 
 
 class _Codes(NamedTuple):
-    """header: the bytes that begin the stream. rest_of_header: the code of its last few bits.
+    """The fixed codes. `_deflate` takes all but `header`, in this order.
 
-    of_bytes: (256,) codes. of_distances: those for a repeat from each number of words back.
+    header: the whole bytes that begin the stream. rest_of_header: the code of the bits left over.
+    of_bytes: (256,) codes, one for each byte.
+    of_distances: entry k is the code for the distance of a repeat from k words back.
+    one_word, run, end: the codes of _ONE_WORD, _RUN and _END.
     """
 
     header: bytes
@@ -98,8 +102,8 @@ def _huffman_codes(lengths: Sequence[int]) -> list[tuple[int, int]]:
     codes = [(0, 0)] * len(lengths)
     value = 0
     for length in range(1, max(lengths) + 1):
-        for symbol, own in enumerate(lengths):
-            if own == length:
+        for symbol, symbol_length in enumerate(lengths):
+            if symbol_length == length:
                 codes[symbol] = (int(f"{value:0{length}b}"[::-1], 2), length)
                 value += 1
         value *= 2
@@ -107,7 +111,10 @@ def _huffman_codes(lengths: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def _block_header(symbol_lengths: list[int], distance_lengths: list[int]) -> list[tuple[int, int]]:
-    """The fields that begin the only block: its kind, and the lengths of all its codes."""
+    """The fields that begin the only block: its kind, and the lengths of all its codes.
+
+    Each field is a value and its number of bits.
+    """
     is_last_block = (1, 1)
     has_own_codes = (2, 2)
     counts = [(len(symbol_lengths) - 257, 5), (len(distance_lengths) - 1, 5), (19 - 4, 4)]
@@ -119,7 +126,7 @@ def _block_header(symbol_lengths: list[int], distance_lengths: list[int]) -> lis
 
 
 def _distance_code(distance: int, codes: list[tuple[int, int]]) -> int:
-    """A distance of 4 bytes or more has a symbol for its two highest bits, and then the others."""
+    """The code of a distance of 4 bytes or more: a symbol for its top two bits, then the rest."""
     offset = distance - 1
     extra_bits = offset.bit_length() - 2
     symbol = 2 * extra_bits + (offset >> extra_bits)
@@ -127,7 +134,7 @@ def _distance_code(distance: int, codes: list[tuple[int, int]]) -> int:
 
 
 def _joined(fields: Sequence[tuple[int, int]]) -> int:
-    """One code from pairs of bits and their number. Its own count holds for up to 255 bits."""
+    """One code from (value, number of bits) pairs. Its count is right only up to 255 bits."""
     bits = 0
     count = 0
     for value, length in fields:
@@ -138,14 +145,17 @@ def _joined(fields: Sequence[tuple[int, int]]) -> int:
 
 @helper
 def _then(first: int, second: int) -> int:
-    """One code that writes these two."""
+    """One code that writes `first` and then `second`."""
     count = first & 0xFF
     return first + (second >> 8 << 8 << count) + (second & 0xFF)
 
 
 @helper
 def _is_run(words: Array, at: int, earlier: int) -> bool:
-    """Whether the words from `at` repeat those from `earlier`. The last is likeliest not to."""
+    """Whether the _RUN_WORDS words from `at` are the same as those from `earlier`.
+
+    They are compared backwards, since the last word is the likeliest to differ.
+    """
     left = _RUN_WORDS
     while left and words[unsigned(at + left - 1)] == words[unsigned(earlier + left - 1)]:
         left -= 1
@@ -166,7 +176,8 @@ def _deflate(
 ) -> int:
     """Write the codes of the words, and give their size in bytes.
 
-    last_seen: for each hash, the last word that had it. pending: bits that don't fill a byte yet.
+    last_seen: for each hash, the index of the latest word that had it.
+    pending: the code of the bits that don't fill a byte yet.
     """
     size = 0
     at = 0

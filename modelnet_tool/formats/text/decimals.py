@@ -1,10 +1,10 @@
 """Read decimal numbers, to the same float64 that Python's `float` gives.
 
 `read_short` takes plain decimals of up to 15 characters, 16 numbers at a time. `read_long` takes
-what it leaves, such as exponents. Both leave NaN for a word that they can't round with certainty.
+the rest, such as exponents. Both leave NaN for a word that they can't round with certainty.
 
 Both work on chunks: eight bytes of text as one uint64, with the first byte lowest. A chunk is
-XORed with eight zeros, so that a digit's byte is its value. A place in a chunk is given as a mark,
+XORed with "00000000", so that a digit's byte is its value. A place in a chunk is given as a mark,
 which is a 1 in that byte; `mark - 1` then masks the bytes before it, and `mark * 255` that byte.
 """
 
@@ -46,8 +46,9 @@ ZEROS = unsigned(0x3030303030303030)
 
 _ALL_LANES = (1 << BATCH) - 1
 _WHOLE_TENS = np.array([10**k for k in range(9)], np.uint64)
+# A number whose power of ten is beyond this, either way, is left to Python.
 _FARTHEST_POWER = 64
-# So many digits always fit in a uint64.
+# This many digits always fit in a uint64.
 _MOST_DIGITS = 19
 
 
@@ -87,7 +88,9 @@ def _end_of_digits(chunk: Any) -> Any:
 def read_short(text: Array, places: Array, separator: int, values: Array) -> int:
     """Read the words at `places` into `values`, and count those left NaN.
 
-    The length of `places` is a multiple of BATCH. Each variable has a lane for each word.
+    The length of `places` is a multiple of BATCH. Each variable is a vector with an element (a
+    lane) for each word of a batch. A comparison gives an integer with a bit for each lane.
+    `head` is a word's first chunk, and `tail` its second.
     """
     left = 0
     for at in range(0, len(places), BATCH):
@@ -169,7 +172,7 @@ def _append_digits(text: Array, at: int, value: Any) -> tuple[Any, int]:
 def _rounded(digits: Any, power: int) -> float:
     """digits * 10 ** power by one wide product, or NaN if that is too near halfway to tell.
 
-    This is the first step of the Eisel-Lemire method. The product is short by less than 2.
+    This is the first step of the Eisel-Lemire method. The product is too small by less than 2.
     """
     if digits == 0:
         return 0.0
@@ -208,11 +211,11 @@ def _read_number(text: Array, start: int) -> tuple[float, int]:
         count -= power
         at = end
     if text[unsigned(at)] | LOWER_CASE == LETTER_E:
-        is_small, exponent_start = _read_sign(text, at + 1)
+        is_negative_exponent, exponent_start = _read_sign(text, at + 1)
         exponent, at = _append_digits(text, exponent_start, unsigned(0))
         if not 0 < at - exponent_start < 9:
             return np.nan, at
-        power += -signed(exponent) if is_small else signed(exponent)
+        power += -signed(exponent) if is_negative_exponent else signed(exponent)
     if not 0 < count <= _MOST_DIGITS:
         # Leading zeros take no room.
         while count > _MOST_DIGITS and (text[first] == ZERO or text[first] == POINT):

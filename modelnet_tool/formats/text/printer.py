@@ -23,12 +23,12 @@ _SPLITTER = 2.0**27 + 1
 
 
 def print_rows(table: Array, decimals: list[int], separator: str, lead: str = "") -> bytes:
-    """A line for each row of an (n, k) float64 table, with so many decimals in each column.
+    """A line for each row of an (n, k) float64 table. Column j gets `decimals[j]` decimals.
 
-    lead: a letter to start each line with.
+    lead: a letter to start each line with, such as OBJ's "v".
     """
     if max(decimals) < len(TENS):
-        # A number has at most 16 digits or else its decimals, a sign, a point and a separator.
+        # Room for a number: 16 digits, or its decimals if more; a sign, a point and a separator.
         longest_line = 2 + sum(max(places + 3, 19) for places in decimals)
         out = np.empty(len(table) * longest_line + _SPARE_BYTES, np.uint8)
         size = _print_rows(table, np.array(decimals), ord(separator), ord(lead or "\0"), out)
@@ -98,7 +98,7 @@ def _product_error(a: float, b: float) -> float:
 
 @kernel
 def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: Array) -> int:
-    """Give the length of the text, or -1 if a number has too many digits."""
+    """Write the rows to `out`. Give the text's length, or -1 if a number has too many digits."""
     at = 0
     for i in range(len(table)):
         if lead:
@@ -106,20 +106,20 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
             out[at + 1] = SPACE
             at += 2
         for k in range(table.shape[1]):
-            size = abs(table[i, k])
+            magnitude = abs(table[i, k])
             unit = TENS[unsigned(decimals[k])]
-            scaled = size * unit
+            scaled = magnitude * unit
             if not scaled < _NO_FRACTIONS:
                 return -1
             rounded = (scaled + _NO_FRACTIONS) - _NO_FRACTIONS
             if abs(rounded - scaled) == 0.5:
                 # It may be a tie only because the product was rounded.
-                lost = _product_error(size, unit)
+                lost = _product_error(magnitude, unit)
                 if lost > 0:
                     rounded = scaled + 0.5
                 elif lost < 0:
                     rounded = scaled - 0.5
-            whole = signed(size)
+            whole = signed(magnitude)
             # Rounding may carry into the whole part.
             whole += (whole + 1) * unit <= rounded
 
@@ -142,7 +142,7 @@ def _print_rows(table: Array, decimals: Array, separator: int, lead: int, out: A
 
 @kernel
 def _print_faces(sizes: Array, corners: Array, obj: bool, out: Array) -> int:
-    """Give the length of the text."""
+    """Write the faces to `out`, and give the text's length."""
     first_index = 1 if obj else 0
     at = corner = 0
     for face in range(len(sizes)):

@@ -18,7 +18,9 @@ NUMBER = re.compile(rb"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eEdD][+-]?\d+)?")
 LINE = re.compile(rb"[^\r\n]+")
 
 _LINE_END = re.compile(rb"[\r\n]")
+# Such as 1,5 or 1.234,5.
 _DECIMAL_COMMA = re.compile(rb"[+-]?[\d.]*,\d+([eE][+-]?\d+)?")
+# A byte order mark, or three ASCII characters that each have a zero byte beside them.
 _UTF16 = re.compile(rb"\xff\xfe|\xfe\xff|\0?([ -~\r\n]\0){3}")
 _HTML_OPENINGS = (b"<!doctype", b"<html", b"<?xml", b"<head", b"<body", b"<!--")
 # A word that is text is stored as a NaN whose bits are this plus its place in the file. As int64,
@@ -28,7 +30,7 @@ _TEXT = (0x7FF8 << 48) + 1
 # bytes of whole lines at a time.
 _COPIED_BYTES = 1 << 18
 _PADDING = b"\n" * 136
-# `count_words` stops short of the end, and the other kernels write a little past theirs.
+# `count_words` stops short of the end, and the other kernels write a few entries too many.
 _SPARE_ROOM = 96
 
 
@@ -60,12 +62,12 @@ class Table:
         return self.values[self.rows[index] : self.rows[index + 1]]
 
     def row_of(self, index: int) -> int:
-        """The row that has this index of `values`."""
-        # A number of another type would have numpy convert all the rows.
+        """The row that `values[index]` is in."""
+        # A number of another type would make numpy convert the whole of `rows`.
         return int(self.rows.searchsorted(np.uint32(index), "right")) - 1
 
     def is_last(self, row: int) -> bool:
-        """Whether the text ends with this row, so that a fault in it may be a cut."""
+        """Whether the text ends with this row, so that a fault in it may mean a truncated file."""
         return row == len(self) - 1 and self.reaches_end
 
     def error(self, row: int, message: Text) -> DataError:
@@ -124,7 +126,7 @@ class Table:
 
 
 def decoded(name: bytes) -> str:
-    """A name from a file that doesn't state its encoding."""
+    """Decode a name from a file that doesn't state its encoding: as UTF-8, or else Latin-1."""
     try:
         return name.decode()
     except UnicodeDecodeError:
@@ -198,7 +200,7 @@ def scan(
 
 
 def _whole_lines(data: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
-    """Cut a stretch of text into ones of whole lines, each a little over _COPIED_BYTES long."""
+    """The start and end of each piece of a text: whole lines, a little over _COPIED_BYTES long."""
     while start < end:
         line_end = _LINE_END.search(data, start + _COPIED_BYTES, end)
         cut = line_end.end() if line_end else end
@@ -216,7 +218,7 @@ def _read_words(text: Array, starts: Array, count: int, ender: int, values: Arra
 
 
 def _read_rest(data: bytes, places: Array, ender: bytes, values: Array) -> int:
-    """Settle the values that the kernels left NaN, and count those that are not finite numbers.
+    """Read the words that the kernels left NaN, and count those that are not finite numbers.
 
     places: where the word of each value starts in `data`.
     """
@@ -250,7 +252,7 @@ def _read_rest(data: bytes, places: Array, ender: bytes, values: Array) -> int:
 
 
 def _hard_number(data: bytes, place: int, ender: bytes) -> float | None:
-    """The finite number that the word at `place` is, by Python's long arithmetic, or None."""
+    """The word at `place` as Python's `float` reads it, or None if it is not a finite number."""
     number = NUMBER.match(data, place)
     if number is None:
         return None

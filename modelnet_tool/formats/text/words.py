@@ -1,8 +1,8 @@
 """Find where the words and lines of a text start.
 
 The kernels take a block of 64 bytes at a time, and work on masks: uint64 with a bit for each byte,
-the first byte lowest. What runs over from one block to the next is told by the last bit of the
-earlier block's mask.
+the first byte lowest. The last bit of the earlier block's mask tells whether a word, a comment or
+an indent runs on into this block.
 """
 
 from typing import Any
@@ -13,7 +13,7 @@ from modelnet_tool.kernels.lanes import count_bits, load64, lowest_bit, maximum,
 from modelnet_tool.model.arrays import Array
 
 _BLOCK = 64
-# Writing a fixed few at a time, wanted or not, keeps the branches predictable.
+# Writing a fixed number of entries at a time, needed or not, keeps the branches predictable.
 _ROWS_AT_ONCE = 4
 _WORDS_AT_ONCE = 8
 
@@ -27,7 +27,7 @@ def _classify(text: Array, at: int, separator: int) -> tuple[Any, Any]:
 
 @helper
 def _following(mask: Any, earlier_mask: Any) -> Any:
-    """The bytes that come right after one of the mask."""
+    """The mask of the bytes that come right after a byte of `mask`."""
     return mask << unsigned(1) | earlier_mask >> unsigned(63)
 
 
@@ -83,6 +83,7 @@ def find_words(
     A row is a line that is neither blank nor a comment. The arrays need 8 entries to spare.
 
     text: whole lines, and then at least 128 line feeds.
+    words_before, bytes_before: how many of each come before this piece.
     keys: the first two bytes of two lower-case keywords, or four zeros for none. With keywords, a
     row holds the words after its keyword, and a line with another beginning gives an empty row.
     starts: gets the byte at which each word starts, counted within `text`.
@@ -91,7 +92,7 @@ def find_words(
     """
     words = lines = 0
     earlier_in_word = earlier_points = comment = unsigned(0)
-    # From a line's end to the next word. The piece begins as if after a line's end.
+    # The bytes from a line's end to the next word. The piece begins as if after a line's end.
     indent = unsigned(1 << 63)
     for at in range(0, len(text) - _BLOCK, _BLOCK):
         in_word, line_ends = _classify(text, at, separator)
