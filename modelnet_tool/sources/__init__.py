@@ -2,5 +2,5 @@
 
 `selection.open_source` is the way in. It lists the source through `folders`, `packs` or
 `python_shapes`, and `tables` and `holding_out` then apply the options. No shape is read until a
-worker gives its entry to the source's `Reader`; those for files are in `readers`.
+worker gives its entry to the source's `Reader`. The code that reads files is in `readers`.
 """

@@ -14,11 +14,12 @@ UNLABELED = "unlabeled"
 class Stored(NamedTuple):
     """What our own manifest and table of shapes, or a shard, say of an entry.
 
-    history: what the shape has been through. center, scale: as on a Cloud, if they are known.
-    sha256: all this holds only while the entry's file has this checksum. "" for a row of a shard.
+    history: what the shape has been through.
+    center, scale: `points * scale + center` undoes its normalising. None if they are not known.
+    sha256: the record holds only while the entry's file has this checksum. "" for a shard's row.
     attributes: the names of what was stored for each point.
-    source: its path in its first source, as the table of shapes has it.
-    file_name: its name with the suffix of that first file, as id2file has it.
+    source: the shape's path in its first source, which is the one before any run of this tool.
+    file_name: the shape's name with its first file's suffix, as the shard's id2file list has it.
     """
 
     history: History
@@ -31,17 +32,19 @@ class Stored(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """One shape. All that comes of it shares its class, its split and its fate.
+    """One shape. All clouds that are made from it share its class and split, and fail together.
 
     id: where it is, from the source's root. It is unique, and is what messages show.
-    files: none for a shape from Python; several if each holds one of its parts, which
-    `part_names` then names; or the shard, of which it is the row `row`.
+    files: usually one, and none for a shape from Python. There are several if each holds one part,
+    which `part_names` then names, or if a pack of ours has several files for each shape.
+    row: the shape's row, if its file is a shard.
+    stored: what an earlier output records of it.
     size: about how many bytes are read for it.
     label_file: the file of part labels that --parts names for it.
     copy: 0, or its number if it is an augmented copy that a pack holds.
     others: the further rows or files that a pack holds of this shape: its copies, a scene's other
-    blocks, or rows of the same class and name. Their own class and split don't count.
-    columns: the further columns of --labels.
+    blocks, or rows of the same class and name. They take this entry's class and split.
+    columns: its values in the columns of --labels other than name, class and split.
     parcel: for a shape from Python, what carries it to a cluster's workers.
     """
 
@@ -89,7 +92,7 @@ class Entry(NamedTuple):
     def members(self) -> list[Entry]:
         """This entry and its others, each with this one's class, split and columns.
 
-        Augmented copies are for training only, so a shape that has left train has none.
+        Augmented copies are for training only, so they are left out if the split is not train.
         """
         members = [self]
         for other in self.others:

@@ -12,7 +12,7 @@ from modelnet_tool.sources.source import Source
 
 
 def hold_out(source: Source, split: str, fraction: float) -> None:
-    """Move at least one training shape of each class, and never all.
+    """Move `fraction` of each class's training shapes to `split`: at least one, but never all.
 
     They are chosen by a hash of their names, so neither the seed nor the format matters.
     """
@@ -27,9 +27,9 @@ def hold_out(source: Source, split: str, fraction: float) -> None:
     moved: set[tuple[str, str]] = set()
     for class_name, names in training.items():
         count = min(max(round(fraction * len(names)), 1), len(names) - 1)
-        free = [name for name in names if (class_name, name) not in already_there]
-        free.sort(key=lambda name: key_of(split, name))
-        moved.update((class_name, name) for name in free[:count])
+        movable = [name for name in names if (class_name, name) not in already_there]
+        movable.sort(key=lambda name: key_of(split, name))
+        moved.update((class_name, name) for name in movable[:count])
     if not moved and not already_there:
         raise _empty_split(source, split)
 
@@ -57,9 +57,9 @@ def _empty_split(source: Source, split: str) -> UsageError:
 def _offers_with_larger_classes(source: Source) -> list[Offer]:
     """Other patterns to try, if most classes have one shape."""
     sizes = Counter(entry.class_name for entry in source.entries)
-    lone = sum(size == 1 for size in sizes.values())
+    one_shape_classes = sum(size == 1 for size in sizes.values())
     are_files = all(entry.files and entry.row is None for entry in source.entries)
-    if 2 * lone <= len(sizes) or not are_files or source.manifest:
+    if 2 * one_shape_classes <= len(sizes) or not are_files or source.manifest:
         return []
     paths = [file.path for entry in source.entries for file in entry.files]
     paths += [path for path in source.not_taken if suffix_of(path) in FORMATS]

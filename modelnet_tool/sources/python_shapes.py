@@ -31,7 +31,7 @@ from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import Store
 from modelnet_tool.sources.tables.classes import sorted_classes
 
-# The weight of a shape whose size is not known before it is made: that of a usual mesh.
+# A shape that a function makes has no size beforehand, so it counts as a usual mesh file.
 _USUAL_BYTES = 500_000
 _BYTES_A_POINT = 50
 
@@ -69,7 +69,9 @@ class Shape:
 class ShapeList(NamedTuple):
     """The shapes of one run, as `shared` gives them.
 
-    shapes: by their ids. token: differs on every run. remote: whether a cluster works on them.
+    shapes: by their ids, such as `chair/a`.
+    token: a random key to the registry, which differs on every run.
+    remote: whether the workers are a cluster's.
     """
 
     shapes: dict[str, Shape]
@@ -192,7 +194,7 @@ def _by_id(shapes: list[Shape]) -> dict[str, Shape]:
 
 
 def _is_trimesh(data: object, kind: str) -> bool:
-    """Whether it is of that class of trimesh's. If it is, the caller has imported trimesh."""
+    """Whether `data` is a `trimesh.<kind>`. It can be only if trimesh is imported already."""
     trimesh = sys.modules.get("trimesh")
     return trimesh is not None and isinstance(data, getattr(trimesh, kind))
 

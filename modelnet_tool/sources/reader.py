@@ -17,15 +17,19 @@ from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry, Stored
 from modelnet_tool.sources.store import File, Store
 
-# Filled while a shape is read: for each folder and name that it referred to, the file found.
+# The files, such as textures, that a shape referred to while it was read. The key is the shape's
+# folder and the name as written, and the value is None if there is no such file.
 Opened = dict[tuple[str, str], File | None]
 
 
 @dataclass(frozen=True)
 class Reader(ABC):
-    """Its repr is part of the reuse key, so it shows every field that can change a shape.
+    """Reads the shapes of one source.
 
-    columns, keep: as the options have them.
+    Its repr is part of the reuse key, the hash that says whether earlier output can be kept. So
+    the repr must show every field that can change a shape.
+
+    columns, keep: the values of --columns and --keep.
     parts: the value of --parts, or None if no parts are wanted.
     """
 
@@ -41,7 +45,7 @@ class Reader(ABC):
 
     @abstractmethod
     def read(self, entry: Entry, opened: Opened | None = None) -> Mesh | Cloud:
-        """The shape of one entry, less its others. A DataError names the file at fault.
+        """The shape of one entry, without `entry.others`. A DataError names the file at fault.
 
         The shape has the entry's name, and what `entry.stored` says of it. Parts from files of
         labels, or from a file for each part, are a cloud's `parts` or a mesh's "label" parts.
@@ -54,7 +58,7 @@ class Reader(ABC):
 
 
 def is_label_path(parts: str | None) -> bool:
-    """Whether --parts names files of labels."""
+    """Whether --parts names files of labels, as 'labels/{name}.txt' does."""
     return parts is not None and "{name}" in parts
 
 
@@ -66,7 +70,7 @@ def label_field(parts: str | None) -> str | None:
 
 
 def columns_of(settings: SourceSettings) -> tuple[str, ...] | None:
-    """The checked names of --columns, which may include those of --keep and --parts."""
+    """The checked names in --columns. They may include the fields that --keep and --parts name."""
     if not settings.columns:
         return None
     fields = list(settings.keep)
@@ -76,7 +80,7 @@ def columns_of(settings: SourceSettings) -> tuple[str, ...] | None:
 
 
 def as_stored(shape: Mesh | Cloud, stored: Stored) -> Mesh | Cloud:
-    """The shape with its recorded history, and with the way back to its first source."""
+    """The shape with its recorded history, and the centre and scale that undo its normalising."""
     shape = shape.updated(history=stored.history)
     was_never_moved = stored.scale == 1 and not any(stored.center or ())
     if stored.center is None or was_never_moved:

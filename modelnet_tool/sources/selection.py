@@ -60,7 +60,7 @@ def select(source: Source, settings: Settings) -> None:
 
 
 def _require_known_copies(source: Source, option: str) -> None:
-    """Refuse an option that could part augmented copies from their original."""
+    """Refuse an option that could separate augmented copies from their original."""
     if source.predates_table:
         problem = (
             " can't apply to this pack: an earlier release wrote it with augmented copies, and "
@@ -71,7 +71,7 @@ def _require_known_copies(source: Source, option: str) -> None:
 
 
 def refuse_cloud_options(settings: SourceSettings, inputs: str = "meshes") -> None:
-    """Refuse --columns and --keep. Call it once the inputs are known to have no use for them."""
+    """Refuse --columns and --keep if they are set. Call it only if no input can use them."""
     for option in ("columns", "keep"):
         if getattr(settings, option):
             reason = f" is for clouds, and can't apply to {inputs}; leave it out"

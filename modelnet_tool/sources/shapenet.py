@@ -33,7 +33,7 @@ FIRST_PART = dict(zip(PART_COUNTS, _FIRST_IDS, strict=False))
 
 
 def read_categories(store: Store, file: File) -> dict[str, str]:
-    """Each class's synset, in label order."""
+    """Each class's synset (its folder's number), in label order: {"Airplane": "02691156", ...}."""
     synsets: dict[str, str] = {}
     for number, line in store.lines(file):
         words = line.rsplit(maxsplit=1)

@@ -21,15 +21,15 @@ Counts = dict[str, dict[str, int]]
 class Source:
     """A listed source.
 
-    pattern: how its files lie, for the summary.
+    pattern: how its files are arranged, such as `{class}/{name}.*`, for the summary.
     entries: sorted by class, name and split. classes: in label order.
     synsets: ShapeNet's number for each class that has one.
-    manifest: its own, if this tool wrote it.
+    manifest: the source's manifest, if this tool wrote the source.
     predates_table: whether it is an augmented pack from before there was a table of shapes.
-    has_part_ids: whether its part labels are the ids of a data set already.
-    part_names: the class and name of each of those ids, if this tool gave them.
+    has_part_ids: whether its part labels are already ids that count across the whole data set.
+    part_names: the class and name of each part id, if this tool numbered the parts.
     lists: the paths of the files, other than shapes, that were read to list it.
-    not_taken: the paths of files that have no part in it.
+    not_taken: the paths of files that it doesn't use.
     unlisted: the error of each folder that can't be listed.
     """
 
@@ -58,7 +58,7 @@ class Source:
         return self.synsets.get(class_name, class_name)
 
     def sort(self) -> None:
-        """Put the entries in their order."""
+        """Sort the entries by class, name and split."""
         self.entries.sort(key=lambda entry: (entry.class_name, entry.name, entry.split))
 
     def note_names(self, what: Text, names: list[str]) -> None:
@@ -67,7 +67,7 @@ class Source:
             self.notes.append(what + f": {len(names):,} ({some(names)}).")
 
     def mark_taken(self, paths: Iterable[str]) -> None:
-        """Record that shapes referred to these files."""
+        """Remove these files from `not_taken`, since they were used after all."""
         taken = set(paths)
         self.not_taken = [path for path in self.not_taken if path not in taken]
 

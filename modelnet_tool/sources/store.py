@@ -25,7 +25,7 @@ _SYSTEM_FOLDERS = ("__MACOSX", "lost+found", "System Volume Information", "$RECY
 # These are faults of a file or link. Any other error is the machine's, and must stop the job.
 _FORBIDDEN = (errno.EACCES, errno.EPERM)
 _BAD_PATH = (*_FORBIDDEN, errno.ENOENT, errno.ENOTDIR, errno.ELOOP, errno.ENAMETOOLONG)
-# Spreads an inode's number over all the bits, so that it can't cancel a change of time.
+# Spreads an inode's number over all the bits, so that a new inode and a new time don't cancel out.
 _MIXER = 0x9E3779B97F4A7C15
 
 
@@ -34,8 +34,9 @@ class File(NamedTuple):
 
     path: from the store's root, with slashes. size: -1 if there is no such file.
     version: the modification time, or in a zip the CRC.
-    identity: made of the change time and the inode, which tell a file from its look-alike.
-    member: where it lies, if it is in a zip.
+    identity: a hash of the change time and the inode. It tells a file from a replacement that has
+    the same size and modification time.
+    member: where the file lies in its zip, if it is in one.
     """
 
     path: str
@@ -85,8 +86,8 @@ class Store:
     def files(self) -> list[File]:
         """Every file but hidden ones, sorted by path.
 
-        A staging folder shows as a file of its name. So does a folder that can't be listed, with a
-        slash at its end.
+        Two kinds of folder are listed as if they were files: the hidden one in which this tool
+        stages its output, and any that can't be listed, whose path then ends in a slash.
         """
         try:
             if os.path.isdir(self.root):
@@ -117,8 +118,8 @@ class Store:
     def mapped(self, file: File) -> Iterator[FileData]:
         """As `read`, but a large file is mapped, for a reader that can then use little memory.
 
-        A DataError from within is given the file's path. If the file has changed by then, a
-        JobError takes the place of whatever came of it.
+        A DataError raised in the `with` block is given the file's path. If a mapped file has
+        changed by the end of the block, a JobError is raised in place of any result or error.
         """
         is_large = file.size >= reading.LEAST_MAPPED_BYTES
         data = self._map(file) if is_large else self.read(file)
@@ -151,7 +152,7 @@ class Store:
             raise self.changed(file.path)
 
     def require_readable(self, files: Iterable[File]) -> None:
-        """Refuse a zip that we can't read once, rather than once for each of its members."""
+        """Refuse an encrypted or oddly compressed zip with one error, not one for each member."""
         for method in {file.member.method for file in files if file.member}:
             zips.require_method(method, self.shown)
 
@@ -160,7 +161,7 @@ class Store:
         return JobError(f"{self.show(path)}: it changed during the run; run the command again")
 
     def find(self, folder: str, name: str) -> File | None:
-        """The file that a shape in `folder` calls `name`."""
+        """The file, such as a texture, that a shape in `folder` refers to as `name`, or None."""
         if os.path.isdir(self.root):
             path = find_companion(folder, name, partial(spelling_on_disk, self.root))
             return File.of(path, os.stat(f"{self.root}/{path}")) if path else None
@@ -206,7 +207,10 @@ class Store:
         )
 
     def _walk(self, folder: str, parents: tuple[tuple[int, int], ...]) -> list[File]:
-        """The files under a folder. `parents` identifies those above it, so links can't loop."""
+        """The files under a folder.
+
+        parents: the device and inode of each folder above it, so that links can't loop.
+        """
         status = os.stat(f"{self.root}/{folder}")
         here = (status.st_dev, status.st_ino)
         if here in parents:
@@ -247,7 +251,7 @@ class Store:
 
 @lru_cache(maxsize=1)
 def _members_by_path(store: Store, stamp: str) -> dict[str, File]:
-    """A zip's files by their paths, and by those in lower case. A new `stamp` lists it anew."""
+    """A zip's files by path, and also by path in lower case. `stamp` only keys the cache."""
     files = store.files()
     in_lower_case = {file.path.lower(): file for file in files}
     return in_lower_case | {file.path: file for file in files}

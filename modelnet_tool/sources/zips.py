@@ -17,7 +17,7 @@ from modelnet_tool.errors import DataError, JobError
 from modelnet_tool.formats.clouds.buffers import FileData
 from modelnet_tool.formats.reading import read_or_map
 
-# Deflate can't shrink anything by more than this.
+# Deflate can't shrink anything by more than this factor.
 _BEST_RATIO = 1032
 _PIECE_BYTES = 1 << 20
 _ENCRYPTED = -1
@@ -39,7 +39,7 @@ class Member(NamedTuple):
 
 
 def list_members(path: str) -> Iterator[tuple[str, zipfile.ZipInfo]]:
-    """Each member that is a file, with its name. Folders are parted by slashes in it."""
+    """Each member that is a file, with its path, in which slashes separate the folders."""
     try:
         with zipfile.ZipFile(path) as archive:
             members = archive.infolist()
@@ -51,7 +51,8 @@ def list_members(path: str) -> Iterator[tuple[str, zipfile.ZipInfo]]:
         raise DataError(f"the zip is truncated or damaged ({error}); download it again") from None
     for info in members:
         name = _name_of(info)
-        # Some Windows programs part folders by backslashes. Beside a slash, one is part of a name.
+        # Some Windows programs separate folders by backslashes. But in a path that has a slash,
+        # a backslash is part of a name.
         if "/" not in name:
             name = name.replace("\\", "/")
         if not name.endswith("/"):
@@ -109,7 +110,7 @@ def map_member(archive: BinaryIO, member: Member, size: int, crc: int) -> FileDa
 
 
 def _pieces(archive: BinaryIO, member: Member) -> Iterator[bytes]:
-    """A member's bytes, a few at a time. The archive is at their start."""
+    """A member's unpacked bytes, a piece at a time. Call `_seek_data` first."""
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     for start in range(0, member.packed_size, _PIECE_BYTES):
         packed = archive.read(min(_PIECE_BYTES, member.packed_size - start))
@@ -155,6 +156,7 @@ def read_member_start(archive: BinaryIO, member: Member, most: int) -> bytes:
 
 
 def _seek_data(archive: BinaryIO, member: Member) -> None:
+    """Move to the member's packed bytes, which follow its header."""
     require_method(member.method)
     end = member.offset + _HEADER_SIZE + member.packed_size
     if member.offset < 0 or end > os.fstat(archive.fileno()).st_size:
@@ -165,10 +167,12 @@ def _seek_data(archive: BinaryIO, member: Member) -> None:
 
 
 def _name_of(info: zipfile.ZipInfo) -> str:
+    """A member's path. zipfile reads it as cp437 unless it is flagged as UTF-8."""
     if info.flag_bits & _UTF8_FLAG:
         return info.orig_filename
     raw = info.orig_filename.encode("cp437")
-    # Beside a name in GBK or Shift-JIS, a field may hold it in UTF-8, after a version and its CRC.
+    # A name in GBK or Shift-JIS may be repeated in UTF-8 in an extra field. That field has its kind
+    # and size (4 bytes), the version 1 and the CRC of the raw name (5 bytes), and then the name.
     extra = info.extra
     while len(extra) >= 4:
         kind, size = struct.unpack_from("<HH", extra)

@@ -26,14 +26,18 @@ BUILT_IN = (
     "{class}/{name}/**/*.*",
     "{name}.*",
 )
-# Where every shape has one such name, it says what the file is, and a folder names the shape.
+# If every file is called `model.obj` or the like, it is a folder that names the shape.
 _GENERIC_NAME = re.compile(r"(model|mesh|scene|coord|point)\D*", re.IGNORECASE)
 # Pointcept and its like keep each scene as a folder of these.
 _SCENE_ARRAYS = ("coord.npy", "color.npy", "normal.npy", "segment.npy")
 
 
 class Arrangement(NamedTuple):
-    """How a source's files lie: a pattern, from a wrapping folder. It has a match for each file."""
+    """How a source's files are arranged.
+
+    root: the folder in which the pattern starts, such as "ModelNet40/", or "".
+    matches: one for each file that the pattern takes.
+    """
 
     root: str
     pattern: str
@@ -41,14 +45,18 @@ class Arrangement(NamedTuple):
 
 
 class _Fit(NamedTuple):
-    """How well a pattern fits. A greater one is better."""
+    """How well a pattern fits. A greater fit is better.
+
+    files: how many files it takes.
+    has_real_names: False if the only name that it gives is generic, such as `model`.
+    """
 
     files: int
     has_real_names: bool
 
 
 def choose_pattern(paths: list[str], where: str) -> Arrangement:
-    """The built-in pattern that best fits the paths of a source's shapes, which is at `where`."""
+    """The built-in pattern that best fits these shapes' paths. Errors name the source `where`."""
     best = None if _are_scene_arrays(paths) else _best_built_in(paths)
     if best is None:
         examples = "".join(f"\n  {path}" for path in paths[:: len(paths) // 4 + 1])
@@ -78,18 +86,21 @@ def _best_built_in(paths: list[str]) -> Arrangement | None:
 
 
 def _keeps_splits(pattern: str, root: str, levels: dict[int, int]) -> bool:
-    """Whether a pattern has {split} just where the source's folders are splits."""
+    """Whether a pattern has {split} just where the source's folders are splits.
+
+    levels: for each depth whose folders are splits, the number of folders there.
+    """
     root_depth = root.count("/")
     parts = pattern.split("/")
     if "{split}" not in parts:
         return not levels
-    # A lone folder above the pattern is only a wrapping, even if it is called `training`.
+    # A lone folder above the pattern only wraps the source, even if it is called `training`.
     real_levels = [depth for depth, count in levels.items() if count > 1 or depth >= root_depth]
     return real_levels == [root_depth + parts.index("{split}")]
 
 
 def _fit(pattern: str, matches: list[re.Match[str]], file_count: int) -> _Fit | None:
-    """None if the pattern won't do."""
+    """How well a pattern fits a source of `file_count` shape files, or None if it won't do."""
     takes_nine_in_ten = 10 * len(matches) >= 9 * file_count
     if not takes_nine_in_ten:
         return None
@@ -113,6 +124,7 @@ def _has_false_classes(pattern: str, matches: list[re.Match[str]]) -> bool:
     names_in: dict[str, set[str]] = defaultdict(set)
     for match in matches:
         names_in[match.string[: match.start("name")]].add(match["name"])
+    # Three or more folders with the same few files, such as `raw` and `normalized`, are models.
     names, *other_folders = names_in.values()
     if len(other_folders) < 2 or any(other != names for other in other_folders):
         return False

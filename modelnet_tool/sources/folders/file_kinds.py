@@ -43,7 +43,7 @@ _COMPANIONS = {
 
 
 def shape_files(store: Store, files: list[File], own_suffix: str = "") -> list[File]:
-    """The files that may be shapes. `own_suffix` is one that --pattern spells out."""
+    """The files that may be shapes. `own_suffix` is the suffix that --pattern ends in, if any."""
     suffixes = set(FORMATS)
     if own_suffix and own_suffix not in CONTAINER_SUFFIXES:
         suffixes.add(own_suffix)
@@ -59,7 +59,10 @@ def shape_files(store: Store, files: list[File], own_suffix: str = "") -> list[F
 
 
 def of_one_kind(store: Store, shapes: list[File]) -> list[File]:
-    """Text beside meshes is notes. But if there is more of it, and it is clouds, the meshes go."""
+    """Where there are both meshes and text files, drop one of the two kinds.
+
+    The text files are dropped as notes, unless they outnumber the meshes and look like clouds.
+    """
     kinds = [holds(file.path) for file in shapes]
     counts = Counter(kinds)
     if not counts["mesh"] or not counts["text"]:
@@ -95,7 +98,7 @@ def looks_like_cloud(store: Store, file: File, fewest_points: int = 1) -> bool:
 def without_companions(paths: list[str], shapes: list[File]) -> list[str]:
     """The paths, less the files of labels, and the materials, textures and buffers of `shapes`.
 
-    Those are known by their suffix and place, since a mesh may never be asked for its colours.
+    Suffix and place tell such files, since they are never opened unless colours are asked for.
     """
     paths = [path for path in paths if suffix_of(path) != ".seg"]
     if not paths:
@@ -125,7 +128,7 @@ def _is_list_or_prose(store: Store, file: File) -> bool:
 
 
 def _folders_of(path: str) -> list[str]:
-    """Its own folder, then each one above that, up to ""."""
+    """The folders above a path, nearest first: `a/b/c.png` gives "a/b", "a" and ""."""
     folders = []
     while path:
         path = posixpath.dirname(path)

@@ -27,7 +27,7 @@ class LabelFiles:
         self._store = store
         self._pattern = parts if parts and is_label_path(parts) else ""
         self._files = files
-        # By path, the class, split and name that each one's path gives.
+        # By path, the class, split and name that each label file's path gives.
         self._places: dict[str, Place] = {}
         if "{part}" in self._pattern:
             raise UsageError(Flag("parts") + " names one file for each shape, so it has no {part}")
@@ -39,11 +39,11 @@ class LabelFiles:
 
     @property
     def paths(self) -> set[str]:
-        """Their paths. They are never shapes."""
+        """The paths of the label files, which are never taken as shapes."""
         return set(self._places)
 
     def attach(self, source: Source) -> None:
-        """Give each entry its `label_file`. One that has none is a bad shape when it is read."""
+        """Give each entry its `label_file`. An entry with none fails later, when it is read."""
         if not self._pattern:
             return
         has_classes = any(entry.class_name != UNLABELED for entry in source.entries)
@@ -58,6 +58,7 @@ class LabelFiles:
             if file.path in self._places:
                 files_at[key(*self._places[file.path])].append(file)
 
+        # By a label file's path, the first entry that took it.
         owners: dict[str, Entry] = {}
         for index, entry in enumerate(source.entries):
             found = files_at.get(key(source.synset_of(entry.class_name), entry.split, entry.name))
@@ -93,7 +94,10 @@ class LabelFiles:
 
 
 def _likely_pattern(source: Source, files: list[File]) -> str | None:
-    """The commonest form of path among the unused files that are called as a shape is."""
+    """A path to suggest for --parts, from the files that are no shapes but have a shape's name.
+
+    `labels/chair/a.txt` gives `labels/{class}/{name}.txt`. The commonest such pattern is chosen.
+    """
     by_name = {entry.name: entry for entry in source.entries}
     classes = {source.synset_of(name) for name in source.classes}
     splits = {entry.split for entry in source.entries if source.has_splits}

@@ -50,7 +50,7 @@ def list_files(store: Store, settings: SourceSettings) -> Source:
         source = packs.list_our_files(store, home, manifest, settings)
     else:
         inputs = _paths_within(store, settings.tables()) | label_files.paths
-        files = _without_lists_of_labels(store, files, settings.labels)
+        files = _without_split_lists(store, files, settings.labels)
         candidates = [file for file in files if file.path not in inputs]
         shapes = file_kinds.shape_files(store, candidates, own_suffix)
         if not shapes:
@@ -77,7 +77,7 @@ def find_namesakes(source: Source) -> tuple[Entry, Entry] | None:
 def _list_by_pattern(
     store: Store, settings: SourceSettings, shapes: list[File], files: list[File]
 ) -> Source:
-    """`shapes` are those of the source's `files` that may be shapes."""
+    """List by --pattern, or else by a built-in one. `shapes`: the `files` that may be shapes."""
     if not settings.pattern:
         shapes = file_kinds.of_one_kind(store, shapes)
     paths = [file.path for file in shapes]
@@ -97,7 +97,7 @@ def _list_by_pattern(
         entries = [Entry.of_file(*place_of(match_of[file.path]), file) for file in taken]
     reader = FileReader.of(store, settings)
     source = Source(reader, root + pattern, entries, classes=[], has_splits="{split}" in pattern)
-    _require_own_names(source, paths)
+    _require_unique_names(source, paths)
     if spelt_suffix(pattern) == ".bin":
         _require_whole_rows(source, taken)
 
@@ -131,20 +131,20 @@ def _entries_of_parts(
     for file in files:
         files_at[place_of(match_of[file.path])].append(file)
     entries = []
-    for place, own_files in files_at.items():
-        words = match_of[own_files[0].path].groupdict() | {"part": "*"}
+    for place, part_files in files_at.items():
+        words = match_of[part_files[0].path].groupdict() | {"part": "*"}
         entry = Entry(
             *place,
             id=root + filled(pattern, words),
-            files=tuple(own_files),
-            size=sum(max(file.size, 0) for file in own_files),
-            part_names=tuple(match_of[file.path]["part"] for file in own_files),
+            files=tuple(part_files),
+            size=sum(max(file.size, 0) for file in part_files),
+            part_names=tuple(match_of[file.path]["part"] for file in part_files),
         )
         entries.append(entry)
     return entries
 
 
-def _require_own_names(source: Source, paths: list[str]) -> None:
+def _require_unique_names(source: Source, paths: list[str]) -> None:
     if namesakes := find_namesakes(source):
         first, second = namesakes
         shape = f"{second.class_name}/{second.name}"
@@ -154,7 +154,10 @@ def _require_own_names(source: Source, paths: list[str]) -> None:
 
 
 def _require_whole_rows(source: Source, files: list[File]) -> None:
-    """With wrong columns, some files would divide into rows by chance. So one fault refuses all."""
+    """Refuse the whole source if any .bin file is not a whole number of rows.
+
+    If --columns is wrong, some files still divide into rows by chance, and would be misread.
+    """
     for file in files:
         try:
             require_whole_rows(max(file.size, 0), source.reader.columns)
@@ -163,7 +166,7 @@ def _require_whole_rows(source: Source, files: list[File]) -> None:
 
 
 def _paths_within(store: Store, paths: list[str]) -> set[str]:
-    """Those of the paths that lead into the store, from its root."""
+    """The paths that lie inside the store, rewritten to start from its root."""
     within = set()
     for path in paths:
         real = Path(os.path.realpath(path))
@@ -172,8 +175,8 @@ def _paths_within(store: Store, paths: list[str]) -> set[str]:
     return within
 
 
-def _without_lists_of_labels(store: Store, files: list[File], labels: str | None) -> list[File]:
-    """The files, less the lists in a folder that --labels names. It may be the source itself."""
+def _without_split_lists(store: Store, files: list[File], labels: str | None) -> list[File]:
+    """The files, less the split lists in the folder that --labels names, which may be the root."""
     if not labels or not os.path.isdir(labels):
         return files
     for folder in _paths_within(store, [labels]):
@@ -205,22 +208,22 @@ def _no_shapes(store: Store, files: list[File], label_files: LabelFiles) -> Data
             f"convert them to one of {' '.join(FORMATS)}, or read them in Python and give "
             "pack a list of Shape"
         )
-        advice += _advice_on_own_suffix(store, files, suffixes)
+        advice += _advice_on_unknown_suffix(store, files, suffixes)
     return DataError(f"{problem}; " + advice, path=store.shown)
 
 
-def _advice_on_own_suffix(store: Store, files: list[File], suffixes: Counter[str]) -> Text:
+def _advice_on_unknown_suffix(store: Store, files: list[File], suffixes: Counter[str]) -> Text:
     """How to take the files as they are, if they may be clouds."""
     for suffix, _ in suffixes.most_common(3):
-        own = [file for file in files if suffix_of(file.path) == suffix]
-        paths = [file.path for file in own]
+        with_suffix = [file for file in files if suffix_of(file.path) == suffix]
+        paths = [file.path for file in with_suffix]
         if suffix == ".bin":
             for columns in ("x,y,z,-", "x,y,z", "x,y,z,-,-"):
                 row_size = 4 * len(columns.split(","))
-                if all(file.size % row_size == 0 for file in own):
-                    naming = ". If they are rows of float32, name every column, as in "
-                    lying = ", and say how they lie" + pattern_advice(paths)
-                    return naming + Flag("columns", columns) + lying
-        elif suffix and file_kinds.looks_like_cloud(store, own[0]):
+                if all(file.size % row_size == 0 for file in with_suffix):
+                    about_columns = ". If they are rows of float32, name every column, as in "
+                    about_pattern = ", and say how they lie" + pattern_advice(paths)
+                    return about_columns + Flag("columns", columns) + about_pattern
+        elif suffix and file_kinds.looks_like_cloud(store, with_suffix[0]):
             return f". The {suffix} files look like text clouds: take them" + pattern_advice(paths)
     return ""

@@ -23,9 +23,10 @@ _MARKERS = (MANIFEST, PUBLISHING, STAGING)
 
 
 class SourceFiles(NamedTuple):
-    """files: those of the source, less the output that lies within it.
+    """A source's files, less any output of this tool that lies among them.
 
-    manifest: the source's own, if this tool wrote it. home: the folder of that, as a prefix.
+    manifest: the source's manifest, if the source is itself an output of this tool.
+    home: the folder that holds the manifest, as a prefix of paths: "out/", or "" for the root.
     """
 
     files: list[File]
@@ -58,27 +59,27 @@ def without_inner_output(
 
 
 def inherit_records(source: Source, ours: Source) -> None:
-    """Give a source that --pattern took from our output what our records say of its files.
+    """Where --pattern has listed an output of ours, add what our records say of its files.
 
     ours: the same output, listed by its manifest.
     """
     originals = {entry.files[0].path: entry for entry in ours.entries}
     taken = {entry.files[0].path for entry in source.entries}
-    # A copy rides with its original, so that the two can't end up in different splits.
-    riding: set[str] = set()
+    # A copy stays in its original's `others`, so that the two can't end up in different splits.
+    paths_of_others: set[str] = set()
     for path in taken.intersection(originals):
-        riding.update(other.files[0].path for other in originals[path].others)
+        paths_of_others.update(other.files[0].path for other in originals[path].others)
 
     entries = []
     for entry in source.entries:
         path = entry.files[0].path
-        if path in riding:
+        if path in paths_of_others:
             continue
         if path in originals and not entry.part_names:
             entry = _with_record(entry, originals[path])
         entries.append(entry)
     source.entries = entries
-    source.mark_taken([*ours.lists, *riding])
+    source.mark_taken([*ours.lists, *paths_of_others])
     source.manifest = ours.manifest
     source.predates_table = ours.predates_table
     source.has_part_ids = ours.has_part_ids
@@ -95,7 +96,7 @@ def _with_record(entry: Entry, recorded: Entry) -> Entry:
 
 
 def _markers_by_folder(store: Store, files: list[File]) -> dict[str, dict[str, File]]:
-    """For each folder that we wrote, as a prefix, the files that show it."""
+    """For each folder that we wrote, such as "out/", the files of `_MARKERS` that it holds."""
     markers: dict[str, dict[str, File]] = {}
     for file in files:
         if not file.path.endswith(_MARKERS):

@@ -30,7 +30,8 @@ _EXPRESSIONS = {
     "**/": "(?:[^/]+/)*",
     "**": ".*",
 }
-# {part} takes the longest match, so those before it in one file or folder name take the shortest.
+# {part} takes the longest match, so wildcards before it in the same file or folder name take the
+# shortest: `{name}_{part}` reads `a_left_arm` as the part `left_arm` of the shape `a`.
 _BEFORE_PART = _EXPRESSIONS | {"{name}": "(?P<name>[^/]+?)", "*": "[^/]*?"}
 _SPELT_SUFFIX = re.compile(r"\.[^./*{}]+$")
 
@@ -47,10 +48,11 @@ class Place(NamedTuple):
 def matcher(pattern: str, option: str = "pattern") -> re.Pattern[str]:
     """A pattern as a regular expression, with a group for each word in braces.
 
-    option: the one that gave the pattern, for the message if it is wrong.
+    option: the option that gave the pattern, for the message if the pattern is wrong.
     """
     words = _WILDCARD.split(pattern.removeprefix("./"))
-    for word in words[1::2]:
+    wildcards = words[1::2]
+    for word in wildcards:
         is_repeated = word.startswith("{") and words.count(word) > 1
         if word not in _EXPRESSIONS or is_repeated:
             allowed = "{class}, {split}, {name} and {part}"
@@ -71,7 +73,10 @@ def place_of(match: re.Match[str]) -> Place:
 
 
 def filled(pattern: str, words: dict[str, str]) -> str:
-    """A pattern with these words in place of their braces, and `*` in place of any others."""
+    """Fill a pattern's braces from `words`, or with `*` where it has no word.
+
+    `{class}/{name}.ply` with {"name": "a"} gives `*/a.ply`.
+    """
     return re.sub(r"\{(\w+)\}", lambda found: words.get(found[1], "*"), pattern.removeprefix("./"))
 
 
@@ -98,7 +103,7 @@ def wrapping_folders(paths: list[str]) -> list[str]:
 
 
 def matches_under(root: str, pattern: re.Pattern[str], paths: list[str]) -> list[re.Match[str]]:
-    """The match of each path that a pattern takes, from a root. Its `string` is the whole path."""
+    """Match what follows `root` in each path. A match's `string` is still the whole path."""
     found = (pattern.fullmatch(path, len(root)) for path in paths if path.startswith(root))
     return [match for match in found if match]
 

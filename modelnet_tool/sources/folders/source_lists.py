@@ -46,9 +46,10 @@ def apply_own_lists(source: Source, root: str, files: list[File]) -> None:
 
 
 def _missing_entries(source: Source, root: str, listed: Listed) -> list[Entry]:
-    """An entry that can't be read for each listed name with no file, so that none is lost unseen.
+    """An unreadable entry for each listed name with no file, so that no shape is lost unnoticed.
 
-    The lists may be those of a larger set, so the names of classes that it lacks are only counted.
+    The lists may be for a larger data set, so names in classes that the source lacks get only a
+    note.
     """
     example_of = {entry.class_name: entry for entry in source.entries}
     names_tell_class = all(
@@ -88,7 +89,10 @@ def _missing_entries(source: Source, root: str, listed: Listed) -> list[Entry]:
 
 
 def _path_beside(example: Entry, name: str) -> str:
-    """Where a shape of this name would lie, going by another of its class."""
+    """Where a shape of this name would lie, going by an example from its class.
+
+    For the name `b`, `chair/a.off` gives `chair/b.off`, and `chair/a/m.obj` gives `chair/b/m.obj`.
+    """
     *folders, file_name = example.id.split("/")
     suffix = suffix_of(file_name)
     stem = file_name[: len(file_name) - len(suffix)]
@@ -113,17 +117,21 @@ def _name_synsets(source: Source, categories: File) -> None:
 def _read_class_lists(
     source: Source, files: dict[str, File], set_name: str | None
 ) -> dict[str, list[str]]:
-    """The lists of classes, by path: only that of the chosen set of split lists, if it has one."""
-    every = []
-    own = []
+    """The lists of classes, by path.
+
+    If one belongs to the chosen set of split lists, as `modelnet10_shape_names.txt` does to the
+    set `modelnet10`, the others are left out.
+    """
+    all_lists = []
+    lists_of_set = []
     for name, file in files.items():
         if found := CLASS_LIST.fullmatch(name):
-            every.append(file)
+            all_lists.append(file)
             if (found["prefix"] or "").lower() == set_name:
-                own.append(file)
+                lists_of_set.append(file)
     present = {entry.class_name for entry in source.entries}
     lists = {}
-    for file in own or every:
+    for file in lists_of_set or all_lists:
         data = source.store.read(file)
         lists[file.path] = read_class_list(data, source.store.show(file.path), present)
     return lists
@@ -134,9 +142,9 @@ def _class_order(source: Source, class_lists: dict[str, list[str]]) -> list[str]
     present = {entry.class_name for entry in source.entries}
     if not class_lists:
         return sorted_classes(present)
-    whole = [classes for classes in class_lists.values() if present <= set(classes)]
-    if whole:
-        return min(whole, key=len)
+    complete_lists = [classes for classes in class_lists.values() if present <= set(classes)]
+    if complete_lists:
+        return min(complete_lists, key=len)
     longest = max(class_lists, key=lambda path: len(class_lists[path]))
     lacking = min(present - set(class_lists[longest]))
     message = f"it lacks the class {lacking!r}; add that, or remove the list"

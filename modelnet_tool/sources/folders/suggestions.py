@@ -36,7 +36,11 @@ _MAIN_FILE = re.compile(r"cloud|coord|mesh|model|scene", re.IGNORECASE)
 
 
 class Offer(NamedTuple):
-    """A pattern that works. places: the shapes that it gives. left: how many files it leaves."""
+    """A pattern that works.
+
+    places: the class, split and name of each shape that it gives.
+    left: how many files it doesn't take.
+    """
 
     pattern: str
     places: frozenset[Place]
@@ -69,13 +73,13 @@ def advice_of(offers: list[Offer]) -> Text:
 
 
 def offers_for(paths: list[str]) -> list[Offer]:
-    """Patterns for the paths of a source's shapes, the likeliest first. No two give the same."""
+    """Patterns for a source's shape files, the likeliest first. No two give the same shapes."""
     trial = _Trial(paths)
     by_depth: dict[int, list[str]] = defaultdict(list)
     for path in paths:
         by_depth[path.count("/")].append(path)
     commonest = sorted(by_depth.values(), key=len, reverse=True)[:_DEPTHS_TRIED]
-    trees = [_Tree(own_paths) for own_paths in commonest]
+    trees = [_Tree(paths_at_depth) for paths_at_depth in commonest]
 
     patterns = [pattern for tree in trees for pattern in tree.each_file_a_shape()]
     if len(by_depth) > 1:
@@ -99,7 +103,10 @@ def offers_for(paths: list[str]) -> list[Offer]:
 class _ModelFolders(NamedTuple):
     """The level of a tree that may have a folder for each shape, and what those folders hold.
 
-    main_file: the name of a file that most of them have, or "".
+    level: counted from 0. In `chair/a/model.obj` it is 1.
+    main_file: the name of a file that most of the folders have, or "".
+    has_several_files: whether any folder holds more than one file.
+    look_like_parts: whether a folder's files seem to be the parts of one shape.
     """
 
     level: int
@@ -109,7 +116,12 @@ class _ModelFolders(NamedTuple):
 
 
 class _Tree:
-    """The paths that have one depth. Level 0 is their first folder."""
+    """Paths that all have the same depth. Level 0 is their first folder.
+
+    folders: for each level, how many paths have each folder name there.
+    files: how many paths have each file name.
+    free_levels: all levels of folders but the one that is the splits.
+    """
 
     def __init__(self, paths: list[str]) -> None:
         self.paths = [path.split("/") for path in paths]
@@ -138,32 +150,32 @@ class _Tree:
         """None unless the folders at some level look like one for each shape."""
         if not self.free_levels:
             return None
-        # The level with the most names; of equals, the deepest that is not the files' own folder.
+        # Take the level with the most names. A tie goes to the deepest above the files' own folder.
         last = len(self.folders) - 1
         level = max(self.free_levels, key=lambda at: (len(self.folders[at]), at != last, at))
         model_count = len({tuple(parts[: level + 1]) for parts in self.paths})
-        shared = []
+        common_files = []
         if model_count > 1:
-            shared = [name for name, count in self.files.items() if 2 * count > model_count]
+            common_files = [name for name, count in self.files.items() if 2 * count > model_count]
         below = self.folders[level + 1 :]
         have_one_subfolder = any(max(words.values()) > len(self.paths) / 2 for words in below)
-        if not shared and not have_one_subfolder:
+        if not common_files and not have_one_subfolder:
             return None
 
-        stems = {name.rpartition(".")[0] for name in shared}
+        stems = {name.rpartition(".")[0] for name in common_files}
         main_file = ""
-        if shared and are_descriptive(stems):
-            main_file = _as_literal(min(shared, key=self._unlikeliness))
+        if common_files and are_descriptive(stems):
+            main_file = _as_literal(min(common_files, key=self._unlikeliness))
         has_several_files = len(self.paths) > model_count
         are_numbered = all(name.rpartition(".")[0].isdigit() for name in self.files)
         are_few_kinds = main_file != "" and len(self.files) <= 3
         go_with_main_file = _MAIN_FILE.search(main_file) is not None or are_few_kinds
-        names_repeat = bool(shared) or model_count == 1
+        names_repeat = bool(common_files) or model_count == 1
         look_like_parts = not are_numbered and not go_with_main_file and names_repeat
         return _ModelFolders(level, main_file, has_several_files, look_like_parts)
 
     def _folders_above(self, end: int) -> Iterator[list[str]]:
-        """Ways to write the levels before `end`: each with {class} at another one that varies."""
+        """Ways to write the levels before `end`, with {class} at each varying level, or at none."""
         free = [level for level in self.free_levels if level < end]
         varying = [level for level in free if len(self.folders[level]) > 1]
         # Where none varies, the nearest folder is the class, as in the built-in patterns.
@@ -174,7 +186,7 @@ class _Tree:
                 yield self._folders(end, class_level, starred=[])
 
     def _folders(self, end: int, class_level: int | None, starred: list[int]) -> list[str]:
-        """The levels before `end`. One that has no other role gets its commonest name."""
+        """The levels before `end`. A level that has no role is written as its commonest name."""
         words = []
         for level in range(end):
             if level == self.split_level:
@@ -198,7 +210,11 @@ class _Tree:
 
 
 class _Merit(NamedTuple):
-    """How likely a pattern is the right one. A greater one is better."""
+    """How likely a pattern is to be the right one. A greater merit is better.
+
+    files_taken: their number, or a tenth of it if the shapes' names repeat a lot.
+    has_real_classes: whether there is one class, or at least two shapes a class on average.
+    """
 
     keeps_splits: bool
     files_taken: float
@@ -213,7 +229,7 @@ class _Trial:
         self.roots = wrapping_folders(paths)
 
     def ranked(self, patterns: Iterable[str]) -> list[Offer]:
-        """Those of the patterns that work, the best first. Equals stay in their order."""
+        """An offer for each pattern that works, the best first. Ties stay in their order."""
         offers = map(self._offer, dict.fromkeys(patterns))
         return sorted(filter(None, offers), key=self._merit, reverse=True)
 
@@ -229,7 +245,7 @@ class _Trial:
         shape_count = len(offer.places)
         files: float = len(self.paths) - offer.left
         if 2 * len({place.name for place in offer.places}) <= shape_count:
-            # Its names say little, as do those of PCN's eight scans for each complete cloud.
+            # Repeated names say little: PCN calls the eight scans of every shape 00 to 07.
             files /= 10
         has_real_classes = offer.class_count == 1 or 2 * offer.class_count <= shape_count
         return _Merit("{split}" in offer.pattern, files, has_real_classes)
@@ -255,7 +271,7 @@ def _as_literal(name: str) -> str:
 
 
 def _distinct(offers: list[Offer]) -> list[Offer]:
-    """The first of each group that gives as many shapes and classes, of the same names."""
+    """Drop each offer that has the same shape names and the same counts as an earlier one."""
     first: dict[tuple[frozenset[str], int, int, int], Offer] = {}
     for offer in offers:
         names = frozenset(place.name for place in offer.places)

@@ -1,4 +1,4 @@
-"""Packs as sources: shards, ours or anyone's, and the folders of files that we wrote.
+"""Packs as sources: HDF5 shards, ours or anyone's, and the folders of files that we wrote.
 
 `pack`, `inspect` and `load_split` all see shards by the same three steps:
 

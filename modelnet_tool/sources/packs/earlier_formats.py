@@ -1,4 +1,7 @@
-"""What can be known of an output of format version 1 or 2, which has no table of shapes."""
+"""What can be known of an output of format version 1 or 2, which has no table of shapes.
+
+A pack is an output of `pack`. A tree is another command's: `<class>/<split>/<name>.<format>`.
+"""
 
 import json
 import re
@@ -47,7 +50,7 @@ def shard_history(manifest: Manifest, record: Record, suffix: str) -> History:
 def number_shard_copies(rows: list[Entry], manifest: Manifest) -> list[Entry]:
     """The rows, given in stored order, with the number of each copy.
 
-    Rows were sorted by a hash of class, name and that number, so their order gives it back.
+    Rows were sorted by a hash of class, name and that number, so their order reveals the number.
     """
     settings = manifest.settings
     numbered = []
@@ -58,14 +61,19 @@ def number_shard_copies(rows: list[Entry], manifest: Manifest) -> list[Entry]:
             numbered += group
             continue
         if not settings.get("no_shuffle"):
-            shape = ("order", settings["seed"], first.class_name, first.name)
-            copies = [copy for _, copy in sorted((key_of(*shape, copy), copy) for copy in copies)]
+            hashed_words = ("order", settings["seed"], first.class_name, first.name)
+            keyed_copies = sorted((key_of(*hashed_words, copy), copy) for copy in copies)
+            copies = [copy for _, copy in keyed_copies]
         numbered += [row._replace(copy=copy) for row, copy in zip(group, copies, strict=True)]
     return numbered
 
 
 def stored_file(manifest: Manifest, record: Record) -> Stored:
-    """A tree's shapes keep their steps. A pack's are centred anew, as each layout wants."""
+    """What the manifest says of the shape in one file.
+
+    A tree's shapes keep the steps in their history. A pack's shapes don't, and so are centred
+    anew, as each layout wants.
+    """
     facts = record.facts
     history = facts.history
     if manifest.is_pack:
@@ -92,12 +100,15 @@ def spelt_classes(manifest: Manifest) -> dict[str, str]:
 def listed_splits(
     store: Store, home: str, manifest: Manifest, files: dict[str, File]
 ) -> dict[str, str]:
-    """The split of each file of a pack, by its path from `home`. Only its lists tell that."""
+    """The split of each file of a pack, by its path from the pack's folder `home`.
+
+    Only the pack's lists of splits tell that.
+    """
     lists = [found for name in manifest.sidecars if (found := _SPLIT_LIST.fullmatch(name))]
     splits: dict[str, str] = {}
     for found in lists:
         file = files.get(home + found[0])
-        # Lists with another prefix than the first are ModelNet10's, which repeat some names.
+        # Lists whose prefix differs from the first list's are ModelNet10's, and repeat names.
         if file is None or found["prefix"] != lists[0]["prefix"]:
             continue
         for line in _lines_of_list(store, file):
@@ -145,6 +156,7 @@ def _lines_of_list(store: Store, file: File) -> list[str]:
 
 
 def _path_of_line(layout: str, line: str) -> str:
+    """The file that a list's line means: in `text`, `chair_0001` is `chair/chair_0001.txt`."""
     if layout == "npy":
         return f"shapenet_pc/{line}"
     if layout == "part-text":

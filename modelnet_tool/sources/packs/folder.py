@@ -28,6 +28,7 @@ _SPLIT_WORD = "|".join(SPLIT_WORDS)
 _SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({_SPLIT_WORD})(?![a-z])", re.IGNORECASE)
 # A name that says nothing but a split, as `test.h5` and `val_0.h5` do.
 _ONLY_A_SPLIT = re.compile(rf"({_SPLIT_WORD})[_-]?\d*\.(h5|hdf5)", re.IGNORECASE)
+# The digits just before the suffix, as in `train0.h5`.
 _SHARD_NUMBER = re.compile(r"\d+(?=\.\w+$)")
 
 
@@ -43,6 +44,7 @@ class Pack:
     """Some shards of a folder, and what lies beside them.
 
     records: the manifest's record of each file, if this tool wrote the folder.
+    table: the table of shapes, if this tool wrote one.
     classes: in label order; empty if nothing lists them.
     not_taken: the folder's other shards.
     """
@@ -98,7 +100,7 @@ def find_shards(folder: Path, manifest: Manifest | None) -> ShardSplits:
     if not any(by_split.values()):
         return _by_their_names(folder)
 
-    # Beside such shards, another is taken only if it can be nothing but a split that they lack.
+    # A split in which loaders find nothing may still have shards with a plain name, like `val.h5`.
     taken = {name for names in by_split.values() for name in names}
     plain = [name for name in shards_present(folder) if _ONLY_A_SPLIT.fullmatch(name)]
     shards: ShardSplits = {}
@@ -170,6 +172,7 @@ def _split_of(shard: str) -> str | None:
 
 
 def _as_loaders_find(folder: Path, split: str) -> list[str]:
+    """A split's shards as training code finds them: by the split's list, or else by a glob."""
     listed = read_shard_list(folder, split)
     if listed is None:
         return lists.globbed_shards(folder, split)
@@ -191,12 +194,12 @@ def _by_their_names(folder: Path) -> ShardSplits:
 
 
 def _pattern_of(shard: str) -> str:
-    """A pattern that takes this shard, and those that differ only in split and number."""
+    """A pattern for this shard in any split and number: `a_train0.h5` gives `a_{split}*.h5`."""
     return _SHARD_NUMBER.sub("*", _SPLIT_IN_NAME.sub("{split}", shard, count=1))
 
 
 def _has_shape_files(folder: Path) -> bool:
-    """Text beside shards is taken for lists and notes."""
+    """Whether a folder has mesh or cloud files. Text beside shards counts as lists and notes."""
     for _, _, names in os.walk(folder):
         suffixes = {suffix_of(name) for name in names} - {".txt", ".csv"}
         if any(suffix in FORMATS for suffix in suffixes):

@@ -29,10 +29,10 @@ def rows_in_order(source: Source) -> list[Entry]:
 
     Files that no manifest or list of shards puts in order come last, in the source's order.
     """
-    place_of = {path: place for place, path in enumerate(source.lists)}
+    rank_of = {path: rank for rank, path in enumerate(source.lists)}
 
     def position(entry: Entry) -> tuple[int, int]:
         path = entry.files[0].path if entry.files else ""
-        return place_of.get(path, len(place_of)), entry.row or 0
+        return rank_of.get(path, len(rank_of)), entry.row or 0
 
     return sorted((row for entry in source.entries for row in entry.members()), key=position)

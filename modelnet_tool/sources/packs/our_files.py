@@ -1,4 +1,8 @@
-"""List a tree, or a pack with files for each shape, from its manifest and its table of shapes."""
+"""List a tree, or a pack with files for each shape, from its manifest and its table of shapes.
+
+A pack is an output of `pack`. A tree is another command's: `<class>/<split>/<name>.<format>`.
+A row is the entry of one stored mesh or cloud, before copies are grouped with their originals.
+"""
 
 import os
 from pathlib import Path
@@ -26,14 +30,14 @@ _FIRST_TEXT_PATTERN = "{class}/{name}.txt"
 
 
 def list_our_files(store: Store, home: str, manifest: Manifest, settings: SourceSettings) -> Source:
-    """The output that lies in a folder or zip under the prefix `home`.
+    """The output that lies in a folder or zip under the prefix `home`, such as "out/" or "".
 
     A listed file that is gone stays an entry, which can't be read. Files that a user added to a
-    tree are taken too, unless there is a pattern, which then chooses among those.
+    tree are taken too, unless --pattern is given, in which case the caller chooses among them.
     """
     if any(is_shard(record.file) for record in manifest.files):
         if settings.pattern:
-            # The pattern takes other files than the shards, and our records say nothing of those.
+            # The pattern takes files other than the shards, and our records say nothing of them.
             return Source(FileReader.of(store, settings), settings.pattern, [], [], False)
         raise _shards_out_of_reach(store, home)
     recorded = [home + record.file for record in manifest.files]
@@ -116,6 +120,7 @@ def _rows_of_table(
     for record in manifest.files:
         file = _file_at(home + record.file, files)
         if not record.rows:
+            # This is a further file of the shape before it, such as a partial scan.
             shape = rows[-1]
             rows[-1] = shape._replace(files=(*shape.files, file), size=shape.size + file.size)
             continue
@@ -135,9 +140,10 @@ def _rows_of_table(
 
 
 def _history_of(manifest: Manifest, record: Record) -> History:
-    """A tree's clouds keep their steps. So do scenes, whose only one is to have colours or not.
+    """The history to give a stored cloud, which says what steps need not be done again.
 
-    The clouds of another pack are sampled and centred anew.
+    A tree's clouds keep their steps. So do scenes, whose only step is to have colours or not. The
+    clouds of any other pack are sampled and centred anew.
     """
     history = record.facts.history
     if manifest.is_pack and not holds_scenes(manifest):
@@ -148,7 +154,7 @@ def _history_of(manifest: Manifest, record: Record) -> History:
 def _rows_of_earlier_pack(
     source: Source, home: str, manifest: Manifest, files: dict[str, File], pattern: str
 ) -> list[Entry]:
-    """Also gives the source its classes, as the pack's own lists spell them."""
+    """The rows of a pack with no table. Also sets the source's classes, as its lists spell them."""
     folders = earlier_formats.spelt_classes(manifest)
     source.classes = list(folders)
     source.synsets = {name: folder for name, folder in folders.items() if folder != name}
@@ -180,7 +186,7 @@ def _rows_of_earlier_tree(home: str, manifest: Manifest, files: dict[str, File])
 
 
 def _added_to_tree(home: str, files: dict[str, File], recorded: set[str]) -> list[Entry]:
-    """The shapes that a user has put among a tree's own."""
+    """The shapes that a user has added to a tree since we wrote it."""
     added = []
     for path, file in files.items():
         is_new_shape = path not in recorded and suffix_of(path) in FORMATS

@@ -27,7 +27,12 @@ from modelnet_tool.sources.store import File
 
 
 class Wanted(NamedTuple):
-    """The options that say what to read of a row. `keep` includes a pack's own further fields."""
+    """The options that say what to read of a row.
+
+    columns: the names in --columns.
+    label: the dataset or column that --parts names.
+    keep: the fields of --keep, and any further fields that our manifest lists for the shard.
+    """
 
     columns: tuple[str, ...] | None
     label: str | None
@@ -37,7 +42,9 @@ class Wanted(NamedTuple):
 class RowPlan(NamedTuple):
     """How the rows of one shard become clouds.
 
-    attributes, fields: the dataset of each. unused: the datasets that nothing reads.
+    attributes: the dataset of each standard attribute, such as "normals" or "parts".
+    fields: the dataset of each further field to keep, such as "intensity".
+    unused: the datasets that nothing reads.
     columns: how to read the columns of the points' dataset, if the user named them.
     """
 
@@ -54,7 +61,10 @@ class RowPlan(NamedTuple):
 
 @dataclass(frozen=True)
 class RowReader(Reader):
-    """unpacked: the scratch copy of each shard whose own chunks are slow to read by the row."""
+    """Reads entries that are rows of shards.
+
+    unpacked: by path, an uncompressed scratch copy of each shard that is slow to read by the row.
+    """
 
     unpacked: Mapping[str, Unpacked] = field(default_factory=dict, repr=False)
 
@@ -74,16 +84,16 @@ class RowReader(Reader):
         return placed
 
     def prepared(self, entries: list[Entry], folder: Path, workers: Workers) -> RowReader:
-        first_rows = {row.files[0].path: row for entry in entries for row in entry.members()}
-        tasks = [(row, str(folder / f"{n}.rows")) for n, row in enumerate(first_rows.values())]
-        weights = [row.files[0].size for row in first_rows.values()]
-        copies = zip(first_rows, workers.map(self._unpack, tasks, weights), strict=True)
+        row_of_shard = {row.files[0].path: row for entry in entries for row in entry.members()}
+        tasks = [(row, str(folder / f"{n}.rows")) for n, row in enumerate(row_of_shard.values())]
+        weights = [row.files[0].size for row in row_of_shard.values()]
+        copies = zip(row_of_shard, workers.map(self._unpack, tasks, weights), strict=True)
         return replace(self, unpacked={path: copy for path, copy in copies if copy})
 
     def wanted(self, attributes: tuple[str, ...]) -> Wanted:
         """What to read of a shard for which our manifest lists these attributes."""
-        own_fields = [name for name in attributes if name not in ATTRIBUTE_NAMES]
-        return Wanted(self.columns, label_field(self.parts), (*self.keep, *own_fields))
+        recorded_fields = [name for name in attributes if name not in ATTRIBUTE_NAMES]
+        return Wanted(self.columns, label_field(self.parts), (*self.keep, *recorded_fields))
 
     def _planned(
         self, file: File, attributes: tuple[str, ...]
@@ -168,7 +178,7 @@ def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> C
     for name, dataset in (plan.attributes | plan.fields).items():
         if name != "parts":
             values = contents.attribute_rows(row[dataset], name)[0]
-            point_data[name] = _in_own_units(values, name)
+            point_data[name] = _as_cloud_values(values, name)
     if plan.columns:
         cloud = cloud_from_columns(list(table.T), None, plan.columns, keep_rows=True)
         cloud = cloud.with_data(point_data).checked()
@@ -190,7 +200,7 @@ def _with_spare_columns(cloud: Cloud, width: int, dataset: str) -> Cloud:
 
 
 def _with_parts(cloud: Cloud, row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:
-    """Labels that can't be parts refuse the row only where parts are needed."""
+    """The cloud with its part labels. Bad labels are only noted, since the job may need none."""
     dataset = plan.attributes["parts"]
     try:
         labels = contents.attribute_rows(row[dataset], "parts")[0]
@@ -203,7 +213,7 @@ def _with_parts(cloud: Cloud, row: dict[str, Array], contents: Contents, plan: R
     return cloud.with_data({"parts": parts}).updated(part_names=part_names)
 
 
-def _in_own_units(values: Array, name: str) -> Array:
+def _as_cloud_values(values: Array, name: str) -> Array:
     """An attribute's values as a Cloud takes them. Ids and colours may be stored as floats."""
     if values.dtype.kind in "iu" or attribute_of(name).dtype is np.float32:
         return values
@@ -213,7 +223,10 @@ def _in_own_units(values: Array, name: str) -> Array:
 
 
 def _byte_colors(colors: Array) -> Array:
-    """Whole numbers, from floats up to 1 or up to 255. Any out of range stay so, to be refused."""
+    """Whole numbers from 0 to 255, from floats up to 1 or up to 255.
+
+    A value that is out of range stays out of range, so that the cloud's check refuses it.
+    """
     if not np.isfinite(colors).all():
         raise DataError("its colours are not all finite; mend them")
     factor = 255 if colors.max() <= 1 else 1

@@ -15,7 +15,10 @@ def has_scans(source: Source) -> bool:
 
 
 def scan_files(entry: Entry) -> list[File]:
-    """A shape's scans in order, less the second name of a test scan, which lies a folder higher."""
+    """A shape's scans in order: `<name>/00.pcd` and so on.
+
+    A test scan is stored a second time a folder higher, as `<name>.pcd`. That file is left out.
+    """
     depth = entry.id.count("/")
     return [file for file in entry.files[1:] if file.path.count("/") > depth]
 

@@ -12,6 +12,7 @@ from modelnet_tool.sources.packs.row_reader import RowReader, Wanted
 from modelnet_tool.sources.reader import Opened, label_field
 from modelnet_tool.storage.manifest import Manifest
 
+# The nine columns of a block. The last three follow from the position, and are skipped.
 _WITH_COLORS = ("x", "y", "z", "r", "g", "b", "-", "-", "-")
 
 
@@ -37,6 +38,6 @@ class BlockReader(RowReader):
         if cloud.parts is not None and label_field(self.parts) is None:
             parts = np.where(cloud.parts == NO_LABEL_BYTE, np.int32(-1), cloud.parts)
             cloud = cloud.with_data({"parts": parts})
-        # The other columns are grey, or follow from the position, so nothing is left out.
+        # The other columns are grey, or follow from the position, so they need no note.
         notes = {kind: value for kind, value in cloud.notes.items() if kind != Note.COLUMNS_UNUSED}
         return cloud.updated(notes=notes, spare_columns=())

@@ -18,7 +18,7 @@ from modelnet_tool.sources.packs.folder import Pack
 from modelnet_tool.sources.store import File
 from modelnet_tool.storage.table import TableRow
 
-# With no list of classes, each label up to the greatest becomes one.
+# With no list of classes, each number up to the greatest label becomes a class.
 _MOST_UNLISTED_CLASSES = 1 << 16
 _FILE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,4}$")
 
@@ -27,11 +27,12 @@ _FILE_SUFFIX = re.compile(r"\.[A-Za-z0-9]{1,4}$")
 class Shard:
     """One shard. Each list and array has an item for each row.
 
-    labels: (n,) numbers or text, if it has a label for each shape.
+    classes: the name of each row's class.
+    labels: (n,) numbers or text, as they are stored, if it has a label for each shape.
     centers, scales: (n, 3) and (n,) float64, if they are known.
-    id2file: the names in its id2file, if it has one.
+    id2file: the names in its id2file, which lists the file that each row came from, if it has one.
     table: its rows in the table of shapes, if we wrote it and they still describe it.
-    faults: what is wrong with its labels or names. It can be measured, but not packed.
+    faults: what is wrong with its labels or names. Such a shard can be inspected, but not packed.
     """
 
     file: File
@@ -101,7 +102,7 @@ def add_names(pack: Pack, shard: Shard) -> None:
 
 
 def class_order(pack: Pack, shards: Iterable[Shard]) -> list[str]:
-    """Every class, in label order. With no list, a class is called by its label and keeps it."""
+    """Every class, in label order. With no list, label 3 is the class "3", and stays label 3."""
     greatest_label = -1
     others: set[str] = set()
     for shard in shards:
@@ -142,7 +143,7 @@ def _read_labels(datasets: Datasets, contents: Contents) -> Array | None:
 
 
 def _classes_of_labels(shard: Shard, listed: list[str]) -> list[str]:
-    """The class of each row. A label that is no class is a fault, and stands for itself."""
+    """The class of each row. A label with no class adds a fault, and is used as the name."""
     if shard.labels is None:
         return [UNLABELED] * shard.contents.rows
     if shard.has_text_labels:
@@ -168,7 +169,10 @@ def _classes_of_labels(shard: Shard, listed: list[str]) -> list[str]:
 
 
 def _table_rows(pack: Pack, shard: Shard) -> list[TableRow] | None:
-    """None if the shard has been edited so that its rows or labels are not those of the table."""
+    """The shard's rows in the table of shapes.
+
+    None if it has none there, or was edited so that its row count or labels differ from the table.
+    """
     if pack.table is None or shard.file.path not in pack.records:
         return None
     rows = pack.table.rows_of(shard.file.path)

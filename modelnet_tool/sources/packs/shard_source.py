@@ -1,4 +1,4 @@
-"""A pack of shards as a source: each row, ours or anyone's, is an entry or one of its others."""
+"""A pack of shards as a source: each row is an entry, or is in an entry's `others`."""
 
 import os
 from functools import cache
@@ -88,7 +88,10 @@ def _is_list(name: str) -> bool:
 
 
 def _has_part_ids(pack: Pack, shard: Shard, reader: RowReader) -> bool:
-    """Whether the parts to be read are the shard's own numbers. Also checks the options."""
+    """Whether the parts will be numbers from the shard's usual dataset of part ids.
+
+    Also raises if --parts or --keep names a dataset that the shard lacks.
+    """
     try:
         plan = plan_rows(shard.contents, reader.wanted(_recorded_attributes(pack, shard)))
     except DataError as error:
@@ -138,9 +141,9 @@ def _entries(pack: Pack, shard: Shard, histories: list[History]) -> list[Entry]:
 
     entries = []
     for row in range(count):
-        place = f"{shard.file.path} row {row}"
+        row_id = f"{shard.file.path} row {row}"
         # Without a table, id2file comes nearest to the path in the first source.
-        source: str | None = shard.id2file[row] if shard.id2file else place
+        source: str | None = shard.id2file[row] if shard.id2file else row_id
         copy = 0
         columns = Entry._field_defaults["columns"]
         if shard.table:
@@ -155,7 +158,7 @@ def _entries(pack: Pack, shard: Shard, histories: list[History]) -> list[Entry]:
             source=source,
             file_name=shard.file_name(row),
         )
-        shape = (shard.classes[row], shard.splits[row], shard.names[row], place, files, size)
+        shape = (shard.classes[row], shard.splits[row], shard.names[row], row_id, files, size)
         entries.append(Entry(*shape, row=row, stored=stored, copy=copy, columns=columns))
     return entries
 
@@ -184,7 +187,7 @@ def _histories_of_earlier_format(pack: Pack, shard: Shard) -> list[History]:
 
 
 def _sampling(shard: Shard, recorded: dict[str, object]) -> dict[str, object]:
-    """The sampling options of a shard: what it shows itself, and None for what nothing says."""
+    """A shard's sampling options: points and colours as it has them, others as recorded or None."""
     sample = {name: recorded.get(name) for name in SAMPLING_OPTIONS}
     sample["points"] = shard.contents.point_count
     sample["colors"] = "colors" in shard.contents.attributes()
@@ -192,7 +195,7 @@ def _sampling(shard: Shard, recorded: dict[str, object]) -> dict[str, object]:
 
 
 def _center_of_first_row(shard: Shard) -> str:
-    """The centre about which anyone's shard seems to be normalised; "centroid" if it isn't."""
+    """The centre about which a shard with no record seems normalised; "centroid" if none fits."""
     with open_shard(shard.path) as datasets:
         table = shard.contents.point_rows(datasets[shard.contents.points][0])
     try:

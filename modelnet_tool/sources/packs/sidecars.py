@@ -18,7 +18,7 @@ _WAY_OUT = (
 
 
 class ShapeTable:
-    """The table of shapes of the output under the prefix `home`, checked against its manifest."""
+    """The table of shapes (`shapes.jsonl`) in the folder `home`, checked against the manifest."""
 
     def __init__(self, store: Store, home: str, manifest: Manifest) -> None:
         self._shown = store.show(home + TABLE)
@@ -60,7 +60,7 @@ def read_part_names(store: Store, home: str, manifest: Manifest) -> list[list[st
 
 
 def note_edited_lists(source: Source, home: str, manifest: Manifest) -> None:
-    """Say so if lists were edited, since the table is followed and they are not."""
+    """Add a note if the output's lists were edited, since only the table of shapes is followed."""
     edited = []
     for name, checksum in manifest.sidecar_sha256.items():
         if name == PART_NAMES or PATH_LIST.fullmatch(name) or not name.endswith((".txt", ".json")):

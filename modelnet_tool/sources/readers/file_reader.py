@@ -38,7 +38,7 @@ from modelnet_tool.sources.readers.scene_files import is_scene_folder, read_scen
 from modelnet_tool.sources.store import File, Store
 
 # The values of --parts with which a shape may take its labels from `<name>.seg`.
-_TAKING_LABELS = ("auto", "label")
+_PARTS_THAT_READ_SEG = ("auto", "label")
 _USUAL_HEADER_BYTES = 1 << 14
 
 
@@ -75,8 +75,9 @@ class FileReader(Reader):
         return not {"face", "tristrips"} & {element.name for element in header.elements}
 
     def labels_only(self, entry: Entry) -> Cloud | None:
-        """A cloud with one point for each of the entry's labels, where those can be found much
-        sooner than the shape can be read. That is so for LAS and LAZ; otherwise this is None.
+        """A stand-in cloud with one point for each distinct part label of the entry, or None.
+
+        It is made only for LAS and LAZ, whose labels are much quicker to read than the whole scan.
         """
         file = entry.files[0]
         is_one_scan = entry.suffix in (".las", ".laz") and not entry.part_names
@@ -128,11 +129,11 @@ class FileReader(Reader):
         if entry.part_names:
             return None
         file = entry.files[0]
-        if isinstance(shape, Cloud) and self.parts in (None, *_TAKING_LABELS):
+        if isinstance(shape, Cloud) and self.parts in (None, *_PARTS_THAT_READ_SEG):
             name = f"../points_label/{entry.name}.seg"
             if _is_in_shapenet_folder(file) and (found := _find(self.store, opened, file, name)):
                 return found
-        if self.parts in _TAKING_LABELS and not _has_labels(shape):
+        if self.parts in _PARTS_THAT_READ_SEG and not _has_labels(shape):
             stem = posixpath.splitext(posixpath.basename(file.path))[0]
             return _find(self.store, opened, file, f"{stem}.seg")
         return None
@@ -152,12 +153,12 @@ def read_lone_file(path: Path, settings: SourceSettings) -> Mesh | Cloud:
 
 def _lone_label_path(path: Path, shape: Mesh | Cloud, parts: str | None) -> Path | None:
     """The file that has the labels of a lone file's shape, if they are in one."""
-    if parts in _TAKING_LABELS and not _has_labels(shape):
+    if parts in _PARTS_THAT_READ_SEG and not _has_labels(shape):
         beside = path.with_suffix(".seg")
         return beside if beside.is_file() else None
     if not parts or not is_label_path(parts):
         return None
-    # A file on its own has no class or split, so any will do.
+    # A file on its own has no class or split, so any class or split in the path will do.
     sought = re.sub(r"\{class\}|\{split\}", "*", parts)
     pieces = [glob.escape(piece.replace("{name}", path.stem)) for piece in sought.split("*")]
     found = sorted(glob.glob("*".join(pieces), root_dir=path.parent, recursive=True))
@@ -176,6 +177,7 @@ def _no_label_file(sought: str) -> DataError:
 
 
 def _is_in_shapenet_folder(file: File) -> bool:
+    """ShapeNet-part has `<class>/points/a.pts`, with labels in `<class>/points_label/a.seg`."""
     return posixpath.dirname(file.path).endswith("/points")
 
 
@@ -186,7 +188,7 @@ def _has_labels(shape: Mesh | Cloud) -> bool:
 
 
 def _find(store: Store, opened: Opened, file: File, name: str) -> File | None:
-    """The file that the shape in `file` calls `name`. The search is recorded in `opened`."""
+    """The file that the shape in `file` refers to as `name`. `opened` records the search."""
     folder = posixpath.dirname(file.path)
     if (folder, name) not in opened:
         opened[folder, name] = store.find(folder, name)
@@ -201,7 +203,7 @@ def _read_companion(store: Store, opened: Opened, file: File, name: str) -> byte
 
 
 def _parse_entry(data: FileData, suffix: str, entry: Entry, reading: Reading) -> Mesh | Cloud:
-    """The shape in one of an entry's files. One of ours that was edited since counts as new."""
+    """The shape in one of an entry's files. If we wrote it and it was edited, it counts as new."""
     if entry.stored is None:
         return parse(data, suffix, entry.name, reading)
     if checksum_of(data) == entry.stored.sha256:
@@ -211,7 +213,7 @@ def _parse_entry(data: FileData, suffix: str, entry: Entry, reading: Reading) ->
 
 
 def _parse_stored(data: FileData, entry: Entry, stored: Stored, reading: Reading) -> Mesh | Cloud:
-    """The shape in a file that is as we wrote it, so that its record says what it holds."""
+    """The shape in a file that is unchanged since we wrote it, so that `stored` describes it."""
     if entry.suffix == ".ply":
         fields = [name for name in stored.attributes if name not in ATTRIBUTE_NAMES]
         reading = reading._replace(keep=tuple(dict.fromkeys([*reading.keep, *fields])))
@@ -219,7 +221,7 @@ def _parse_stored(data: FileData, entry: Entry, stored: Stored, reading: Reading
     if columns is None:
         return as_stored(parse(data, entry.suffix, entry.name, reading), stored)
     cloud = parse(data, entry.suffix, entry.name, reading._replace(columns=columns))
-    # The columns that were skipped are only zeros, so there is nothing to say of them.
+    # The columns that were skipped are only zeros, so they need no note.
     notes = {kind: value for kind, value in cloud.notes.items() if kind != Note.COLUMNS_UNUSED}
     return as_stored(cloud.updated(notes=notes, spare_columns=()), stored)
 

@@ -26,12 +26,12 @@ _NPY_MAGIC = b"\x93NUMPY"
 _JSON_START = re.compile(rb"\s*[\[{]")
 _SHAPENET_PATH = re.compile(r"(?:^|/)(\d{8})/points_label/[^/]*\.seg$")
 _INT32 = range(-(2**31), 2**31)
-# If more lines than this all differ, they hold something besides a label, such as an index.
+# If a file has more lines than this and all differ, they hold more than a label, such as an index.
 _MOST_DISTINCT_LINES = 20
 
 
 class LabelFile(NamedTuple):
-    """path: as messages show it."""
+    """A file of labels: its path as messages show it, and its bytes."""
 
     path: str
     data: bytes
@@ -60,7 +60,7 @@ def with_parts(cloud: Cloud, parts: Parts) -> Cloud:
 
 
 class LabelledDetails(Details):
-    """A mesh's own details, with labels from elsewhere."""
+    """A mesh's details (colours and parts), with its "label" parts taken from a file of labels."""
 
     def __init__(self, own: Details, labels: Parts) -> None:
         self._own = own
@@ -122,7 +122,8 @@ def _parse(data: bytes) -> Parts:
         return _parse_json(data)
     table = _scan(data, start)
     is_text = table.is_text()
-    if not len(table) or is_text[table.rows[1] :].any():
+    has_text_below_first_line = len(table) > 0 and is_text[table.rows[1] :].any()
+    if not len(table) or has_text_below_first_line:
         return _parse_words(data[start:])
     if not is_text.any():
         return _whole_numbers(table, _INT32)
@@ -133,7 +134,7 @@ def _parse(data: bytes) -> Parts:
 
 
 def _official_ids(data: bytes, synset: str) -> Parts:
-    """ShapeNet-part counts each category's parts from 1. This gives its ids from 0 to 49."""
+    """ShapeNet-part counts each category's parts from 1. This gives the ids from 0 to 49."""
     table = _scan(data, text_start(data))
     parts = _whole_numbers(table, range(1, PART_COUNTS[synset] + 1))
     return Parts(parts.labels + (FIRST_PART[synset] - 1))
@@ -145,7 +146,7 @@ def _scan(data: bytes, start: int) -> Table:
 
 
 def _whole_numbers(table: Table, allowed: range) -> Parts:
-    """The labels of a text that has a number on each line, or all of them on one."""
+    """The labels of a text that has a number on each line, or all its numbers on one line."""
     values = table.values
     if table.not_finite:
         at = int(np.isfinite(values).argmin())
@@ -164,15 +165,15 @@ def _whole_numbers(table: Table, allowed: range) -> Parts:
 
 
 def _parse_words(text: bytes) -> Parts:
-    """The labels of a text that has a name on each line, or all of them on one."""
+    """The labels of a text that has a name on each line, or all its names on one line."""
     lines = {}
     for number, line in enumerate(text.splitlines(), 1):
         if line.strip() and not line.startswith(b"# "):
             lines[number] = decoded(line.strip())
     if len(lines) == 1:
-        [only] = lines.values()
-        cells = re.split("[,;\t]", only)
-        return _of_words(cells if len(cells) > 1 else only.split())
+        [only_line] = lines.values()
+        cells = re.split("[,;\t]", only_line)
+        return _of_words(cells if len(cells) > 1 else only_line.split())
     for number, words in lines.items():
         if re.search("[,;\t]", words) and not re.fullmatch('"[^"]*"', words):
             raise DataError("the line has several columns; save only a label a line", number)
@@ -183,7 +184,7 @@ def _parse_words(text: bytes) -> Parts:
 
 
 def _of_words(words: Sequence[str]) -> Parts:
-    """Labels that count the distinct words in sorted order."""
+    """Number the distinct words in sorted order: seat, leg, seat give the labels 1, 0, 1."""
     bare = [word.strip(' "') for word in words]
     names = tuple(sorted(set(bare)))
     label_of = {name: label for label, name in enumerate(names)}

@@ -18,14 +18,14 @@ from modelnet_tool.model.notes import Note, Notes, merged
 from modelnet_tool.model.point_data import attribute_of
 from modelnet_tool.sources.readers.label_files import with_parts
 
-# What a point gets if only other files of its shape have the attribute.
+# The value for the points of a file that lacks an attribute which the shape's other files have.
 _FILLERS = {"normals": 0, "colors": GREY}
-# These count within one file, and mean nothing in the whole.
+# These ids count within one file, and mean nothing in the joined shape.
 _OF_ONE_FILE = ("face_ids", "point_ids")
 
 
 class PartFile(NamedTuple):
-    """path: as messages show it. part: its name. shape: what the file holds."""
+    """One part's file: its path as messages show it, the part's name, and what the file holds."""
 
     path: str
     part: str
@@ -33,9 +33,9 @@ class PartFile(NamedTuple):
 
 
 def join_files(files: Sequence[PartFile], own_labels: bool) -> Mesh | Cloud:
-    """One shape of files that are in one frame, with each file as the part that it is named for.
+    """Join files that share a coordinate system into one shape, in which each file is a part.
 
-    own_labels: clouds keep the part labels that were read from them instead.
+    own_labels: for clouds, keep the part labels in the files, and ignore the files' part names.
     """
     first = files[0]
     for file in files:
@@ -95,7 +95,7 @@ def _join_clouds(by_path: dict[str, Cloud]) -> Cloud:
 
 
 def _unusable(by_path: dict[str, Cloud]) -> dict[str, Text]:
-    """For each attribute that the whole can't have, the file at fault and the reason."""
+    """For each attribute that the joined cloud can't have, the file at fault and the reason."""
     present = dict.fromkeys(name for cloud in by_path.values() for name in cloud.point_data)
     needed = [name for name in present if name not in (*_FILLERS, *_OF_ONE_FILE)]
     unusable: dict[str, Text] = {}
@@ -109,6 +109,7 @@ def _unusable(by_path: dict[str, Cloud]) -> dict[str, Text]:
 
 
 def _values(cloud: Cloud, name: str) -> Array:
+    """The cloud's values of an attribute, or fillers if it has none."""
     if name in cloud.point_data:
         return cloud.point_data[name]
     attribute = attribute_of(name)
@@ -116,14 +117,14 @@ def _values(cloud: Cloud, name: str) -> Array:
 
 
 def _joined_parts(clouds: list[Cloud]) -> Parts:
-    """The labels of all. If any cloud's are words, the numbers of the others become words too."""
+    """All the clouds' labels. If any cloud's are words, the others' numbers become words too."""
     if not any(cloud.part_names for cloud in clouds):
         return Parts(np.concatenate([cloud.parts for cloud in clouds]))
-    each = [_in_words(cloud) for cloud in clouds]
-    names = tuple(sorted({word for _, words in each for word in words}))
+    labels_and_words = [_in_words(cloud) for cloud in clouds]
+    names = tuple(sorted({word for _, words in labels_and_words for word in words}))
     label_of = {name: label for label, name in enumerate(names)}
     pieces = []
-    for labels, words in each:
+    for labels, words in labels_and_words:
         new_labels = np.array([label_of[word] for word in words], np.int32)
         pieces.append(new_labels[labels])
     return Parts(np.concatenate(pieces), names)
@@ -138,7 +139,7 @@ def _in_words(cloud: Cloud) -> tuple[Array, Sequence[str]]:
 
 
 def _notes(cloud: Cloud, names: list[str]) -> Notes:
-    """The notes of one file, in a shape that has these attributes."""
+    """One file's notes for the summary. `names` are the attributes of the joined cloud."""
     if "normals" in names and cloud.normals is None:
         return cloud.notes | {Note.NO_NORMAL: len(cloud)}
     return cloud.notes
@@ -151,7 +152,7 @@ def _color_note(clouds: list[Cloud], names: list[str]) -> Notes:
 
 
 def _kept_rows(clouds: list[Cloud]) -> Array | None:
-    """A bool for each row of all the files, if any row was dropped."""
+    """For each row of all the files, whether it became a point. None if every row did."""
     if all(cloud.kept_rows is None for cloud in clouds):
         return None
     masks = []

@@ -38,7 +38,7 @@ def read_scene_folder(reader: Reader, entry: Entry) -> Cloud:
         values = _values_in(store, files[file_of(name)], cloud, name)
         cloud = cloud.with_data({name: values})
     try:
-        cloud = _as_options_ask(cloud, reader)
+        cloud = _apply_keep_and_parts(cloud, reader)
     except DataError as error:
         raise error.at(store.show(entry.id)) from None
     if not is_as_written:
@@ -60,8 +60,11 @@ def _values_in(store: Store, file: File, cloud: Cloud, name: str) -> Array:
     return values
 
 
-def _as_options_ask(cloud: Cloud, reader: Reader) -> Cloud:
-    """Its further fields are read in any case. --parts may make one of them its labels."""
+def _apply_keep_and_parts(cloud: Cloud, reader: Reader) -> Cloud:
+    """Check that the cloud has the fields that --keep and --parts name, and set its labels.
+
+    A scene's further fields are always read, so --keep adds nothing.
+    """
     label = label_field(reader.parts)
     for name in (*reader.keep, label):
         if name and name not in cloud.fields:

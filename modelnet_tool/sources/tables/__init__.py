@@ -1,4 +1,4 @@
 """Lists and tables about shapes: --labels, --exclude, --classes, --part-map and split lists.
 
-All are read through `spreadsheet`, and find the shapes that they mean through `names`.
+`spreadsheet` splits a table into cells, and `names` finds the shapes that a written name means.
 """

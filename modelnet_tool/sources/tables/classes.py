@@ -13,9 +13,11 @@ from modelnet_tool.sources.store import text_lines
 
 # pandas writes a column of whole numbers as 1.0, 2.0 if one of its cells is empty.
 WHOLE_NUMBER = re.compile(r"([-+]?[0-9]{1,100})(\.0+)?")
+# A column's heading, such as `class`, `Labels` or `category_name`.
 _HEADER = re.compile(
     r"(shape|class|category)?[_ ]?(class|classes|names?|labels?|categor(y|ies))", re.IGNORECASE
 )
+# A line with white space, a colon or an equals sign, such as `My classes:`.
 _TITLE = re.compile(r".*[\s:=].*")
 
 
@@ -32,7 +34,7 @@ def sorted_classes(names: Iterable[str]) -> list[str]:
 
 
 def read_class_list(data: bytes, path: object, present: Collection[str]) -> list[str]:
-    """The names in a list of classes, one a line. `present` are those that the source has.
+    """The names in a list of classes, one a line. `present` are the source's classes.
 
     A name's position is its label. So a line that looks like a title is refused, and not skipped
     or counted: either could shift every label unnoticed.
@@ -75,8 +77,8 @@ def choose_classes(source: Source, wanted: str | tuple[str, ...]) -> None:
     if len(chosen) < len(names):
         raise UsageError(Flag("classes") + " names a class twice")
 
-    # A fuller list keeps its labels for a part of a data set. But an unknown name beside a class
-    # that is left out is more likely that class, misspelt.
+    # A file may list more classes than the source has, so that a subset keeps the full data set's
+    # labels. But if it also leaves a class out, an unknown name is more likely a misspelling.
     known = set(source.classes)
     unknown = [name for name in names if name not in known]
     is_fuller_list = chosen >= present and is_file

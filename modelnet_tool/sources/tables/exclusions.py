@@ -19,7 +19,7 @@ _NAME_WORDS = ("name", "file", "filename", "modelid")
 
 
 def apply_exclusions(source: Source, path: Path, former_classes: Mapping[str, str]) -> None:
-    """Leave out every shape that a line fits. Their classes keep their labels.
+    """Leave out every shape that a line names. No class is dropped, so no label shifts.
 
     former_classes: by id, the class that each shape had before --labels.
     """
@@ -31,7 +31,7 @@ def apply_exclusions(source: Source, path: Path, former_classes: Mapping[str, st
         names = list(_possible_names(line, header))
         found = next(filter(None, map(index.find, names)), [])
         new_header = _as_header(line, number)
-        # In `007,file`, which names a shape, the second cell is only a remark.
+        # `007,file` looks like a header. But if it names a shape, its second cell is only a remark.
         if new_header and not (found and new_header.column(_NAME_WORDS)):
             header = new_header
         elif found:
@@ -55,7 +55,11 @@ def _as_header(line: str, number: int) -> Header | None:
 
 
 def _possible_names(line: str, header: Header | None) -> Iterator[str]:
-    """The cell under the header's name. If the line is no row of that table, its first cell."""
+    """The texts in a line that may be a shape's name, the likeliest first.
+
+    In a row of the header's table, that is the cell in the column of names. In any other line it
+    is the whole line, or else the first cell by each separator.
+    """
     separators = [*SEPARATORS, " "]
     if header and len(header.cells) > 1:
         cells = split_line(line, header.separator)
@@ -64,7 +68,7 @@ def _possible_names(line: str, header: Header | None) -> Iterator[str]:
             yield cells[column]
             if column == 0 or len(cells) == len(header.cells):
                 return
-        # A name may hold a space, so what is before one may be another shape.
+        # A name may hold a space, and its first word alone may name another shape.
         separators.remove(" ")
     yield line.strip()
     for separator in separators:

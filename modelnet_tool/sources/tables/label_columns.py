@@ -1,5 +1,6 @@
-"""The values in the further columns of --labels: numbers if a whole column is, and else text.
+"""The values in the columns of --labels other than name, class and split.
 
+A column is read as numbers if all its cells are numbers, and else as text.
 A number with its thousands grouped stays text, since 1.200 and 1,200 can each be read in two ways.
 """
 
@@ -9,7 +10,7 @@ from collections.abc import Iterable, Sequence
 
 Value = str | int | float | None
 
-# With a leading zero it is an id, such as 007. So it is with more digits than 64 bits hold.
+# Digits with a leading zero, such as 007, are an id and stay text. So do more than 64 bits hold.
 _INTEGER = re.compile(r"[-+]?(0|[1-9][0-9]{0,17})")
 _DECIMAL = re.compile(r"[-+]?((0|[1-9][0-9]{0,17})(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _WITH_DECIMAL_COMMA = re.compile(r"[-+]?[0-9.]+,[0-9]+([eE][-+]?[0-9]+)?")
@@ -17,7 +18,7 @@ _NO_VALUE = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-")
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str:
-    """A table's "." or ",". Spreadsheets part cells by semicolons where it is the comma."""
+    """A table's decimal mark. Spreadsheets with decimal commas separate cells by semicolons."""
     if separator == ";" and any(map(_WITH_DECIMAL_COMMA.fullmatch, cells)):
         return ","
     return "."
@@ -31,7 +32,7 @@ def column_values(cells: Sequence[str], mark: str) -> list[Value]:
 
 
 def as_numbers(cells: Sequence[str], mark: str = ".") -> list[Value]:
-    """A column's numbers: all int or all float, with None for no value. [] unless it is numbers."""
+    """A column's numbers: all int or all float, with None for no value. [] if it isn't numbers."""
     texts = {}
     for cell in cells:
         if mark == "," and "." in cell:

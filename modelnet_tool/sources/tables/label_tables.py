@@ -25,7 +25,7 @@ from modelnet_tool.sources.tables.spreadsheet import (
 )
 from modelnet_tool.storage.table import Columns
 
-# Each in the order of preference, since a table may have both `name` and a numeric `id`.
+# The titles that each column may have, best first: a table may have both `name` and a numeric `id`.
 _NAME_WORDS = ("name", "file", "filename", "modelid", "id", "path", "filepath")
 _CLASS_WORDS = ("class", "label", "category", "synsetid")
 _SPLIT_WORDS = ("split",)
@@ -47,7 +47,11 @@ class Label(NamedTuple):
 
 
 class LabelTable(NamedTuple):
-    """classes: in label order, if the file gives one. synsets: of the classes that have one."""
+    """All that the file says.
+
+    classes: in label order; empty if the file gives no order.
+    synsets: ShapeNet's number for each class that has one.
+    """
 
     labels: list[Label]
     classes: list[str]
@@ -110,8 +114,8 @@ def _labels_of_table(lines: list[str], path: Path) -> list[Label]:
     columns = _further_columns(rows, header, path)
 
     labels = []
-    for (line, cells), own_columns in zip(rows, columns, strict=True):
-        label = Label(line, cells[name_at], columns=own_columns)
+    for (line, cells), row_columns in zip(rows, columns, strict=True):
+        label = Label(line, cells[name_at], columns=row_columns)
         if class_at is not None:
             label = label._replace(class_name=cells[class_at])
             if header.words[class_at] == "synsetid":
@@ -127,12 +131,12 @@ def _labels_of_table(lines: list[str], path: Path) -> list[Label]:
 
 
 def _known_columns(header: Header) -> list[int | None]:
-    """The indexes of its columns of names, classes and splits."""
+    """The indexes of the columns of names, classes and splits; None for any that is missing."""
     return [header.column(words) for words in (_NAME_WORDS, _CLASS_WORDS, _SPLIT_WORDS)]
 
 
 def _find_header(lines: list[str], path: Path) -> Header:
-    """Of the first lines with a column of names, the one that is most like a header."""
+    """The line near the top that is most like a header. It must have a column of names."""
     top = [(number, line) for number, line in enumerate(lines, 1) if line.strip()][:TOP_LINES]
     headers = []
     for number, line in top:
@@ -155,7 +159,10 @@ def _find_header(lines: list[str], path: Path) -> Header:
 
 
 def _likeliness(header: Header) -> tuple[bool, int, int, bool]:
-    """A title may have the word "name" too. But it is prose, and has fewer of the other words."""
+    """A sort key: how much a line looks like the header.
+
+    A title above the table may have the word "name" too, but it is prose with fewer known columns.
+    """
     known = sum(column is not None for column in _known_columns(header))
     width = sum(map(bool, header.cells))
     is_table = width > 1 and header.separator != " "
@@ -163,13 +170,13 @@ def _likeliness(header: Header) -> tuple[bool, int, int, bool]:
 
 
 def _rows_with_labels(lines: list[str], header: Header, path: Path) -> list[Row]:
-    """The rows that have a name and, if there is such a column, a class. Each has every cell."""
+    """The rows that have a name and, if there is such a column, a class, padded to full width."""
     name_at, class_at, _ = _known_columns(header)
     needed = [column for column in (name_at, class_at) if column is not None]
     width = len(header.cells)
     rows = []
-    for line, own_cells in split_rows(lines, header.separator, path, start=header.line):
-        cells = own_cells + [""] * (width - len(own_cells))
+    for line, written_cells in split_rows(lines, header.separator, path, start=header.line):
+        cells = written_cells + [""] * (width - len(written_cells))
         if not all(cells[column] for column in needed):
             continue
         # Tables that were joined end to end have the header again.
@@ -183,7 +190,7 @@ def _rows_with_labels(lines: list[str], header: Header, path: Path) -> list[Row]
 
 
 def _unify_accents(rows: list[Row], column: int) -> None:
-    """An accent may be stored with its letter or apart. A class keeps its first form."""
+    """Spell each class as its first row does: Unicode can store an accented letter in two ways."""
     first_forms: dict[str, str] = {}
     for _, cells in rows:
         composed = unicodedata.normalize("NFC", cells[column])
@@ -191,7 +198,7 @@ def _unify_accents(rows: list[Row], column: int) -> None:
 
 
 def _check_classes(rows: list[Row], header: Header, column: int, path: Path) -> None:
-    """Refuse what would silently make a class too many."""
+    """Refuse cells that would silently make extra classes, such as #N/A, or Chair beside chair."""
     first_line: dict[str, int] = {}
     for line, cells in rows:
         first_line.setdefault(cells[column], line)
@@ -217,7 +224,10 @@ def _check_classes(rows: list[Row], header: Header, column: int, path: Path) -> 
 
 
 def _plain(name: str) -> str:
-    """Ignore letter case and trailing dots. Single letters may well be classes in both cases."""
+    """A class's name for comparing: `Chair.` gives `chair`, and `1.0` gives `1`.
+
+    A single letter keeps its case, since `A` and `a` may well be two classes.
+    """
     if number := WHOLE_NUMBER.fullmatch(name):
         return number[1]
     if len(name) == 1:
@@ -226,7 +236,7 @@ def _plain(name: str) -> str:
 
 
 def _further_columns(rows: list[Row], header: Header, path: Path) -> list[Columns]:
-    """For each row, its values in the other columns. Those with no title are left out."""
+    """For each row, its values in the other columns. Columns with no title are left out."""
     known = _known_columns(header)
     mark = decimal_mark((cell for row in rows for cell in row.cells), header.separator)
     values = {}

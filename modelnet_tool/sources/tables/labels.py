@@ -1,4 +1,4 @@
-"""--labels: give shapes their classes, splits and further columns, and leave out the others."""
+"""--labels: give shapes their classes, splits and further columns. Unlisted shapes are left out."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -97,12 +97,12 @@ def _matched(source: Source, labels: list[Label], path: Path) -> Iterator[tuple[
         if len(ids) > 1:
             message = f"{label.name!r} could be {some(ids)}; add its folders, as in {ids[0]}"
             raise DataError(message, label.line, path)
-        # Overlapping lists give a shape an entry in each split. A split here leaves it one.
+        # Overlapping lists give a shape an entry in each split. If the label has a split, keep one.
         yield label, positions[:1] if label.split else positions
 
 
 def _with_kind(title: str, labels: list[Label]) -> str:
-    """A column's title and kind, which shows if one odd cell has made numbers into text."""
+    """`mass (numbers)` or `mass (text)`, so that users see if one odd cell made a column text."""
     is_text = any(isinstance(label.columns[title], str) for label in labels)
     return f"{title} (text)" if is_text else f"{title} (numbers)"
 

@@ -17,7 +17,8 @@ from modelnet_tool.formats.files import FORMATS
 from modelnet_tool.sources.entry import UNLABELED, Entry, suffix_of
 from modelnet_tool.sources.folders.patterns import SPLIT_WORDS
 
-# Any apostrophes before the sign are included, so that `as_cell` can always be undone.
+# The start of a spreadsheet's formula. Apostrophes before the sign are included, so that `as_cell`
+# can always be undone.
 _FORMULA = re.compile(r"'*[=+\-@]")
 
 # For each word, the positions of the entries that it applies to.
@@ -45,7 +46,8 @@ def as_cell(text: str) -> str:
 class NameIndex:
     """Finds entries by a written name, and gives their positions in the list that it was made of.
 
-    synsets: of the classes that have one. former_classes: by id, the classes before --labels.
+    synsets: ShapeNet's number for each class that has one.
+    former_classes: by id, the class that each shape had before --labels.
     A written name may use either in place of the class.
     """
 
@@ -74,7 +76,7 @@ class NameIndex:
     ) -> list[int]:
         """The positions of all the entries that fit a written name best.
 
-        any_folder: whether folders that don't lead to a shape's class are passed over.
+        any_folder: accept any folders before the name, so that `lamp/1` can find `chair/1`.
         class_name, split: these only choose among several that fit.
         """
         for spelling in _spellings(text):
@@ -145,7 +147,10 @@ class NameIndex:
         return folder.lower() in SPLIT_WORDS and folder not in self._by_class
 
     def _of_written_class(self, found: set[int], parts: list[str]) -> set[int]:
-        """Those that have no class, or whose class is a folder or begins the name in a path."""
+        """The entries in `found` that have no class, or whose class is written in a path.
+
+        parts: the path, split at its slashes. Both `chair/x/a` and `x/chair-a` have `chair`.
+        """
         kept: set[int] = set()
         for word in (UNLABELED, *parts[:-1], parts[-1].partition("-")[0]):
             kept |= found & self._by_class.get(word, set())
@@ -164,7 +169,7 @@ def _spellings(text: str) -> Iterator[str]:
 
 
 def _paths_of(entry: Entry) -> set[str]:
-    """Its path here and its path in its first source, without their suffixes."""
+    """An entry's path in this source and in the one that it first came from, without suffixes."""
     paths = set()
     if entry.files and entry.row is None:
         paths.add(entry.id)
@@ -174,12 +179,12 @@ def _paths_of(entry: Entry) -> set[str]:
 
 
 def _key(text: str) -> str:
-    """macOS stores an accent apart from its letter, and tables trim their cells."""
+    """Text for comparing. macOS stores an accent apart from its letter, and tables trim cells."""
     return unicodedata.normalize("NFC", text).strip()
 
 
 def _narrowed(found: set[int], preferred: set[int] | None) -> set[int]:
-    """Those of `found` that are preferred, or all of them if none is."""
+    """The positions in `found` that are preferred, or all of them if none is."""
     if len(found) < 2 or not preferred:
         return found
     return (found & preferred) or found

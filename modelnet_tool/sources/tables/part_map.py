@@ -1,7 +1,8 @@
 """--part-map: a table that renames, merges and removes parts.
 
-Each row has a part's name or number, and the part that it becomes. In the first, `*` matches
-anything, and `<name>/<part>` is for the shapes of that name. The first row that fits counts.
+Each row has a part's name or number, and the part that it becomes, as in `arm,frame`. In the first
+column, `*` matches anything, and `<name>/<part>` applies only to the shapes of that name. The first
+row that fits counts.
 """
 
 from __future__ import annotations
@@ -25,12 +26,18 @@ REMOVED = "-"
 _HEADER = ["from", "to"]
 _NUMBER_WITH_POINT = re.compile(r"(-?\d+)\.0*")
 # `arm/left` may be the part "left" of the shape "arm", or the whole name of any shape's part. In a
-# table with more such rows than this it is only the former, or every shape would need them all.
+# table with more such rows than this, only the first reading counts. Otherwise every shape would
+# have to carry all those rows.
 _MOST_READ_BOTH_WAYS = 1000
 
 
 class Row(NamedTuple):
-    """line: its number in the file. part: a name or a number, in which `*` matches anything."""
+    """One row of the table.
+
+    line: its number in the file.
+    part: a name or a number, in which `*` matches anything.
+    target: the part that it becomes.
+    """
 
     line: int
     part: str
@@ -39,7 +46,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class RowSet:
-    """Some rows of the table, arranged for looking up a part. `digest` stands for them all."""
+    """Some rows of the table, arranged for looking up a part. `digest` is a hash of them."""
 
     digest: str
     by_part: dict[str, Row] = field(repr=False, compare=False)
@@ -53,7 +60,7 @@ class RowSet:
         return cls(hashlib.sha256(ascii(rows).encode()).hexdigest(), by_part, with_stars)
 
     def fitting(self, part: str) -> Iterator[Row]:
-        """The first plain row that fits the part, and the first with a `*`, as far as any do."""
+        """Up to two rows that fit the part: the first without a `*`, and the first with one."""
         if part in self.by_part:
             yield self.by_part[part]
         for row in self.with_stars:
@@ -83,18 +90,18 @@ class PartMapTable:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.targets = tuple(dict.fromkeys(row.target for row in rows if row.target != REMOVED))
 
-        self._own_rows: dict[str, list[Row]] = defaultdict(list)
+        self._rows_by_shape: dict[str, list[Row]] = defaultdict(list)
         for row in rows:
             name, slash, part = row.part.partition("/")
             if slash:
-                self._own_rows[name].append(Row(row.line, _plain(part), row.target))
-        if sum(map(len, self._own_rows.values())) > _MOST_READ_BOTH_WAYS:
+                self._rows_by_shape[name].append(Row(row.line, _plain(part), row.target))
+        if sum(map(len, self._rows_by_shape.values())) > _MOST_READ_BOTH_WAYS:
             rows = [row for row in rows if "/" not in row.part]
         self._general = RowSet.of(rows)
 
-        # The names that have a star, by what stands before it. Few then need trying on a shape.
+        # Shape names with a `*`, by the text before the `*`, so that few need trying on each shape.
         self._starred_names: dict[str, list[str]] = defaultdict(list)
-        for name in self._own_rows:
+        for name in self._rows_by_shape:
             if "*" in name:
                 self._starred_names[name.partition("*")[0]].append(name)
         self._row_sets: dict[str, RowSet] = {}
@@ -102,15 +109,15 @@ class PartMapTable:
     def for_shape(self, name: str) -> PartMap:
         """The general rows, and those for the shapes of this name."""
         names = []
-        if name in self._own_rows:
+        if name in self._rows_by_shape:
             names.append(name)
         for length in range(len(name) + 1):
             candidates = self._starred_names.get(name[:length], [])
             names += [starred for starred in candidates if _fits(starred, name)]
-        for each in names:
-            if each not in self._row_sets:
-                self._row_sets[each] = RowSet.of(self._own_rows[each])
-        return PartMap((self._general, *(self._row_sets[each] for each in names)))
+        for written in names:
+            if written not in self._row_sets:
+                self._row_sets[written] = RowSet.of(self._rows_by_shape[written])
+        return PartMap((self._general, *(self._row_sets[written] for written in names)))
 
 
 def read_part_map(path: str | os.PathLike[str]) -> PartMapTable:

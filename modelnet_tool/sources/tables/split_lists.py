@@ -1,7 +1,7 @@
 """Lists of the shapes in each split, such as train.txt: in a source, or in a folder for --labels.
 
-A folder may hold several sets of lists, as the official ModelNet text set has those of ModelNet10
-and of ModelNet40. The smallest set that names every class counts.
+A folder may hold several sets of lists, as the official ModelNet text set has for ModelNet10
+and for ModelNet40. The smallest set that names every class counts.
 """
 
 import json
@@ -31,8 +31,9 @@ _SET_IN_CLASS_FOLDERS = "<class>/"
 
 
 class SplitList(NamedTuple):
-    """One list. set_name: what the lists that belong together share.
+    """The file that lists one split.
 
+    set_name: shared by the lists that belong together: `modelnet40` for `modelnet40_train.txt`.
     class_name: the class whose folder it lies in, or "".
     """
 
@@ -43,7 +44,11 @@ class SplitList(NamedTuple):
 
 
 class ListedName(NamedTuple):
-    """One line of a list, with the class before it if the list is for one class."""
+    """One name in a list.
+
+    text: as written, but with `<class>/` before it if the list is for one class.
+    line, path: where it is written, for messages. A JSON list gives no line.
+    """
 
     text: str
     split: str
@@ -57,6 +62,8 @@ class Listed:
 
     entries: the shapes that it names, each in its listed split. absent: names that have no shape.
     is_dashed: whether its lines are `<class>-<name>`, as in ShapeNet55.
+    line_count: how many names its lists have.
+    faults: errors that are raised only if this set is chosen.
     """
 
     set_name: str
@@ -68,7 +75,7 @@ class Listed:
 
 
 def is_list_name(path: str, of_splits: bool = False) -> bool:
-    """Whether a file is called as a list is. With `of_splits`, only lists of splits count."""
+    """Whether a file has the name of a list. With `of_splits`, only lists of splits count."""
     name = path.rpartition("/")[2]
     if _TEXT_LIST.fullmatch(name) or _JSON_LIST.fullmatch(name):
         return True
@@ -103,7 +110,7 @@ def follow_lists(store: Store, root: str, lists: list[SplitList], source: Source
     for split_list in lists:
         sets[split_list.set_name].append(split_list)
     index = NameIndex(source.entries, source.synsets)
-    results = [_follow_set(store, own_lists, source, index) for own_lists in sets.values()]
+    results = [_follow_set(store, lists_of_set, source, index) for lists_of_set in sets.values()]
     chosen = _choose_set(results, source, store.show(root))
     if chosen.faults:
         raise chosen.faults[0]
@@ -167,15 +174,15 @@ def _choose_set(results: list[Listed], source: Source, where: str) -> Listed:
     if len(results) == 1:
         return results[0]
     classes = {entry.class_name for entry in source.entries}
-    whole = []
+    complete_sets = []
     for listed in results:
         if classes <= {entry.class_name for entry in listed.entries}:
-            whole.append(listed)
-    if not whole:
+            complete_sets.append(listed)
+    if not complete_sets:
         names = ", ".join(f"{listed.set_name}*" for listed in results)
         message = f"none of the sets of lists ({names}) names every class folder"
         raise DataError(f"{message}; keep only the one that you mean", path=where)
-    chosen, *larger = sorted(whole, key=lambda listed: listed.line_count)
+    chosen, *larger = sorted(complete_sets, key=lambda listed: listed.line_count)
     for other in larger:
         if other.line_count == chosen.line_count and _splits(other) != _splits(chosen):
             names = f"{chosen.set_name}* and {other.set_name}*"
@@ -198,7 +205,7 @@ def _names_in(store: Store, lists: list[SplitList]) -> Iterator[ListedName]:
 
 
 def _read_list(store: Store, file: File) -> list[tuple[int | None, str]]:
-    """Each name, with its line. Those of a JSON list have none."""
+    """The line number and text of each name. In a JSON list, the line number is None."""
     if suffix_of(file.path) != ".json":
         return [*store.lines(file)]
     data = store.read(file)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from modelnet_tool.errors import DataError
 from modelnet_tool.sources.store import decoded_lines
 
-# A name is likelier to hold one of the later ones. A space separates only where none of these does.
+# In order of preference, since the later ones are likelier to be part of a name. A space separates
+# only where none of these does.
 SEPARATORS = ("\t", ";", ",", "|")
 # A header is looked for in this many lines, which also tell the separator.
 TOP_LINES = 30
@@ -16,7 +17,7 @@ _SEPARATOR_LINE = re.compile(r'"?sep=.?"?\s*')
 
 
 class Row(NamedTuple):
-    """line: the number of its first line in the file. cells: with no space around them."""
+    """One row: the number of its first line in the file, and its cells, trimmed of spaces."""
 
     line: int
     cells: list[str]
@@ -31,7 +32,7 @@ class Header(NamedTuple):
     words: list[str]
 
     def column(self, choices: tuple[str, ...]) -> int | None:
-        """The index of the first of these columns that it has."""
+        """The index of the column that has one of these titles, or None. Earlier choices win."""
         for word in choices:
             if word in self.words:
                 return self.words.index(word)
@@ -54,23 +55,23 @@ def read_rows(data: bytes, path: object) -> list[Row]:
 
 def split_rows(lines: list[str], separator: str, path: object, start: int = 0) -> list[Row]:
     """The rows after the first `start` lines, less the empty ones. A quoted cell may span lines."""
-    ended = [line + "\n" for line in lines[start:]]
-    reader = csv.reader(ended, delimiter=separator, skipinitialspace=True)
+    lines_with_ends = [line + "\n" for line in lines[start:]]
+    reader = csv.reader(lines_with_ends, delimiter=separator, skipinitialspace=True)
     rows = []
-    first = 0
+    lines_read = 0
     try:
         for cells in reader:
-            if reader.line_num > first + 1:
+            if reader.line_num > lines_read + 1:
                 # A stray quote would swallow the rows after it. The strict reader notices that.
-                spanned = ended[first : reader.line_num]
+                spanned = lines_with_ends[lines_read : reader.line_num]
                 list(csv.reader(spanned, delimiter=separator, skipinitialspace=True, strict=True))
             trimmed = [cell.strip() for cell in cells]
             if any(trimmed):
-                rows.append(Row(start + first + 1, trimmed))
-            first = reader.line_num
+                rows.append(Row(start + lines_read + 1, trimmed))
+            lines_read = reader.line_num
     except csv.Error as error:
         message = f'a cell begins with " and does not end with one ({error}); close the quote'
-        raise DataError(message, start + first + 1, path) from None
+        raise DataError(message, start + lines_read + 1, path) from None
     return rows
 
 
@@ -88,12 +89,12 @@ def as_header(line: str, number: int, separator: str) -> Header:
 
 
 def header_word(cell: str) -> str:
-    """Only its letters and digits, in lower case: "File name" gives "filename"."""
+    """Only a cell's letters and digits, in lower case: "File name" gives "filename"."""
     return re.sub(r"[\W_]", "", cell.lower())
 
 
 def _separator_of(lines: list[str]) -> str:
-    """The separator that divides the most of the first lines."""
+    """The separator that splits the most lines near the top, or a space if none splits any."""
     top = [line for line in lines if line.strip()][:TOP_LINES]
     divided = {}
     for separator in SEPARATORS:
