@@ -14,9 +14,10 @@ BLOCK_ROWS = 1 << 14
 def column_blocks(
     columns: Sequence[Array], kept: Array | None = None
 ) -> Iterator[tuple[slice, list[Array]]]:
-    """For each block of (n,) columns: its place among the kept rows, and its piece of each column.
+    """Walk (n,) columns by blocks of rows. Yields a slice, and the block's piece of each column.
 
-    kept: (n,) bool, or None for every row.
+    The slice says where the pieces belong in an array that has only the kept rows.
+    kept: (n,) bool, True for the rows to keep, or None for every row.
     """
     done = 0
     for start in range(0, len(columns[0]), BLOCK_ROWS):
@@ -47,7 +48,7 @@ def count_kept(column: Array, kept: Array | None) -> int:
 
 
 def stacked(columns: Sequence[Array], dtype: type, kept: Array | None = None) -> Array:
-    """The kept rows of k columns as an (n, k) array. If they are one already, it is not copied."""
+    """The kept rows of k columns as an (n, k) array. If they are views of one, it is not copied."""
     whole = _table_of_exactly(columns)
     if kept is None and whole is not None and whole.dtype == dtype:
         return whole

@@ -15,7 +15,7 @@ from modelnet_tool.model.arrays import Array
 
 FileData = bytes | mmap.mmap
 
-# Reading one byte may bring in this many around it.
+# Reading one byte of a map may bring a huge page of this many bytes into memory.
 _LARGEST_PAGE = 1 << 21
 
 

@@ -13,7 +13,7 @@ COLOR = ("r", "g", "b")
 # In the option `columns`, this stands for a column that is not to be read.
 SKIP = "-"
 
-# For each meaning, the names that have it, without capitals and punctuation.
+# For each meaning, the column names that have it, once capitals and punctuation are removed.
 _SPELLINGS = {
     "x": r"(pos|position|point|points|coord|p)?x(coord|coordinate|pos)?",
     "y": r"(pos|position|point|points|coord|p)?y(coord|coordinate|pos)?",
@@ -27,7 +27,7 @@ _SPELLINGS = {
     "label": r"(scalar)?(label|class|classification|part|seg|segment)",
     "face_id": r"faceid",
 }
-# A unit, as in "x (m)" or "x_mm", and punctuation.
+# What is removed from a name: a unit, as in "x (m)" or "x_mm", and punctuation.
 _IGNORED = re.compile(r"[(\[].*[)\]]|[_ ]([mc]?m)$|[^a-z0-9]")
 _LONGEST_NAME = 200
 _EXAMPLE = "x,y,z,-,r,g,b,label"
@@ -44,9 +44,9 @@ def meaning(name: str) -> str | None:
 
 
 def find_field(wanted: str, names: Sequence[str]) -> int | None:
-    """Which of `names` the user means by `wanted`, if any.
+    """The index in `names` of the one that the user means by `wanted`, if any.
 
-    The very spelling wins. Otherwise letter case doesn't count, nor CloudCompare's `scalar_`.
+    An exact match wins. Otherwise letter case is ignored, and so is CloudCompare's `scalar_`.
     """
     found = [k for k, name in enumerate(names) if name == wanted]
     if not found:
@@ -59,7 +59,7 @@ def find_field(wanted: str, names: Sequence[str]) -> int | None:
 def parse_columns(columns: str | Sequence[str], fields: Sequence[str] = ()) -> tuple[str, ...]:
     """`"X,Y,Z,-,red,green,blue"` gives `("x", "y", "z", "-", "r", "g", "b")`, as does a list.
 
-    fields: further names that may be used. They come back as they are spelt there.
+    fields: further names that may be used. They come back as `fields` spells them.
     """
     option = Flag("columns")
     names = columns.split(",") if isinstance(columns, str) else columns
@@ -77,7 +77,7 @@ def parse_columns(columns: str | Sequence[str], fields: Sequence[str] = ()) -> t
         raise UsageError(option + f" must name x and y, as in {_EXAMPLE}")
     for group, needed in ((NORMAL, (*NORMAL, "z")), (COLOR, COLOR)):
         missing = [key for key in needed if key not in meanings]
-        # One of a group may stand alone if it is kept as a field.
+        # A single column such as nz may stand without the rest of its group if it is a kept field.
         named = set(group).intersection(keys).difference(fields)
         if named and missing:
             raise UsageError(option + f" lacks {missing[0]}, which {','.join(group)} need")

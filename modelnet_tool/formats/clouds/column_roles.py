@@ -1,6 +1,6 @@
 """Decide which columns of a table hold the position, normal, colour, label and kept fields.
 
-The option `columns` overrules a file's header, and only a table with neither goes by its values.
+The option `columns` overrules a file's header, and with neither the values decide.
 """
 
 from collections.abc import Sequence
@@ -23,10 +23,11 @@ from modelnet_tool.formats.reading import Reading
 from modelnet_tool.messages import Flag, Text, some
 from modelnet_tool.model.arrays import Array
 
+# The fields in which a Gaussian splat keeps its colour.
 _SPLAT_COLOR = ("f_dc_0", "f_dc_1", "f_dc_2")
-# An unnamed table with more columns than this, and than it has rows, was saved the wrong way round.
+# An unnamed table that is wider than this, and wider than it is long, was saved transposed.
 _MOST_UNNAMED_COLUMNS = 12
-# Fewer rows than this may count up by chance.
+# With fewer rows than this, a first column may count up by chance, without being an index.
 _FEWEST_INDEXED_ROWS = 8
 _MOST_NAMES_SHOWN = 40
 
@@ -35,7 +36,7 @@ _MOST_NAMES_SHOWN = 40
 class Roles:
     """The numbers, from 0, of the columns for each purpose. A list is empty if there are none.
 
-    labels, face_ids: each column that is so called; they must agree.
+    labels, face_ids: every column whose name has that meaning. Their values must agree.
     fields: the column of each further field to keep, by the name that the user gave.
     """
 
@@ -78,7 +79,11 @@ def roles_by_value(columns: Sequence[Array], reading: Reading) -> Roles:
 
 
 def meanings_by_value(columns: Sequence[Array]) -> list[str | None]:
-    """The meaning of each (n,) column of a table with no names, in the few plain forms."""
+    """Guess the meaning of each (n,) column of a table with no names; None where it is unknown.
+
+    After x, y and z there may be a normal, or a colour as the last three of six columns. One last
+    column of whole numbers after the position or the normal is a label.
+    """
     width = len(columns)
     meanings: list[str | None] = list(POSITION[:width])
     if width <= 3:
@@ -88,7 +93,7 @@ def meanings_by_value(columns: Sequence[Array]) -> list[str | None]:
         advice = "name the columns in a header such as id,x,y,z, or if it is one, give "
         raise DataError(f"{problem}; {advice}" + Flag("columns", "-,x,y,z"))
 
-    # What stands in a row with no return says nothing about its column.
+    # A row whose x is NaN is a ray that hit nothing, so its other values are no evidence.
     kept = _rows_without_nan(columns[0])
     if width >= 6 and columns_look_like_normals(columns[3:6], kept):
         meanings += NORMAL
@@ -192,6 +197,7 @@ def no_such_field(
 
 
 def _counts_rows(column: Array) -> bool:
+    """Whether the values go up by one in each row, as an index does."""
     if len(column) < _FEWEST_INDEXED_ROWS:
         return False
     first = float(column[0])
@@ -202,7 +208,7 @@ def _counts_rows(column: Array) -> bool:
 
 
 def _rows_without_nan(column: Array) -> Array | None:
-    """(n,) bool, or None if that is every row."""
+    """(n,) bool, True where the column is not NaN. None if it has no NaN."""
     is_nan = np.concatenate([np.isnan(piece) for _, (piece,) in column_blocks([column])])
     return ~is_nan if is_nan.any() else None
 

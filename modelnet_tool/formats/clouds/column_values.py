@@ -1,6 +1,7 @@
 """Turn the numbers in a file's columns into normals, colours and labels.
 
-Functions take (n,) columns of any type of number. `kept` is (n,) bool, or None for every row.
+Functions take (n,) columns of any type of number. `kept` says which rows to use: it is (n,) bool,
+or None for every row.
 """
 
 import unicodedata
@@ -18,9 +19,9 @@ from modelnet_tool.model.arrays import Array
 _UNIT_SLACK = 0.02
 # Real files have a few bad normals: ModelNet40's official clouds have some of length 1.7.
 _LEAST_UNIT_SHARE = 0.9
-# A normal that is off by no more than this keeps its digits.
+# A normal whose length is this close to 1 is not rescaled, so it keeps its digits.
 _ROUNDING = 1e-3
-# Fractions up to this are colours that are too bright, and not ones near black on a scale of 255.
+# Fractional colours up to this are too bright on a scale of 1, not near black on a scale of 255.
 _BRIGHTEST_FRACTION = 16
 # The spherical harmonic of degree 0, by which a Gaussian splat's colour is scaled.
 _SPLAT_FACTOR = 0.28209479177387814
@@ -37,17 +38,17 @@ def look_like_normals(vectors: Array) -> bool:
 def columns_look_like_normals(columns: Sequence[Array], kept: Array | None = None) -> bool:
     """`look_like_normals` for three columns."""
     not_zero = 0
-    unit = 0
+    unit_length = 0
     any_negative = False
     for _, vectors in float_blocks(columns, kept):
         lengths = _lengths(vectors)
         not_zero += int(np.count_nonzero(lengths > 0))
-        unit += int(np.count_nonzero(np.abs(lengths - 1) < _UNIT_SLACK))
+        unit_length += int(np.count_nonzero(np.abs(lengths - 1) < _UNIT_SLACK))
         any_negative |= bool((vectors < 0).any())
     if not_zero == 0:
         return True
     # Pure red, green and blue have unit length too, but no value below 0.
-    return unit >= _LEAST_UNIT_SHARE * not_zero and any_negative
+    return unit_length >= _LEAST_UNIT_SHARE * not_zero and any_negative
 
 
 def unit_normals(columns: Sequence[Array], kept: Array | None) -> tuple[Array, int]:
@@ -67,9 +68,10 @@ def unit_normals(columns: Sequence[Array], kept: Array | None) -> tuple[Array, i
 
 
 def unit_colors(colors: Array, dtype: DTypeLike | None = None) -> Array:
-    """(n, 3) float64 colours in 0 to 1, or NaN, from ones in 0 to 1, to 255, or as uint16.
+    """Scale (n, 3) colours to float64 in 0 to 1. A value that is out of range becomes NaN.
 
-    dtype: their type in the file, if it has types.
+    White may be given as 1, as 255, or in a 16-bit type as 65,535.
+    dtype: the colours' type in the file, if the file has types.
     """
     known = colors[np.isfinite(colors)]
     top = known.max(initial=0)
@@ -81,7 +83,10 @@ def unit_colors(colors: Array, dtype: DTypeLike | None = None) -> Array:
 
 
 def byte_colors(columns: Sequence[Array], kept: Array | None) -> Array | None:
-    """(n, 3) uint8 from red, green and blue in 0 to 1, to 255, or whole up to 65,535; else None."""
+    """(n, 3) uint8 from columns of red, green and blue, or None if a value is out of range.
+
+    White may be given as 1, as 255, or among whole numbers as 65,535.
+    """
     if all(column.dtype == np.uint8 for column in columns):
         return stacked(columns, np.uint8, kept)
     top = 0.0
@@ -143,7 +148,7 @@ def word_labels(words: Array, kept: Array | None) -> tuple[Array, tuple[str, ...
 
 
 def require_agreement(columns: Sequence[tuple[str, Array]], kept: Array | None) -> None:
-    """Refuse several columns that are called a label, unless they hold the same."""
+    """Refuse several columns that are called a label, unless they hold the same values."""
     name, values = columns[0]
     for other_name, other_values in columns[1:]:
         for _, (piece, other_piece) in column_blocks([values, other_values], kept):

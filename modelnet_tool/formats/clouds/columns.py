@@ -43,7 +43,7 @@ def cloud_from_columns(
     """The cloud in (n,) columns. Each has its type in the file, which tells the range of colours.
 
     names: the header's name for each column, with "" where it has none.
-    keep_rows: every row is known to be a point, so that none is dropped as having no return.
+    keep_rows: every row is known to be a point, so none is dropped as a ray that hit nothing.
     unread: the file's fields that are not among the columns, which the cloud's notes then name.
     """
     if len(columns) < 2:
@@ -67,7 +67,14 @@ def cloud_from_columns(
 
 
 class _CloudBuilder:
-    """Gathers a cloud one attribute at a time, with a record of what was and wasn't used."""
+    """Gathers a cloud one attribute at a time, with a record of what was and wasn't used.
+
+    titles: the columns' names for messages, with "column 4" and so on where they have none.
+    kept: (n,) bool, True for the rows that are points, or None for every row.
+    used: the indexes of the columns that went into the cloud.
+    assumed: what columns were taken for, such as "colour = columns 4 to 6", for the summary.
+    without_normal: how many points have no normal.
+    """
 
     def __init__(self, columns: Sequence[Array], names: Sequence[str], roles: Roles) -> None:
         self.columns = columns
@@ -91,66 +98,66 @@ class _CloudBuilder:
         if not keep_rows:
             self.kept = rows_with_return(self.points)
         if self.kept is not None:
-            # The first copy goes before the second is made.
+            # Free the first copy before the second is made, to save memory.
             del self.points
             self.points = stacked(coordinates, np.float64, self.kept)
 
     def read_normals(self, is_named: bool) -> None:
-        own = self.roles.normal
-        if not own:
+        indexes = self.roles.normal
+        if not indexes:
             return
-        normals, missing = unit_normals(self._numbers(own), self.kept)
+        normals, missing = unit_normals(self._numbers(indexes), self.kept)
         if missing < len(normals):
             self.attributes["normals"] = normals
             self.without_normal = missing
-            self.used.update(own)
+            self.used.update(indexes)
             if not is_named:
                 self.assumed.append("normal = columns 4 to 6")
         elif not is_named:
-            # These zeros only hold the place of normals, so that nothing is left out.
-            self.used.update(own)
+            # These zeros only hold the place of normals, so they are not reported as unused.
+            self.used.update(indexes)
 
     def read_colors(self, is_named: bool) -> None:
-        own = self.roles.color or self.roles.splat_color
-        if not own:
+        indexes = self.roles.color or self.roles.splat_color
+        if not indexes:
             return
         if self.roles.color:
-            colors = byte_colors(self._numbers(own), self.kept)
+            colors = byte_colors(self._numbers(indexes), self.kept)
             expected = "within 0 to 1, or 0 to 255, or whole up to 65,535"
         else:
-            colors = splat_colors(self._numbers(own), self.kept)
+            colors = splat_colors(self._numbers(indexes), self.kept)
             expected = "numbers"
         if colors is None:
-            listed = ", ".join(dict.fromkeys(self.titles[k] for k in own))
+            listed = ", ".join(dict.fromkeys(self.titles[k] for k in indexes))
             self.unusable["colors"] = f"the values of {listed} are not all {expected}"
             return
         self.attributes["colors"] = colors
-        self.used.update(own)
+        self.used.update(indexes)
         if not is_named:
             self.assumed.append("colour = columns 4 to 6")
 
     def read_face_ids(self) -> None:
-        own = self.roles.face_ids
-        if not own or any(holds_words(self.columns[k]) for k in own):
+        indexes = self.roles.face_ids
+        if not indexes or any(holds_words(self.columns[k]) for k in indexes):
             return
         try:
-            self.attributes["face_ids"] = labels_of(self._titled(own), self.kept)
+            self.attributes["face_ids"] = labels_of(self._titled(indexes), self.kept)
         except DataError as error:
             self.unusable["face_ids"] = error.reason + "; mend it"
         else:
-            self.used.update(own)
+            self.used.update(indexes)
 
     def read_parts(self, is_required: bool) -> None:
         """Labels that can't be used refuse the file only if the user asked for them by name."""
-        own = self.roles.labels
-        if not own:
+        indexes = self.roles.labels
+        if not indexes:
             return
         try:
-            if holds_words(self.columns[own[0]]):
-                require_agreement(self._titled(own), self.kept)
-                parts, self.part_names = word_labels(self.columns[own[0]], self.kept)
+            if holds_words(self.columns[indexes[0]]):
+                require_agreement(self._titled(indexes), self.kept)
+                parts, self.part_names = word_labels(self.columns[indexes[0]], self.kept)
             else:
-                parts = labels_of(self._titled(own), self.kept)
+                parts = labels_of(self._titled(indexes), self.kept)
         except DataError as error:
             reason = error.reason + self._advice_on_labels()
             if is_required:
@@ -158,8 +165,8 @@ class _CloudBuilder:
             self.unusable["parts"] = reason
             return
         self.attributes["parts"] = parts
-        self.used.update(own)
-        self.assumed.append(f"label = {self.titles[own[0]]}")
+        self.used.update(indexes)
+        self.assumed.append(f"label = {self.titles[indexes[0]]}")
 
     def read_fields(self) -> None:
         for name, k in self.roles.fields.items():
@@ -184,14 +191,14 @@ class _CloudBuilder:
         }
         return cloud.noting(notes)
 
-    def _numbers(self, own: Sequence[int]) -> list[Array]:
-        for k in own:
+    def _numbers(self, indexes: Sequence[int]) -> list[Array]:
+        for k in indexes:
             if holds_words(self.columns[k]):
                 raise DataError(f"{self.titles[k]} holds words, where numbers are needed")
-        return [self.columns[k] for k in own]
+        return [self.columns[k] for k in indexes]
 
-    def _titled(self, own: Sequence[int]) -> list[tuple[str, Array]]:
-        return [(self.titles[k], self.columns[k]) for k in own]
+    def _titled(self, indexes: Sequence[int]) -> list[tuple[str, Array]]:
+        return [(self.titles[k], self.columns[k]) for k in indexes]
 
     def _advice_on_labels(self) -> Text:
         if len(self.roles.labels) == 1:

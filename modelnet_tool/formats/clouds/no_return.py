@@ -6,7 +6,7 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.blocks import column_blocks
 from modelnet_tool.model.arrays import Array
 
-# With more rows than this share at the origin, it is a mark and not a point.
+# If more than this share of the rows are at the origin, they mark missed rays and are not points.
 _MOST_AT_ORIGIN = 0.01
 
 
@@ -33,12 +33,15 @@ def rows_with_return(points: Array) -> Array | None:
 
 
 def too_many_at_origin(repeats: int | np.integer, count: int) -> bool:
-    """Whether so many of `count` rows at the origin would be marks for no return."""
+    """Whether `repeats` rows at the origin, out of `count`, are too many to be real points."""
     return bool(repeats > max(1, _MOST_AT_ORIGIN * count))
 
 
 def _is_padded(points: Array, elsewhere: Array, repeats: int | np.integer) -> bool:
-    """In a cloud that was padded, every point is repeated, and the origin no more than another."""
+    """Whether the origin is repeated only because the cloud was padded by repeating its points.
+
+    If so, another point is repeated about as often. `elsewhere` marks the points off the origin.
+    """
     if not elsewhere.any():
         return False
     other = points[elsewhere.argmax()]

@@ -23,7 +23,7 @@ _TYPES = ("f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8")
 # PCL gives this name to bytes that only pad a point.
 _PADDING = "_"
 _LZF_SIZES = struct.Struct("<2I")
-# At its very best, LZF spends three bytes on 264.
+# At its very best, LZF packs 264 bytes into three.
 _BEST_LZF_RATIO = 88
 
 
@@ -160,9 +160,9 @@ def _truncated(count: int) -> DataError:
 
 
 def _text_columns(data: FileData, start: int, fields: list[_Field], count: int) -> list[Array]:
-    """(count,) for each field: its first number."""
+    """A (count,) column for each field. A field with several numbers gives only its first."""
     width = sum(field.width for field in fields)
-    firsts = np.cumsum([0] + [field.width for field in fields[:-1]]).tolist()
+    first_columns = np.cumsum([0] + [field.width for field in fields[:-1]]).tolist()
     if 2 * width - 1 > len(data) - start:
         raise _truncated(count)
     rows_left = count
@@ -182,7 +182,7 @@ def _text_columns(data: FileData, start: int, fields: list[_Field], count: int) 
             problem = f"a point has {widths[row]} numbers, and not the header's {width}"
             raise table.error(row, f"{problem}; save it again")
         table.refuse_text()
-        return {k: table.values[first::width] for k, first in enumerate(firsts)}
+        return {k: table.values[first::width] for k, first in enumerate(first_columns)}
 
     names = [field.name for field in fields]
     position = [names.index(axis) for axis in POSITION if axis in names]
@@ -190,7 +190,7 @@ def _text_columns(data: FileData, start: int, fields: list[_Field], count: int) 
 
 
 def _binary_columns(data: FileData, start: int, fields: list[_Field], count: int) -> list[Array]:
-    """(count,) for each field: its first number. The points come one after another."""
+    """As `_text_columns`, for binary data, which is stored point by point."""
     point_size = sum(field.size for field in fields)
     if len(data) - start < count * point_size:
         raise _truncated(count)
@@ -205,13 +205,13 @@ def _binary_columns(data: FileData, start: int, fields: list[_Field], count: int
 def _compressed_columns(
     data: FileData, start: int, fields: list[_Field], count: int
 ) -> list[Array]:
-    """(count,) for each field: its first number. Once unpacked, the fields come one by one."""
+    """As `_text_columns`, for compressed data, which unpacks to one whole field after another."""
     body = _decompress(data, start, count, sum(field.size for field in fields))
     columns = []
-    place = 0
+    offset = 0
     for field in fields:
-        columns.append(np.ndarray((count,), field.dtype, body, place, (field.size,)))
-        place += field.size * count
+        columns.append(np.ndarray((count,), field.dtype, body, offset, (field.size,)))
+        offset += field.size * count
     return columns
 
 

@@ -42,7 +42,7 @@ def clashing_field(fields: Iterable[str]) -> str | None:
 
 
 def write_arrays(cloud: Cloud, attributes: Iterable[str]) -> dict[str, tuple[bytes, Array]]:
-    """The header and the values of each file, by its name. That of the points comes first."""
+    """The header and the values of each file, by its name. The points' file comes first."""
     arrays = {POINTS_FILE: cloud.points.astype(np.float32, copy=False)}
     for attribute in attributes:
         arrays[file_of(attribute)] = cloud.point_data[attribute]

@@ -20,7 +20,7 @@ PieceReader = Callable[[bytes, bool], dict[int, Array]]
 
 
 def text_pieces(data: FileData, start: int) -> Iterator[tuple[int, bytes]]:
-    """The place and text of each piece of whole lines, from `start` to the end."""
+    """The byte offset and text of each piece of whole lines, from `start` to the end."""
     while start < len(data):
         line_end = _LINE_END.search(data, start + _PIECE_BYTES)
         end = line_end.end() if line_end else len(data)
@@ -31,7 +31,7 @@ def text_pieces(data: FileData, start: int) -> Iterator[tuple[int, bytes]]:
 
 
 def line_of(data: FileData, place: int) -> int:
-    """The line, from 1, of a place in the file."""
+    """The number, from 1, of the line that has the byte at the offset `place`."""
     line = 1
     for start, text in text_pieces(data, 0):
         line += line_at(text, place - start) - 1
@@ -48,15 +48,15 @@ def in_file(error: DataError, data: FileData, start: int) -> DataError:
 def gather_columns(
     data: FileData, start: int, width: int, position: Sequence[int], read_piece: PieceReader
 ) -> list[Array]:
-    """`width` columns of (n,) values from the text at `start`. Those not wanted are zeros.
+    """`width` columns of (n,) values from the text at `start`. Unread columns are zeros.
 
-    position: the columns that will be the points. They are stored so that they need no copying.
+    position: the columns of x, y and z. They share one array, so the cloud needs no copy of them.
     """
     # Memory that is never written to costs nothing, so too much room does no harm.
-    room = min(_count_line_ends(data, start), len(data) // (2 * width)) + 1
-    points = np.empty((room, len(position)))
+    capacity = min(_count_line_ends(data, start), len(data) // (2 * width)) + 1
+    points = np.empty((capacity, len(position)))
     stored = {k: points[:, axis] for axis, k in enumerate(position)}
-    done = 0
+    rows_done = 0
     for place, text in text_pieces(data, start):
         try:
             pieces = read_piece(text, place + len(text) == len(data))
@@ -65,11 +65,13 @@ def gather_columns(
         count = 0
         for k, piece in pieces.items():
             if k not in position:
-                stored[k] = _column_that_holds(piece, stored.get(k), done, room)
+                stored[k] = _column_that_holds(piece, stored.get(k), rows_done, capacity)
             count = len(piece)
-            stored[k][done : done + count] = piece
-        done += count
-    return [stored[k][:done] if k in stored else unread_column(done) for k in range(width)]
+            stored[k][rows_done : rows_done + count] = piece
+        rows_done += count
+    return [
+        stored[k][:rows_done] if k in stored else unread_column(rows_done) for k in range(width)
+    ]
 
 
 def _count_line_ends(data: FileData, start: int) -> int:
@@ -86,16 +88,16 @@ def _count_line_ends(data: FileData, start: int) -> int:
     return count
 
 
-def _column_that_holds(piece: Array, column: Array | None, done: int, room: int) -> Array:
-    """`column`, or a wider copy of its first `done` values if `piece` would not fit exactly."""
+def _column_that_holds(piece: Array, column: Array | None, rows_done: int, capacity: int) -> Array:
+    """`column`, or a copy of it in a wider type if `piece` would not fit its type exactly."""
     dtype = piece.dtype
     if dtype == np.float64 and _fit_float32(piece):
         dtype = np.dtype(np.float32)
     if column is not None and column.itemsize >= dtype.itemsize:
         return column
-    wider = np.empty(room, dtype)
+    wider = np.empty(capacity, dtype)
     if column is not None:
-        wider[:done] = column[:done]
+        wider[:rows_done] = column[:rows_done]
     return wider
 
 

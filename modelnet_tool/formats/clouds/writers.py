@@ -61,7 +61,7 @@ def _needs_header(table: Array, names: Sequence[str]) -> bool:
         return True
     if "nx" in meanings:
         normals = table[:, 3:6]
-        # Normals are known by a value below 0, which must outlast the rounding.
+        # The reader tells normals from colours by a value below 0, so one must survive rounding.
         if normals.min() > -1e-6 and normals.any():
             return True
     try:

@@ -59,9 +59,9 @@ class Archive:
             if member.file_size > _BEST_DEFLATE_RATIO * len(self._data):
                 raise EOFError(f"{name} is larger than the file can hold")
             array = np.empty(header.shape, header.dtype, header.order)
-            room = array.reshape(-1, order=header.order).view(np.uint8)
-            for start in range(0, len(room), _PIECE_BYTES):
-                piece = room[start : start + _PIECE_BYTES]
+            array_bytes = array.reshape(-1, order=header.order).view(np.uint8)
+            for start in range(0, len(array_bytes), _PIECE_BYTES):
+                piece = array_bytes[start : start + _PIECE_BYTES]
                 piece[:] = np.frombuffer(stream.read(len(piece)), np.uint8, len(piece))
         return array
 
@@ -74,14 +74,14 @@ class Archive:
             member_start = self._stream.tell()
             header = read_header(stream, member.file_size)
             start = member_start + stream.tell()
-            # Reading to the end has zipfile test the checksum.
+            # Reading to the end makes zipfile test the checksum.
             while stream.read(_PIECE_BYTES):
                 pass
             return header.view(self._data, start)
 
 
 def archive_of(arrays: Mapping[str, ArrayLike]) -> bytes:
-    """What `np.savez` writes, which itself can't take an array called `file`."""
+    """The bytes that `np.savez` would write. That function can't take an array called `file`."""
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         for name, values in arrays.items():

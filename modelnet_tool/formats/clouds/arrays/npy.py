@@ -20,6 +20,7 @@ from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.settings import MAX_FILE_BYTES
 
 # Three rows of up to this many numbers are three points, as in x, y, z, nx, ny, nz, label.
+# Three longer rows are the x, the y and the z of many points.
 _WIDEST_ROW = 7
 # numpy hands a header to Python's parser, which two threads can't share on 3.11 (gh-106905).
 _PARSING = threading.Lock()
@@ -61,8 +62,9 @@ def write_npy(cloud: Cloud) -> bytes:
 
 def require_float32(points: Array, advice: Text = "normalise it, or write .npz or .ply") -> None:
     """Refuse (n, 3) float64 points if float32 would move one by a thousandth of their radius."""
+    # `factor` scales the shape to a radius of about 1.
     center, factor = frame(points)
-    # Within a thousand radii of the origin, float32's step is far below that.
+    # Within a thousand radii of the origin, float32's rounding is far below that limit.
     if 1e-30 < factor < 1e30 and np.abs(center).max() * factor < 1000:
         return
     with np.errstate(over="ignore"):

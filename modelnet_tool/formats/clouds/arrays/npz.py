@@ -29,6 +29,7 @@ from modelnet_tool.model.notes import Note
 from modelnet_tool.model.point_data import ATTRIBUTE_NAMES
 from modelnet_tool.version import FORMAT_VERSION
 
+# The names that the array of points may have, in order of preference.
 _POINTS = ("points", "xyz", "coords", "coord", "pos", "vertices", "data")
 # For each attribute, the names that its array may have and the columns that it stands for.
 _ATTRIBUTE_ARRAYS = {
@@ -135,7 +136,10 @@ def _part_names(words: Array, parts: Array | None) -> tuple[str, ...] | None:
 
 
 def _reread_own_cloud(own: Cloud, archive: Archive, reading: Reading) -> Cloud:
-    """Our own file with other columns, another label or further fields than it was written with."""
+    """Read our own file again, as the options ask for other columns, labels or further fields.
+
+    own: the cloud as it was written.
+    """
     keep = list(reading.keep)
     for name in own.fields:
         if find_field(name, [*reading.keep, reading.label or ""]) is None:
@@ -151,7 +155,7 @@ def _reread_own_cloud(own: Cloud, archive: Archive, reading: Reading) -> Cloud:
 
 
 @dataclass
-class _Beside:
+class _ColumnsBeside:
     """The columns of the arrays beside the points, with the name and meaning of each.
 
     unusable: for an attribute whose array doesn't fit the points, the reason.
@@ -169,7 +173,10 @@ class _Beside:
 
 
 def _gathered_cloud(archive: Archive, names: list[str], reading: Reading, keep_rows: bool) -> Cloud:
-    """The arrays `names` make one table: points, then normals, colours, labels and named ones."""
+    """The cloud in the arrays `names`, read as one table.
+
+    Its columns are the points, then normals, colours and labels, then arrays that the user named.
+    """
     points_name = _points_name(names)
     columns, fields = columns_of(archive.view(points_name))
     others = [name for name in names if name != points_name]
@@ -177,8 +184,8 @@ def _gathered_cloud(archive: Archive, names: list[str], reading: Reading, keep_r
     _add_named_arrays(beside, archive, others, len(columns[0]), reading)
 
     if beside.columns and not reading.columns:
-        own_meanings = _meanings_of_points(columns, fields, beside.meanings)
-        reading = reading._replace(columns=(*own_meanings, *beside.meanings))
+        point_meanings = _meanings_of_points(columns, fields, beside.meanings)
+        reading = reading._replace(columns=(*point_meanings, *beside.meanings))
     column_names = [*(fields or [""] * len(columns)), *beside.names]
     unread = [name for name in others if name not in beside.names]
     cloud = cloud_from_columns(columns + beside.columns, column_names, reading, keep_rows, unread)
@@ -202,7 +209,10 @@ def _points_name(names: list[str]) -> str:
 def _meanings_of_points(
     columns: list[Array], fields: list[str] | None, taken: list[str]
 ) -> list[str]:
-    """The meaning of each column of the points' own array. An array beside it wins over one."""
+    """The meaning of each column of the points' array.
+
+    taken: the meanings that separate arrays supply. A column with one of these is skipped.
+    """
     if fields:
         meanings = [meaning(name) for name in fields]
         if "x" not in meanings or "y" not in meanings:
@@ -213,9 +223,9 @@ def _meanings_of_points(
     return [key or SKIP for key in free]
 
 
-def _attribute_columns(archive: Archive, names: list[str], count: int) -> _Beside:
+def _attribute_columns(archive: Archive, names: list[str], count: int) -> _ColumnsBeside:
     """The arrays whose names say that they are normals, colours, labels or face ids."""
-    beside = _Beside()
+    beside = _ColumnsBeside()
     for attribute, (spellings, keys) in _ATTRIBUTE_ARRAYS.items():
         for name in names:
             # An array is the whole attribute, or else one column of it, such as R.
@@ -235,7 +245,7 @@ def _attribute_columns(archive: Archive, names: list[str], count: int) -> _Besid
 
 
 def _add_named_arrays(
-    beside: _Beside, archive: Archive, names: list[str], count: int, reading: Reading
+    beside: _ColumnsBeside, archive: Archive, names: list[str], count: int, reading: Reading
 ) -> None:
     """Add the arrays that the user named as the label, or as fields to keep."""
     for wanted in (*reading.keep, reading.label or ""):
@@ -252,7 +262,7 @@ def _add_named_arrays(
 def _columns_beside(
     archive: Archive, name: str, count: int, width: int, may_be_words: bool
 ) -> list[Array] | None:
-    """`width` columns of an array with a row for each of `count` points, if it is one."""
+    """The `width` columns of a (count, width) array or its transpose. None for any other array."""
     header = archive.header(name)
     kinds = "fiubUS" if may_be_words else "fiub"
     if header is None or header.dtype.kind not in kinds:

@@ -12,17 +12,17 @@ from modelnet_tool.formats.clouds.buffers import FileData, release
 from modelnet_tool.formats.clouds.las.metadata import find_record
 
 _LASZIP_RECORD = 22204
-# Of that record: the kind of compressor, the points in a chunk, and the number of items in a point.
+# That record has the kind of compressor, the points in a chunk, and the number of items in a point.
 _SETTINGS = struct.Struct("<H10xI16xH")
 # Each item follows, with its size between its type and its version.
 _ITEM_SIZE = struct.Struct("<2xH2x")
 # LASzip 1 compressed all points as one stream, with no chunks or table of them.
 _UNCHUNKED = 1
 _VARIABLE_CHUNKS = (0, 0xFFFFFFFF)
-# The points begin with the place of the table of chunks, in this many bytes.
+# The compressed points begin with the offset of the table of chunks, in this many bytes.
 _TABLE_PLACE_SIZE = 8
 _SHORTEST_POINT = 20
-# How many layers LAZ keeps for each of the newer point formats, and one more for each extra byte.
+# How many layers LAZ keeps for each of the newer point formats. Each extra byte adds one more.
 _LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}
 _CONVERT = "convert it with LASzip's `laszip` or with PDAL"
 
@@ -65,21 +65,23 @@ def _settings(data: FileData, point_size: int) -> tuple[int, int]:
 
 
 def _check_chunk_table(data: FileData, start: int) -> None:
-    """The decoder allocates for as many chunks as the table says."""
+    """Refuse a table that claims too many chunks, since the decoder would allocate for them all."""
     place = int.from_bytes(data[start : start + _TABLE_PLACE_SIZE], "little", signed=True)
     if place <= start:
         # A writer that can't seek back puts the table's place at the end.
         place = int.from_bytes(data[-_TABLE_PLACE_SIZE:], "little", signed=True)
     if place < 0:
         return
-    chunks = int.from_bytes(data[place + 4 : place + 8], "little")
-    if chunks > len(data) // _SHORTEST_POINT:
+    # The table begins with its version and its number of chunks, in four bytes each.
+    chunk_count = int.from_bytes(data[place + 4 : place + 8], "little")
+    if chunk_count > len(data) // _SHORTEST_POINT:
         raise DataError("the LAZ is truncated, or its table of chunks is damaged; get it again")
 
 
 def _check_layers(data: FileData, header: Any) -> None:
-    """The decoder also allocates for each layer of a chunk, before it finds the file too short.
+    """Refuse chunks whose layers claim more bytes than the file has.
 
+    The decoder would allocate for each layer before it found the file too short.
     A chunk has its first point, its count of points, the size of each layer, and the layers.
     """
     point_format = header.point_format
@@ -90,9 +92,9 @@ def _check_layers(data: FileData, header: Any) -> None:
     while points_left > 0:
         if place + heading.size > len(data):
             raise truncated()
-        points, *sizes = heading.unpack_from(data, place)
+        point_count, *layer_sizes = heading.unpack_from(data, place)
         release(data, place, place + heading.size)
-        place += heading.size + sum(sizes)
-        points_left -= points
+        place += heading.size + sum(layer_sizes)
+        points_left -= point_count
     if place > len(data):
         raise truncated()

@@ -10,12 +10,13 @@ from modelnet_tool.formats.clouds.buffers import FileData
 # What precedes each record: its owner's name, its number, and its length.
 RECORD_HEADING = struct.Struct("<2x16sHH32x")
 _EXTENDED_HEADING = struct.Struct("<2x16sHQ32x")
-# Places in the file's header.
+# Byte offsets in the file's header.
 _ENCODING_AT = 6
 _MINOR_VERSION_AT = 25
 _HEADER_SIZE_AT = 94
 _EXTENDED_RECORDS_AT = 235
-# This bit of the encoding says that the WKT counts, and not the GeoTIFF keys.
+# A coordinate system is given as well-known text (WKT) or as GeoTIFF keys. This bit of the
+# encoding says that the WKT counts.
 _USES_WKT = 0x10
 
 _GEO_KEYS_RECORD = 34735
@@ -29,7 +30,7 @@ _WKT_SYSTEM = re.compile(
     rb"\b(PROJ|PROJECTED|GEOG|GEOGRAPHIC|GEOD|GEODETIC|GEOC|LOCAL_|ENG|ENGINEERING)CR?S\s*[\[(]"
 )
 _WKT_ANGLES = re.compile(rb"\bCS\s*[\[(]\s*(ELLIPSOIDAL|SPHERICAL)")
-# No record that is wanted here is longer, while one of waveforms may fill most of the file.
+# No record that is wanted here is longer, but a record of waveforms may fill most of the file.
 _LONGEST_WANTED = 1 << 16
 
 
@@ -76,10 +77,10 @@ def _walk(
 
 
 def _keys_say_degrees(record: bytes | None) -> bool | None:
-    """What a directory of GeoTIFF keys says; None if it names no system."""
+    """Whether a directory of GeoTIFF keys gives x and y in degrees; None if it names no system."""
     if not record:
         return None
-    # After a heading of 8 bytes, each key is its number, two that say where it is, and its value.
+    # After a heading of 8 bytes, each key is four uint16: its number, two unused here, its value.
     entries = record[8 : len(record) - len(record) % 8]
     keys = {key: value for key, _, _, value in struct.iter_unpack("<4H", entries)}
     if keys.get(_PROJECTED_SYSTEM_KEY):
@@ -90,7 +91,7 @@ def _keys_say_degrees(record: bytes | None) -> bool | None:
 
 
 def _wkt_says_degrees(record: bytes | None) -> bool | None:
-    """What well-known text, of version 1 or 2, says; None if it names no system."""
+    """Whether WKT, of version 1 or 2, gives x and y in degrees; None if it names no system."""
     text = (record or b"").upper()
     system = _WKT_SYSTEM.search(text)
     if not system:

@@ -26,7 +26,7 @@ _GREATEST_INTENSITY = 65535
 
 
 def read_las(data: FileData, reading: Reading) -> Cloud:
-    """The cloud of the points that are not withheld."""
+    """The cloud in a file, without the points that it flags as withheld (deleted)."""
     file = LasFile(data)
     names, others = _column_names(file, reading)
     roles = roles_by_name(names, reading, others)
@@ -69,7 +69,10 @@ def labels_in(data: FileData, reading: Reading) -> Array:
 
 
 def _scan_labels(file: LasFile, label_name: str, x_name: str) -> Array | None:
-    """The distinct int32 labels. None if rows may be dropped or labels refused, which is rare."""
+    """The distinct int32 labels. None in the rare case that only `read_las` can tell.
+
+    That is when a label is no whole number, or rows at the origin may be dropped as missed rays.
+    """
     found = []
     count = 0
     maybe_at_origin = 0
@@ -95,7 +98,7 @@ def _distinct(labels: Array) -> Array:
 def _column_names(file: LasFile, reading: Reading) -> tuple[list[str], list[str]]:
     """The dimensions that count as the file's columns, in order, and the other ones.
 
-    One of the others, such as gps_time, becomes a last column if the user names it.
+    One of the others, such as gps_time, becomes a last column if the user asks for it.
     """
     colors = [name for name in _COLORS if name in file.standard]
     names = [*POSITION, "intensity", "classification", *file.extra, *colors]
@@ -110,37 +113,38 @@ def _column_names(file: LasFile, reading: Reading) -> tuple[list[str], list[str]
 def _read_dimensions(
     file: LasFile, wanted: Sequence[str], file_size: int
 ) -> tuple[dict[str, Array], Array]:
-    """(n,) values of the points that are not withheld, by name; and a bool for each of the
-    file's rows that is True for those.
+    """The (n,) values of each dimension by name, and a bool for each of the file's rows.
+
+    The bool is False for a withheld point, and the values leave those points out.
 
     x, y and z are the columns of one array, and so are red, green and blue, which are made uint8.
     So the cloud needs no copy of them.
     """
     # A LAZ's count may be false, so room is made only for what real files of its size can hold.
-    room = min(file.count, 2 * file_size)
+    capacity = min(file.count, 2 * file_size)
     color_names = [name for name in _COLORS if name in wanted and name in file.standard]
     other_names = [name for name in wanted if name not in (*POSITION, *color_names)]
-    points = np.empty((room, 3))
-    colors = np.empty((room, len(color_names)), np.uint8)
+    points = np.empty((capacity, 3))
+    colors = np.empty((capacity, len(color_names)), np.uint8)
     others: dict[str, Array] = {}
     has_16_bits = False
-    shown = []
+    shown_masks = []
     done = 0
     for record, is_shown in file.blocks([*POSITION, *wanted]):
         end = done + len(record)
-        if end > room:
-            room = min(file.count, 2 * end)
-            points = _enlarged(points[:done], room)
-            colors = _enlarged(colors[:done], room)
-            others = {name: _enlarged(values[:done], room) for name, values in others.items()}
+        if end > capacity:
+            capacity = min(file.count, 2 * end)
+            points = _enlarged(points[:done], capacity)
+            colors = _enlarged(colors[:done], capacity)
+            others = {name: _enlarged(values[:done], capacity) for name, values in others.items()}
         _put_positions(record, points[done:end])
         has_16_bits = _put_colors(record, color_names, colors[:end], has_16_bits)
         for name in other_names:
             values = _values(record, name)
             if name not in others:
-                others[name] = np.empty(room, values.dtype)
+                others[name] = np.empty(capacity, values.dtype)
             others[name][done:end] = values
-        shown.append(is_shown)
+        shown_masks.append(is_shown)
         done = end
     if not done:
         raise DataError("there are no points: all are marked as withheld; clear that flag")
@@ -148,13 +152,14 @@ def _read_dimensions(
     dimensions = {name: values[:done] for name, values in others.items()}
     dimensions.update(zip(POSITION, points[:done].T, strict=True))
     dimensions.update(zip(color_names, colors[:done].T, strict=True))
-    return dimensions, np.concatenate(shown)
+    return dimensions, np.concatenate(shown_masks)
 
 
 def _put_colors(record: Any, names: list[str], colors: Array, has_16_bits: bool) -> bool:
-    """Write a record's colours to the last rows of `colors`, and tell if they have 16 bits so far.
+    """Write a record's colours to the last rows of `colors`, as uint8.
 
-    The format asks for 16 bits, but many writers store 8.
+    The format asks for 16 bits, but many writers store 8. `has_16_bits` says whether any earlier
+    value was over 255, and the result says the same with this record included.
     """
     start = len(colors) - len(record)
     channels = [record.array[name] for name in names]
@@ -184,7 +189,11 @@ def _put_positions(record: Any, out: Array) -> None:
 
 @kernel
 def _scale_positions(raw: Array, record_bytes: int, scaling: Array, out: Array) -> None:
-    """Every record begins with three int32, and has more after them. scaling: scales, offsets."""
+    """Write each record's first three int32 to (m, 3) `out`, scaled and offset.
+
+    scaling: (2, 3), the scales and then the offsets.
+    `load_word` reads past each int32, which is safe since every record has more bytes after z.
+    """
     for row in range(len(out)):
         for axis in range(3):
             whole = np.int32(load_word(raw, row * record_bytes + 4 * axis))

@@ -24,7 +24,7 @@ from modelnet_tool.formats.text.scanner import text_start
 from modelnet_tool.model.arrays import Array
 
 _SHORTEST_HEADER = 227
-# Where the header has the place of the points, and then the number of variable-length records.
+# Where the header has the offset of the points, and then the number of variable-length records.
 _POINTS_PLACE_AT = 96
 # A block should stay in the processor's cache, yet outweigh laspy's work for each block.
 _BLOCK_BYTES = 1 << 21
@@ -46,7 +46,8 @@ class LasFile:
     """A file whose header has been read and checked.
 
     count: the number of its records.
-    standard, extra: the names of the dimensions that have one number a point.
+    standard: the names of the dimensions (a point's fields) that its point format defines.
+    extra: the names of the dimensions that its writer added, if they have one number a point.
     """
 
     def __init__(self, data: FileData) -> None:
@@ -71,8 +72,10 @@ class LasFile:
             raise truncated()
 
     def blocks(self, wanted: Collection[str]) -> Iterator[tuple[Any, Array]]:
-        """For each block: laspy's record of the points that are not withheld, and a bool for each
-        of its rows that is True for those. Only the `wanted` dimensions are sure to be filled in.
+        """For each block, laspy's record of its points and a bool for each of its rows in the file.
+
+        The bool is False for a point that is flagged as withheld, and the record leaves those out.
+        Only the `wanted` dimensions are sure to be filled in.
         """
         rows_at_once = _BLOCK_BYTES // self._header.point_format.size
         if self._header.are_points_compressed:
@@ -134,14 +137,15 @@ class LasFile:
 
 
 def _check_start(data: FileData) -> None:
-    """Refuse what is no LAS, or claims more before its points than the file holds."""
+    """Refuse a file that is not LAS, or whose header claims more metadata than there is."""
     if data[:4] != b"LASF":
+        # This raises a better message for an empty file, an HTML page or a Git LFS pointer.
         text_start(data[:1024])
         raise DataError("this is not a lidar scan in LAS, which begins with LASF; get it again")
     if len(data) < _SHORTEST_HEADER:
         raise truncated()
-    start, records = struct.unpack_from("<II", data, _POINTS_PLACE_AT)
-    if start > len(data) or records * RECORD_HEADING.size > start:
+    points_start, record_count = struct.unpack_from("<II", data, _POINTS_PLACE_AT)
+    if points_start > len(data) or record_count * RECORD_HEADING.size > points_start:
         raise truncated()
 
 
@@ -150,7 +154,7 @@ def _library_errors() -> Iterator[None]:
     """Blame the file for whatever laspy and lazrs raise about its bytes."""
     try:
         yield
-    # They read only from memory, so that an OSError is the machine's too.
+    # The libraries read only from memory, so even an OSError is the machine's fault.
     except (MemoryError, OSError, ImportError):
         raise
     except BaseException as error:

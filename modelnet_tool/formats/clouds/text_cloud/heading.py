@@ -12,10 +12,11 @@ from modelnet_tool.formats.text.scanner import LINE, NUMBER, text_start
 from modelnet_tool.messages import Flag
 
 _NUMERIC = re.compile(NUMBER.pattern + rb"|[+-]?(nan|inf|infinity|1\.#\w+)", re.IGNORECASE)
+# A word ends at any white space. A cell may have spaces within it, as "low vegetation" has.
 _WORD = re.compile(rb'[^\s,;"]+')
 _CELL = re.compile(rb'[^\s,;"](?:[^\t,;"]*[^\s,;"])?')
 _COMMENT = re.compile(rb"\s*(#|//|%)+")
-# Old Windows programs write NaN as 1.#QNAN.
+# A # after a dot begins no comment, since old Windows programs write NaN as 1.#QNAN.
 _END_COMMENT = re.compile(rb"(?<!\.)#")
 _MOST_LINES_ABOVE = 200
 # `text_start` needs only the beginning of a file.
@@ -23,17 +24,19 @@ _BEGINNING = 1 << 16
 
 
 class Line(NamedTuple):
-    """A line's place in the file, and its text."""
+    """A line's byte offset in the file, and its text."""
 
     place: int
     text: bytes
 
 
 class Heading(NamedTuple):
-    """above: the lines over the points that are not blank.
+    """The top of a text, down to its first point.
+
+    above: the lines above the points, less the blank ones.
     first: the first point's line, without a comment.
-    separator: what stands between its cells. A space stands for any white space.
-    cells: its cells, of which some may be empty.
+    separator: what stands between that line's cells. A space stands for any white space.
+    cells: that line's cells, of which some may be empty.
     """
 
     above: list[Line]
@@ -49,7 +52,7 @@ def read_heading(data: FileData) -> Heading:
     lines = LINE.finditer(data, text_start(data[:_BEGINNING]))
     for found in itertools.islice(lines, _MOST_LINES_ABOVE):
         line = Line(found.start(), found[0])
-        if _is_point(line.text, is_under_header) and not _numbers_data_frame(data, line):
+        if _is_point(line.text, is_under_header) and not _is_data_frame_header(data, line):
             first = Line(line.place, _END_COMMENT.split(line.text)[0])
             return Heading(above, first, *_cells_of(data, first))
         words = _WORD.findall(line.text)
@@ -66,7 +69,7 @@ def no_points(line: int) -> DataError:
 def column_names(data: FileData, heading: Heading, width: int, is_needed: bool) -> list[str]:
     """The name of each of `width` columns, or "" for each if no line above names them.
 
-    is_needed: nothing else names them, so that a header that doesn't fit them is refused.
+    is_needed: whether nothing else names the columns. A header of the wrong width is then refused.
     """
     for line in reversed(heading.above):
         names = _header_cells(line.text, heading)
@@ -76,6 +79,7 @@ def column_names(data: FileData, heading: Heading, width: int, is_needed: bool) 
             problem = f"the header names {len(names)} columns, but the points have {width}"
             advice = "check for decimal commas, or name them with " + Flag("columns")
             raise DataError(f"{problem}; " + advice, line_of(data, line.place))
+    # No header with known names fits. So try the line just above the points, or above their count.
     for line in reversed(heading.above[-2:]):
         names = _header_cells(line.text, heading)
         if len(names) == width and not _is_title(line.text, names):
@@ -86,7 +90,10 @@ def column_names(data: FileData, heading: Heading, width: int, is_needed: bool) 
 
 
 def count_line(heading: Heading) -> tuple[Line, int] | None:
-    """The line just above the points, or above their header, that has only their number."""
+    """The line that holds only the number of points, and that number, if there is such a line.
+
+    It stands just above the points, or just above their header.
+    """
     for line in reversed(heading.above[-2:]):
         count = _count_in(line)
         if count is not None:
@@ -109,16 +116,16 @@ def _is_point(line: bytes, is_under_header: bool) -> bool:
     # A cell may hold several words, as in "1,2,3,low dense old scrub".
     for items in (_WORD.findall(bare), _CELL.findall(bare)):
         is_number = [bool(_NUMERIC.fullmatch(item)) for item in items]
-        numbers = sum(is_number)
-        if is_under_header and numbers >= 2 and len(items) > 2:
+        number_count = sum(is_number)
+        if is_under_header and number_count >= 2 and len(items) > 2:
             return True
-        # Where just half are numbers, the first decides.
-        if len(items) > 1 and 2 * numbers + is_number[0] > len(items):
+        # Most items must be numbers. Where exactly half are, the first item must be one.
+        if len(items) > 1 and 2 * number_count + is_number[0] > len(items):
             return True
     return False
 
 
-def _numbers_data_frame(data: FileData, line: Line) -> bool:
+def _is_data_frame_header(data: FileData, line: Line) -> bool:
     """Whether this is a header such as ",0,1,2", which pandas puts over an index and columns."""
     for separator in (b",", b";", b"\t"):
         index_name, *names = line.text.replace(b'"', b"").rstrip().split(separator)
@@ -161,7 +168,7 @@ def _header_cells(line: bytes, heading: Heading) -> list[str]:
     if heading.separator != b" " and heading.separator in bare:
         names = bare.split(heading.separator)
         cells = heading.cells + [b""] * len(names)
-        # A column that is empty in the data too, as one left of a spreadsheet's table, is none.
+        # A column that is empty in the data too, as in a spreadsheet's margin, is dropped.
         return _names_in([name for name, cell in zip(names, cells, strict=False) if name or cell])
     for separator in (b"\t", b","):
         if separator in bare:
@@ -178,7 +185,7 @@ def _names_x_and_y(names: list[str]) -> bool:
 
 
 def _is_title(line: bytes, names: list[str]) -> bool:
-    """Whether a line with a word for each column, none of them a known name, is no header."""
+    """Whether a line is a title and not a header. It has a word for each column, but none known."""
     if not all(names[1:]):
         return True
     if any(separator in line for separator in (b",", b";", b"\t")):

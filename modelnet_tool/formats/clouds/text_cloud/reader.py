@@ -43,7 +43,7 @@ def read_text_cloud(data: FileData, reading: Reading) -> Cloud:
 
 
 def read_pts(data: FileData, reading: Reading) -> Cloud:
-    """Like `read_text_cloud`, but a count line and seven columns are those of Leica's format."""
+    """Like `read_text_cloud`, but seven columns under a count line are in Leica's order."""
     return _read(data, reading, is_pts=True)
 
 
@@ -72,7 +72,8 @@ def _read(data: FileData, reading: Reading, is_pts: bool) -> Cloud:
         if reading.columns or any(names):
             roles = roles_by_name(names, reading)
         else:
-            require_point_a_row(len(rows) * (len(data) // len(first_text)), width)
+            estimated_rows = len(rows) * (len(data) // len(first_text))
+            require_point_a_row(estimated_rows, width)
         pieces = _PieceReader(scanner, first, width, roles, reading)
         columns = gather_columns(data, start, width, pieces.position, pieces.read)
         _check_count(data, heading, len(columns[0]))
@@ -95,21 +96,21 @@ class _PieceReader:
         self._first = first
         self._width = width
         self._has_names = roles is not None
-        self._words: set[int] = set()
+        self._word_columns: set[int] = set()
         if roles is None:
             self.position = list(range(min(width, 3)))
-            self._wanted = set(range(width))
-            self._numbers = self._wanted
+            self._wanted_columns = set(range(width))
+            self._number_columns = self._wanted_columns
             return
         self.position = roles.position
-        self._wanted = roles.all_columns()
+        self._wanted_columns = roles.all_columns()
         is_text = first.table.is_text().reshape(-1, width)
-        self._words = {k for k in roles.labels if is_text[:, k].mean() >= 0.5}
-        self._numbers = {*roles.position, *roles.normal, *roles.fields.values()}
+        self._word_columns = {k for k in roles.labels if is_text[:, k].mean() >= 0.5}
+        self._number_columns = {*roles.position, *roles.normal, *roles.fields.values()}
         if reading.columns:
-            self._numbers.update(roles.color)
+            self._number_columns.update(roles.color)
         if reading.label:
-            self._numbers.update(set(roles.labels) - self._words)
+            self._number_columns.update(set(roles.labels) - self._word_columns)
 
     def read(self, text: bytes, is_last: bool) -> dict[int, Array]:
         """The columns of one piece, for `gather_columns`."""
@@ -118,15 +119,15 @@ class _PieceReader:
         if not len(table):
             return {}
         rows = rectangle(table, self._width, is_last)
-        bad = first_bad_cell(table, self._width, self._numbers, finite_columns=self.position)
+        bad = first_bad_cell(table, self._width, self._number_columns, finite_columns=self.position)
         if bad is not None:
-            raise self._refuse_cell(table, bad)
-        pieces = {k: rows[:, k] for k in self._wanted}
-        for k in self._words:
+            raise self._cell_error(table, bad)
+        pieces = {k: rows[:, k] for k in self._wanted_columns}
+        for k in self._word_columns:
             pieces[k] = self._scanner.words(piece, k)
         return pieces
 
-    def _refuse_cell(self, table: Table, cell: int) -> DataError:
+    def _cell_error(self, table: Table, cell: int) -> DataError:
         error = table.word_error(cell)
         column = cell % self._width
         if self._has_names or column < 3 or not table.is_text()[column :: self._width].all():
@@ -147,7 +148,7 @@ def _is_leica_pts(heading: Heading, rows: Array) -> bool:
 def _refuse_numbered_columns(
     heading: Heading, rows: Array, names: Sequence[str], reading: Reading
 ) -> None:
-    """Refuse a data frame whose columns have only numbers, where it may be misread."""
+    """Refuse a pandas header such as `,0,1,2` or `0,1,2`, where the table may be misread."""
     numbers = [str(k) for k in range(rows.shape[1])]
     if names == ["", *numbers[:-1]] and not reading.columns:
         columns = ",".join([SKIP, *POSITION][: len(names)])
@@ -162,7 +163,10 @@ def _refuse_numbered_columns(
 
 
 def _without_empty_cells(heading: Heading, names: Sequence[str], reading: Reading) -> Reading:
-    """The scanner passes over an empty cell, so the names in `reading.columns` must too."""
+    """Drop each `-` in `reading.columns` that stands for an empty cell, as the scanner skips those.
+
+    Raises if an empty cell is in a column that is to be read.
+    """
     if heading.separator == b" " or (any(names) and not reading.columns):
         return reading
     # Empty cells before the first number are only a spreadsheet's margin.

@@ -14,7 +14,7 @@ from modelnet_tool.formats.text.scanner import Table, line_at, scan
 from modelnet_tool.model.arrays import Array
 
 _SPREADSHEET_ERROR = re.compile(rb"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|##+(?=[,;\t][-\d]))")
-# A whole cell, so that a date or a file's name in another column doesn't count.
+# A number with a decimal point. It must be a whole cell, so that a date or file name doesn't count.
 _DECIMAL_POINT = re.compile(rb'(?<![^;\s"])[-+]?[\d,]*\.[\d,]+(?:[eE][-+]?\d+)?(?![^;\s"])')
 _COMMENT = re.compile(rb"#[^\r\n]*")
 # The scanner would take these for white space. DOS ended its files with \x1a.
@@ -91,18 +91,18 @@ def usual_width(table: Table) -> int:
 
 
 def rectangle(table: Table, width: int, is_last_piece: bool) -> Array:
-    """The (m, width) values of a piece, whose every row must have that many."""
+    """The (m, width) values of a piece, in which every row must have `width` cells."""
     widths = np.diff(table.rows)
     if (widths != width).any():
         row = int((widths != width).argmax())
         is_text = table.is_text()
-        own_text = np.flatnonzero(is_text[table.rows[row] : table.rows[row + 1]])
+        text_in_row = np.flatnonzero(is_text[table.rows[row] : table.rows[row + 1]])
         rows_with_text = len(
             np.unique(np.searchsorted(table.rows, np.flatnonzero(is_text), "right"))
         )
         # Text in the line is the likely cause, unless most lines have some.
-        if len(own_text) and rows_with_text <= max(1, len(table) // 2):
-            raise table.word_error(int(table.rows[row] + own_text[0]))
+        if len(text_in_row) and rows_with_text <= max(1, len(table) // 2):
+            raise table.word_error(int(table.rows[row] + text_in_row[0]))
         is_last_row = row == len(table) - 1 and is_last_piece
         cause = "the file is truncated" if is_last_row else "mend or remove it"
         problem = f"the line has {widths[row]} numbers, but most have {width}"
@@ -126,7 +126,7 @@ def first_bad_cell(
 
 
 def refuse_spreadsheet_errors(text: bytes) -> None:
-    """The scanner would take a cell such as #N/A for a comment."""
+    """Refuse a cell such as #N/A, which the scanner would take for a comment."""
     found = _SPREADSHEET_ERROR.search(text) if b"#" in text else None
     if found:
         message = f"{found[0].decode()} is a spreadsheet's error, not a number; mend the cell"
