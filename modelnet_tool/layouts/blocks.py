@@ -29,14 +29,14 @@ from modelnet_tool.storage.output import LoaderNames
 from modelnet_tool.storage.record import Facts
 
 _USUAL_FOLDER = "indoor3d_sem_seg_hdf5_data"
-# The loaders test on the lines of the list of rooms that have this and a number in them.
+# With --test_area 5, the loaders test on the rows whose line in the list of rooms has "Area_5".
 _AREA = "Area_"
 _AREA_OF_SPLIT = {"train": 1, "test": 5}
 
 
 @dataclass(frozen=True)
 class BlockEncoder(RowEncoder):
-    """`data` has x, y, z in the block; r, g, b in 0 to 1; and x, y, z over the scene's greatest."""
+    """`data` has x, y, z in the block; r, g, b from 0 to 1; x, y, z in the scene, from 0 to 1."""
 
     def encode(self, item: Item, label: int | None, stem: str) -> ShardRow:
         row = item.cloud
@@ -140,6 +140,7 @@ def _rooms(units: list[Unit]) -> Iterator[str]:
     has_test = _has_test(units)
     for entry in _entries(units):
         if has_test:
+            # An area in the scene's own name must not be taken for its split.
             name = entry.name.replace(_AREA, "Area-")
             room = f"{_AREA}{_AREA_OF_SPLIT[entry.split]}_{name}"
         else:

@@ -30,11 +30,11 @@ class _StagedFile(NamedTuple):
 
 @dataclass(frozen=True)
 class FileEncoder(Encoder):
-    """Gives each item files of its own, which the workers write themselves where they can."""
+    """Encodes each item as one or more files. Workers that can reach staging write them there."""
 
     @abstractmethod
     def encode(self, item: Item, label: int | None, stem: str) -> Files:
-        """The item's files. The first is the one that the table of shapes speaks of."""
+        """The item's files. The first is the one that has a line in the table of shapes."""
 
     def set_down(
         self, content: Files, assignment: Assignment, folders: Folders
@@ -62,29 +62,29 @@ class FileLayout(Layout):
 
     @abstractmethod
     def stems(self, shapes: list[tuple[Entry, int]]) -> list[str]:
-        """A different path, less any suffix, for each pair of an entry and a copy's number."""
+        """A different path, without a suffix, for each pair of an entry and a copy's number."""
 
     def known_files(self, stem: str, entry: Entry) -> list[str]:
         """The files of one stem whose names are known before the shape is read."""
         return []
 
     def folder_of(self, class_name: str) -> str:
-        """What stands for a class in paths."""
+        """How a class is spelt in paths."""
         return class_name
 
     def plan(self, assignments: list[Assignment], bad: Container[str]) -> list[Unit]:
         self._require_class_folders()
         shapes = [(each.entry, version.copy) for each in assignments for version in each.versions]
-        # Names are given out before bad shapes go, so that they are those of a mended source.
+        # Bad shapes get names too, so that no other shape's name changes when they are mended.
         all_stems = self.stems(shapes)
         require_file_names(all_stems)
-        remaining = iter(all_stems)
+        unused_stems = iter(all_stems)
         units = []
         for assignment in assignments:
             entry = assignment.entry
             if "/" in entry.name:
                 raise DataError(f"the name {entry.name!r} has a slash, so it can't name a file")
-            stems = tuple(next(remaining) for _ in assignment.versions)
+            stems = tuple(next(unused_stems) for _ in assignment.versions)
             if entry.id not in bad:
                 files = [file for stem in stems for file in self.known_files(stem, entry)]
                 units.append(Unit(tuple(files), [Slot(assignment._replace(stems=stems))]))
@@ -97,7 +97,7 @@ class FileLayout(Layout):
             facts = product.facts
             for file in product.content:
                 written.append(Written(file.path, rows, file.size, file.sha256, facts))
-                # What there is to say of a cloud is said with its first file.
+                # A cloud's row, notes and part counts go with its first file only.
                 rows = 0
                 facts = facts._replace(notes={}, part_points=None)
         return written
@@ -120,21 +120,21 @@ class FileLayout(Layout):
 
 
 def distinct_names(wanted: Iterable[str]) -> list[str]:
-    """A different name of one line for each wanted one. Where one is taken, a number is added."""
+    """The names, each made one line and unique: `a, b, a` gives `a, b, a_2`."""
     names = [" ".join(name.splitlines()).strip() for name in wanted]
     taken = set(names)
     last_numbers: dict[str, int] = {}
     result = []
     for name in names:
-        own = name
+        unique = name
         if name in last_numbers:
-            while own in taken:
+            while unique in taken:
                 last_numbers[name] += 1
-                own = f"{name}_{last_numbers[name]}"
-            taken.add(own)
+                unique = f"{name}_{last_numbers[name]}"
+            taken.add(unique)
         else:
             last_numbers[name] = 1
-        result.append(own)
+        result.append(unique)
     return result
 
 

@@ -33,7 +33,11 @@ Sidecars = Iterator[tuple[str, bytes]]
 
 
 class Version(NamedTuple):
-    """One version of a shape: which of `entry.members()` it comes from, and which copy it is."""
+    """The original of a shape, or one of its copies.
+
+    member: the index in `entry.members()` of the file or row that it is made from.
+    copy: 0, or its number as an augmented copy.
+    """
 
     member: int
     copy: int
@@ -45,7 +49,7 @@ class Assignment(NamedTuple):
     versions: the original, and the copies that its source holds or that are to be made.
     rows: how many rows of shards it gives; one for each version, unless it is cut up.
     label: the number of its class, where the layout stores that with the shape.
-    stems: where the layout has files for each shape, the path of each version's, less the suffix.
+    stems: each version's path without the suffix, such as `chair/chair_0001`. Empty for shards.
     """
 
     entry: Entry
@@ -57,7 +61,7 @@ class Assignment(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """A unit's claim on what a shape gives: one row, or everything if `row` is None."""
+    """What a unit takes of one shape: the row of this number, or everything if `row` is None."""
 
     assignment: Assignment
     row: int | None = None
@@ -66,7 +70,7 @@ class Slot(NamedTuple):
 class Unit(NamedTuple):
     """Output that is made, kept and reused whole: one shard, or all the files of one shape.
 
-    files: the paths of those of its files that are known before it is made.
+    files: the paths of its files, as far as they are known before it is made.
     """
 
     files: tuple[str, ...]
@@ -81,7 +85,7 @@ class Unit(NamedTuple):
 class Product(NamedTuple):
     """One finished cloud or mesh.
 
-    content: what the encoder made of it, or where that has been put.
+    content: what the encoder's `encode` gave for it, or later what its `set_down` gave.
     line: its line of the table of shapes; None for an extra, such as a scan.
     """
 
@@ -91,7 +95,7 @@ class Product(NamedTuple):
 
 
 class Written(NamedTuple):
-    """A file in staging. `sha256` may be "", for the job to work out."""
+    """A file in staging. If `sha256` is "", the job works it out."""
 
     file: str
     rows: int
@@ -102,7 +106,7 @@ class Written(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder(ABC):
-    """Runs in the workers. Like a step, it has as fields all that decides its bytes."""
+    """Runs in the workers. As with a step, its fields must hold all that decides the bytes."""
 
     @abstractmethod
     def encode(self, item: Item, label: int | None, stem: str) -> Any:
@@ -110,21 +114,25 @@ class Encoder(ABC):
 
     @abstractmethod
     def set_down(self, content: Any, assignment: Assignment, folders: Folders) -> Any:
-        """Put on the disk whatever need not wait in memory, and give what stands for it."""
+        """Write what `encode` gave to the disk, if it should not wait in memory.
+
+        Gives what `Layout.write` gets as the product's content: where it lies, or else itself.
+        """
 
 
 class Layout(ABC):
     """The files of one kind of output.
 
     command: the command that writes it.
-    stores: the per-point attributes that its files keep, and FIELDS if they keep further ones.
+    stores: the per-point attributes that its files keep, and FIELDS if they keep any other field.
     must_agree: the attributes that either every shape or no shape must have.
     part_numbering: "by class" gives each class ids of its own, and "of scenes" one set to all.
     "if asked" is "by class", but only with --parts. With None it stores no part ids.
     counts_rows: whether shapes must be read to learn how many rows each gives.
     needs_splits: the splits that its loaders open.
     up: the axis on which its shapes stand; None if it leaves them as they lie.
-    pattern: how its files lie, if it has one for each shape.
+    pattern: the path of a shape's file, such as `{class}/{name}.txt`; None for shards.
+    loader_names: the file names in OUT that mean something to its loaders.
     """
 
     name: ClassVar[str]
@@ -158,7 +166,7 @@ class Layout(ABC):
 
     @classmethod  # noqa: B027
     def check(cls, settings: Settings, source: Source) -> None:
-        """Refuse, before any shape is read, settings or a source that it can't take."""
+        """Refuse, before any shape is read, settings or a source that the layout can't take."""
 
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:
@@ -172,7 +180,7 @@ class Layout(ABC):
 
     @abstractmethod
     def plan(self, assignments: list[Assignment], bad: Container[str]) -> list[Unit]:
-        """Share the shapes among units, less those whose entries' ids are in `bad`."""
+        """Share the shapes among units, leaving out any whose entry's id is in `bad`."""
 
     @abstractmethod
     def write(self, unit: Unit, products: Iterable[Product], folders: Folders) -> list[Written]:
@@ -189,14 +197,14 @@ class Layout(ABC):
     def derive(
         self, name: str, units: list[Unit], locate: Callable[[str], str], workers: Workers
     ) -> Iterable[bytes]:
-        """One of those, in pieces. `locate` gives the path at which a unit's file now lies."""
+        """The bytes of one of `derived_files`. `locate` gives a unit's file's path on the disk."""
         return ()
 
     def notes(self, units: list[Unit], facts: Facts) -> Iterator[Text]:
-        """What the summary should say of these files, whose facts are given together."""
+        """What the summary should say of the output. `facts` has those of all its files, merged."""
         present = {slot.assignment.entry.split for unit in units for slot in unit.slots}
         missing = [split for split in self.needs_splits if split not in present]
-        # Of a plain source with no splits, the summary has said so already.
+        # If the source has no splits the summary says so already. Layouts with parts say it anyway.
         if missing and (self.has_splits or self.part_numbering):
             yield _missing_splits(missing)
 

@@ -64,11 +64,12 @@ def load_split(folder: Path, split: str, names: bool) -> dict[str, Any]:
 
 
 def _add_columns(arrays: Arrays, rows: list[Columns]) -> None:
+    """Add an array for each further column of --labels. A name in use gets `column_` in front."""
     titles = dict.fromkeys(title for row in rows for title in row)
-    ours = _OUR_ARRAYS | arrays.keys()
+    reserved = _OUR_ARRAYS | arrays.keys()
     for title in titles:
         key = title
-        while key in ours or key in arrays or (key != title and key in titles):
+        while key in reserved or key in arrays or (key != title and key in titles):
             key = f"column_{key}"
         arrays[key] = _column_array([row.get(title) for row in rows])
 
@@ -81,7 +82,7 @@ def _column_array(cells: Sequence[str | int | float | None]) -> Array:
 
 
 def _label_array(classes: list[str], row_classes: list[str]) -> Array:
-    """(n, 1) labels, of the least type that holds them all."""
+    """(n, 1) labels, of the narrowest type that holds them all."""
     label_of = {name: label for label, name in enumerate(classes)}
     labels = [label_of[name] for name in row_classes]
     return np.array(labels, np.min_scalar_type(len(classes) - 1)).reshape(-1, 1)
@@ -102,11 +103,11 @@ def _load_files(source: Source, split: str) -> _Split:
     first_shapes = {key: values.shape for key, values in first.items()}
 
     def fill(index: int) -> None:
-        own = _arrays_of_shape(source, rows[index])
-        if {key: values.shape for key, values in own.items()} != first_shapes:
+        shape_arrays = _arrays_of_shape(source, rows[index])
+        if {key: values.shape for key, values in shape_arrays.items()} != first_shapes:
             message = f"its points or columns don't match those of {rows[0].id}; pack the set first"
             raise DataError(message, path=source.store.show(rows[index].id))
-        for key, values in own.items():
+        for key, values in shape_arrays.items():
             arrays[key][index] = values
 
     with ThreadPoolExecutor(usable_cores()) as threads:
@@ -137,22 +138,22 @@ def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:
 
 def _load_shards(pack: Pack, split: str, names: bool) -> _Split:
     """A split of a pack of shards. A shard of ours may hold rows of other splits too."""
-    candidates = [name for name, own in pack.shards.items() if own in (split, None)]
+    candidates = [name for name, shard_split in pack.shards.items() if shard_split in (split, None)]
     shards = [read_own_datasets(pack, name) for name in candidates]
     for shard in shards:
-        # The table takes time to read, and most shards tell their split and placement without it.
+        # The table of shapes is slow to read. Most shards give split, centre and scale without it.
         if names or pack.shards[shard.file.path] is None or shard.centers is None:
             add_names(pack, shard)
     shards = [shard for shard in shards if split in shard.splits]
     if not shards:
         raise DataError(f"it has no shard with shapes in {split}", path=pack.store.shown)
     for shard in shards:
-        # Labels and names that are not interpreted can be given as they are.
+        # Faults in labels or names matter only if we must interpret them, and not just pass them.
         if shard.faults and (names or shard.has_text_labels):
             raise shard.faults[0]
 
     arrays = _in_our_terms(_join_datasets(shards), pack, shards)
-    wanted = np.array([own == split for shard in shards for own in shard.splits])
+    wanted = np.array([row_split == split for shard in shards for row_split in shard.splits])
     if not wanted.all():
         arrays = {key: values[wanted] for key, values in arrays.items()}
     loaded = _Split(arrays, [], [], [])
@@ -163,8 +164,9 @@ def _load_shards(pack: Pack, split: str, names: bool) -> _Split:
 
 
 def _describe_rows(loaded: _Split, shard: Shard, split: str) -> None:
-    for row, own in enumerate(shard.splits):
-        if own == split:
+    """Add to `loaded` the name, class and columns of each of the shard's rows in this split."""
+    for row, row_split in enumerate(shard.splits):
+        if row_split == split:
             loaded.names.append(shard.names[row])
             loaded.classes.append(shard.classes[row])
             loaded.columns.append(shard.table[row].columns if shard.table else {})
@@ -199,8 +201,8 @@ def _join_datasets(shards: list[Shard]) -> Arrays:
     with ThreadPoolExecutor(usable_cores()) as threads:
         for shard in shards:
             stop = start + shard.contents.rows
-            own = {name: values[start:stop] for name, values in joined.items()}
-            filling += read_whole(shard.path, own, threads)
+            shard_rows = {name: values[start:stop] for name, values in joined.items()}
+            filling += read_whole(shard.path, shard_rows, threads)
             start = stop
         for future in filling:
             future.result()
@@ -208,7 +210,7 @@ def _join_datasets(shards: list[Shard]) -> Arrays:
 
 
 def _in_our_terms(datasets: Arrays, pack: Pack, shards: list[Shard]) -> Arrays:
-    """Anyone's datasets under the names and in the forms of ours. The others stay as they are."""
+    """Give known datasets our names and shapes, as `points` to `data`. Others stay as they are."""
     contents = shards[0].contents
     arrays = dict(datasets)
     arrays["data"] = np.ascontiguousarray(contents.point_rows(arrays.pop(contents.points)))

@@ -16,8 +16,8 @@ from modelnet_tool.sources.reader import Reader
 def load_scenes(reader: Reader, rows: list[Entry]) -> dict[str, Array | list[Array | None]]:
     """`center` (n, 3) and `scale` (n,), and a list of n arrays for each per-point value.
 
-    As in blocks, `label` has the label of each point. A scene that lacks what others have, such as
-    normals, has None in that list.
+    As in the blocks layout, `label` has the label of each point. A scene that lacks what others
+    have, such as normals, has None in that list.
     """
     with ThreadPoolExecutor(usable_cores()) as threads:
         scenes = list(threads.map(partial(_arrays_of_scene, reader), rows))

@@ -38,7 +38,7 @@ class NpyLayout(FileLayout):
         return NpyEncoder()
 
     def folder_of(self, class_name: str) -> str:
-        """The loaders cut the class at the first dash."""
+        """The loaders take a file's name up to its first dash as the class."""
         return class_name.replace("-", "_")
 
     def stems(self, shapes: list[tuple[Entry, int]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""PointNet's part segmentation set: shards with `pid`, and the tables that explain the ids."""
+"""PointNet's part segmentation set: shards with part ids in `pid`, and tables that explain them."""
 
 import json
 
@@ -34,15 +34,15 @@ class PartLayout(PointNetLayout):
 
         A part's number counts from 1 within its class. An id that no part has gets null.
         """
-        parts = []
+        numbered_parts = []
         for synset, ids in self.part_ids.ids.items():
             # Two spellings of one part may share an id.
             distinct_ids = dict.fromkeys(ids.values())
             for number, part_id in enumerate(distinct_ids, 1):
-                parts.append((part_id, synset, number))
+                numbered_parts.append((part_id, synset, number))
         by_id: dict[int, list[str | int]] = {}
         by_name = {}
-        for part_id, synset, number in sorted(parts):
+        for part_id, synset, number in sorted(numbered_parts):
             by_id.setdefault(part_id, [synset, number])
             by_name[f"{synset}_{number}"] = part_id
         every_id = range(len(self.part_ids.names))

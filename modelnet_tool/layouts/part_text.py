@@ -46,7 +46,7 @@ class PartTextLayout(FileLayout):
         return _one_word(self.synsets[class_name])
 
     def stems(self, shapes: list[tuple[Entry, int]]) -> list[str]:
-        """The loaders tell a shape's split by its name alone, so no two classes share a name."""
+        """The loaders tell a shape's split by its name alone, so no two shapes may share one."""
         names = distinct_names(entry.name for entry, _ in shapes)
         folders = [self.folder_of(entry.class_name) for entry, _ in shapes]
         return [f"{folder}/{name}" for folder, name in zip(folders, names, strict=True)]

@@ -27,14 +27,15 @@ from modelnet_tool.storage.record import Facts
 
 # ShapeNetCore's own list of its classes.
 _TAXONOMY = "taxonomy.json"
-# A source is taken for one of clouds if so many of its PLY files have no faces.
+# At most this many PLY files are read to tell whether a source holds only clouds.
 _MOST_FILES_TRIED = 20
+# How many scans of each training shape PoinTr's loader opens.
 _VIEWS_OF_POINTR = 8
 
 
 @dataclass(frozen=True)
 class PcnEncoder(FileEncoder):
-    """Binary PCD files. A stem is that of the complete cloud."""
+    """Binary PCD files. `stem` is the complete cloud's path, from which its scans' paths follow."""
 
     def encode(self, item: Item, label: int | None, stem: str) -> Files:
         cloud = item.cloud
@@ -71,7 +72,8 @@ class PcnLayout(FileLayout):
     def recipe(cls, steps: Steps) -> list[Step]:
         settings = steps.settings
         if "scale" not in steps.fixed and settings.scale == "radius":
-            # A source that was never normalised hands down this scale, over the layout's default.
+            # "radius" is inherited even from a source that was never normalised. Restore the
+            # layout's default.
             steps = replace(steps, settings=replace(settings, scale="diagonal"))
         scan = Scan(views=settings.views, level=settings.camera == "level", seed=settings.seed)
         return [RequireMesh(), *super().recipe(steps), scan]
@@ -142,22 +144,22 @@ def _stem_of(unit: Unit) -> str:
 
 
 def _has_only_clouds(source: Source) -> bool:
-    """Whether the source's files are clouds: by their formats, or for PLY by the first few."""
+    """Whether the source's files are clouds: by their formats, or for PLY by reading a few."""
     plys = []
     for entry in source.entries:
-        known = FORMATS.get(entry.suffix)
+        file_format = FORMATS.get(entry.suffix)
         if entry.suffix == ".ply":
             plys.append(entry)
-        elif not entry.files or (known and known.holds == "mesh"):
+        elif not entry.files or (file_format and file_format.holds == "mesh"):
             return False
-    # They are taken from all over the source, since one class may hold all of its clouds.
+    # Try files from all over the source, since all of its clouds may be in one class.
     spread = plys[:: len(plys) // _MOST_FILES_TRIED + 1]
     for entry in spread:
         try:
             if isinstance(source.reader.read(entry), Mesh):
                 return False
         except DataError:
-            # It is reported when it is made.
+            # The build will report this bad file.
             return False
     return True
 

@@ -1,4 +1,4 @@
-"""Scenes for Pointcept's `DefaultDataset`: `<split>/<name>/` has `coord.npy` and its fellows."""
+"""Scenes for Pointcept's `DefaultDataset`: `<split>/<name>/` has `coord.npy` and other arrays."""
 
 import os
 import re
@@ -22,6 +22,7 @@ from modelnet_tool.storage.manifest import PART_NAMES
 from modelnet_tool.storage.record import Facts
 
 _STORES = ("normals", "parts", "colors", "point_ids", FIELDS)
+# The ending of a block's folder, such as `_0_3`: its place along x and y.
 _BLOCK_TAG = re.compile(r"_\d+_\d+$")
 
 

@@ -25,7 +25,10 @@ NORMALIZE_ADVICE = "leave out " + Flag("no_normalize", True)
 
 @dataclass(frozen=True)
 class PointNetEncoder(RowEncoder):
-    """label_type, part_type: the names of the numpy types of `label` and `pid`."""
+    """A shape's row of `data`, `label`, `center`, `scale` and the attributes in `stores`.
+
+    label_type, part_type: the numpy types of `label` and of the part ids in `pid`, as "uint8".
+    """
 
     stores: tuple[str, ...]
     label_type: str
@@ -75,8 +78,8 @@ class PointNetLayout(ShardLayout):
             for row in range(assignment.rows):
                 slots[entry.split].append(Slot(labeled, row))
         units = []
-        for split, own in slots.items():
-            for index, shard in enumerate(self._shards(own, bad)):
+        for split, split_slots in slots.items():
+            for index, shard in enumerate(self._shards(split_slots, bad)):
                 units.append(Unit((f"ply_data_{split}{index}.h5",), shard))
         return units
 
@@ -85,10 +88,11 @@ class PointNetLayout(ShardLayout):
         if not self.settings.no_shuffle:
             slots = sorted(slots, key=self._shuffle_key)
         size = self.settings.shard_size
+        # PointNet's loaders fail on a shard that is shorter than one batch.
         least = BATCH if size >= 2 * BATCH else 1
         shards = [slots[start : start + size] for start in range(0, len(slots), size)]
         shards = _even_out(shards, least, size)
-        # Bad rows go after the cut, so that the other shards are those of a mended source.
+        # Bad rows are removed only after cutting, so that mending them changes no other shard.
         for shard in shards:
             shard[:] = [slot for slot in shard if slot.assignment.entry.id not in bad]
         return _even_out(shards, least, size)
@@ -97,6 +101,7 @@ class PointNetLayout(ShardLayout):
         entry = slot.assignment.entry
         version = slot.assignment.versions[slot.row or 0]
         key = key_of("order", self.settings.seed, entry.class_name, entry.name, version.copy)
+        # A further row of the same class and name needs a key of its own.
         is_repeat = version.member > 0 and not version.copy
         return key_of(key, version.member) if is_repeat else key
 
@@ -135,7 +140,7 @@ def _type_for(count: int) -> str:
 
 
 def _even_out(shards: list[list[Slot]], least: int, size: int) -> list[list[Slot]]:
-    """Drop empty shards, and make each of under `least` rows join or borrow from its neighbour."""
+    """Drop empty shards. One of under `least` rows joins its neighbour, or borrows rows from it."""
     result: list[list[Slot]] = []
     for shard in shards:
         if not shard:

@@ -42,7 +42,10 @@ class RowEncoder(Encoder):
     def set_down(
         self, content: ShardRow, assignment: Assignment, folders: Folders
     ) -> ShardRow | _WaitingRow:
-        """A shape is read once, but its rows may belong to shards that are written much later."""
+        """If a shape has several rows, put each in a scratch file until its shard is written.
+
+        A shape is read once, but its rows may belong to shards that are written much later.
+        """
         if assignment.rows == 1:
             return content
         path = f"{folders.scratch}/{os.urandom(12).hex()}.row"
@@ -76,7 +79,7 @@ class ShardLayout(Layout):
         return [Written(name, count, os.path.getsize(path), "", Facts.together(facts))]
 
     def list_of_shards(self, shards: Iterable[str], usual_prefix: str | Path) -> bytes:
-        """A list with a line `<prefix>/<shard>` for each. --list-prefix overrules the usual one."""
+        """A line `<prefix>/<shard>` for each shard. --list-prefix overrules `usual_prefix`."""
         given = self.settings.list_prefix
         prefix = Path(usual_prefix if given is None else given).as_posix()
         if prefix.splitlines() != [prefix]:

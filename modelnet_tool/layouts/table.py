@@ -10,8 +10,8 @@ class LayoutInfo(NamedTuple):
     home: where its class is, as `module:class`. help: what it is for, in a line.
     takes: the options that only some layouts take, and that this one does.
     refuses: the options that most layouts take, and that this one doesn't.
-    defaults: its own defaults for some options.
-    not_inherited: the options that keep those defaults whatever the source was made with.
+    defaults: the options whose defaults differ in this layout.
+    not_inherited: the options that never follow what the source was made with.
     """
 
     home: str
@@ -27,6 +27,7 @@ _SCENE_OPTIONS = ("voxel", "block", "colors")
 # A scene keeps its size and all of its surface, which is seen from within.
 _NOT_FOR_SCENES = ("center", "scale", "no_normalize", "augment", "oversample", "normals", "surface")
 _SCENE_DEFAULTS = {"method": "area", "normals": "winding"}
+# A scene inherits none of these from a source that was sampled or normalised as single objects.
 _OF_OBJECTS = ("points", "method", *_NOT_FOR_SCENES)
 
 LAYOUTS = {

@@ -38,7 +38,7 @@ class TextEncoder(FileEncoder):
 
 
 class TextLayout(FileLayout):
-    """`<class>/<class>_<number>.txt`, under the lists of ModelNet40 and ModelNet10."""
+    """`<class>/<class>_<number>.txt`, with lists named after ModelNet40 and ModelNet10."""
 
     name = "text"
     pattern = "{class}/{name}.txt"
@@ -57,8 +57,8 @@ class TextLayout(FileLayout):
 
     def stems(self, shapes: list[tuple[Entry, int]]) -> list[str]:
         stems = []
-        for class_name, own in itertools.groupby(shapes, lambda shape: shape[0].class_name):
-            stems += [f"{class_name}/{name}" for name in _file_names(class_name, list(own))]
+        for class_name, group in itertools.groupby(shapes, lambda shape: shape[0].class_name):
+            stems += [f"{class_name}/{name}" for name in _file_names(class_name, list(group))]
         return stems
 
     def known_files(self, stem: str, entry: Entry) -> list[str]:
@@ -69,10 +69,10 @@ class TextLayout(FileLayout):
         return sorted(units, key=lambda unit: _list_order(unit.slots[0].assignment.stems[0]))
 
     def sidecars(self, units: list[Unit]) -> Sidecars:
-        """Loaders open no other lists than those of ModelNet40 and ModelNet10."""
+        """Lists are named `modelnet40_*` or `modelnet10_*`, since loaders open no others."""
         by_split = {split: sorted(stems_in(units, split), key=_list_order) for split in SPLITS}
-        every = sorted(itertools.chain(*by_split.values()), key=_list_order)
-        yield "filelist.txt", lines(f"{stem}.txt" for stem in every)
+        all_stems = sorted(itertools.chain(*by_split.values()), key=_list_order)
+        yield "filelist.txt", lines(f"{stem}.txt" for stem in all_stems)
         yield "shape_names.txt", lines(self.classes)
         yield from _lists_of_set("modelnet40", self.classes, by_split)
         if _MODELNET10.issubset(self.classes):
@@ -92,6 +92,7 @@ class TextLayout(FileLayout):
         split = name.split("_")[1]
         stems = sorted(stems_in(units, split), key=_list_order)
         paths = [locate(f"{stem}.txt") for stem in stems]
+        # The weights decide how files are batched. Each point counts as 400 bytes of input.
         weights = [400 * self.settings.points] * len(paths)
         clouds = workers.map(partial(cloud_item, self.settings.cache or 0), paths, weights)
         labels = {class_name: label for label, class_name in enumerate(self.classes)}
@@ -99,7 +100,8 @@ class TextLayout(FileLayout):
 
 
 def points_and_normals(cloud: Cloud) -> Array:
-    """A cloud's (n, 6) table, if six decimals can hold it."""
+    """(n, 6): x, y, z and the normal. Refuses a cloud that is too small for six decimals."""
+    # A scale that is a word, "radius" or "diagonal", gives a size of about 1.
     has_unit_size = cloud.history.center is not None and isinstance(cloud.history.scale, str)
     if not has_unit_size:
         size = np.ptp(cloud.points, axis=0).max()
@@ -117,25 +119,29 @@ def _list_order(stem: str) -> list[str]:
 
 
 def _lists_of_set(prefix: str, classes: list[str], stems: dict[str, list[str]]) -> Sidecars:
-    """The list of these classes, and that of their shapes in each split."""
+    """The list of these classes, and for each split a list of their shapes."""
     yield f"{prefix}_shape_names.txt", lines(classes)
     chosen = set(classes)
-    for split, own in stems.items():
-        paths = (stem.split("/") for stem in own)
+    for split, split_stems in stems.items():
+        paths = (stem.split("/") for stem in split_stems)
         text = lines(name for folder, name in paths if folder in chosen)
         if text or split != "val":
             yield f"{prefix}_{split}.txt", text
 
 
 def _file_names(class_name: str, shapes: list[tuple[Entry, int]]) -> list[str]:
-    """Loaders take the class from a name up to its last underscore, so other names get a number."""
-    keepers: dict[str, int] = {}
+    """A name for each pair of an entry and a copy's number, in one class.
+
+    Loaders take the class from a name up to its last underscore. So in the class `chair`,
+    `chair_0042` keeps its name, and `stool` or a copy gets a free one such as `chair_0001`.
+    """
+    index_of_kept: dict[str, int] = {}
     for index, (entry, copy) in enumerate(shapes):
         tells_class = entry.name.rpartition("_")[0] == class_name
         is_one_line = entry.name.splitlines() == [entry.name.strip()]
         if tells_class and is_one_line and not copy:
-            keepers.setdefault(entry.name, index)
-    kept = {index: name for name, index in keepers.items()}
+            index_of_kept.setdefault(entry.name, index)
+    kept_at = {index: name for name, index in index_of_kept.items()}
     numbered = (f"{class_name}_{number:04d}" for number in itertools.count(1))
-    free = (name for name in numbered if name not in keepers)
-    return [kept.get(index) or next(free) for index in range(len(shapes))]
+    free = (name for name in numbered if name not in index_of_kept)
+    return [kept_at.get(index) or next(free) for index in range(len(shapes))]

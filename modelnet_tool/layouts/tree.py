@@ -19,7 +19,7 @@ from modelnet_tool.storage.manifest import PART_NAMES
 
 @dataclass(frozen=True)
 class TreeEncoder(FileEncoder):
-    """Clouds get `cloud_suffix`. A mesh keeps its own format if we write that, or becomes PLY."""
+    """Clouds get `cloud_suffix`. A mesh keeps its format if we can write it, or becomes PLY."""
 
     cloud_suffix: str
 

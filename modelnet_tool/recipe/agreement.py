@@ -14,6 +14,8 @@ from modelnet_tool.storage.record import Facts
 
 
 class _Example(NamedTuple):
+    """A shape to compare with another. `place` is what messages call it."""
+
     facts: Facts
     entry: Entry
     place: str
@@ -22,7 +24,8 @@ class _Example(NamedTuple):
 class Agreement:
     """Compares each shape with the first.
 
-    attributes: those that all shapes must have, or none. It may hold FIELDS.
+    attributes: the per-point attributes that either every shape or no shape must have. FIELDS among
+    them stands for every further field, such as "intensity".
     """
 
     def __init__(self, attributes: tuple[str, ...]) -> None:
@@ -61,6 +64,7 @@ def foreseen_facts(shape: Mesh | Cloud, entry: Entry, settings: SourceSettings) 
 
 
 def _unknown_axes(one: _Example, other: _Example) -> UsageError:
+    """The error for two shapes of which only one has a known up axis."""
     known, unknown = (one, other) if one.facts.axes else (other, one)
     prefix = f"{unknown.entry.suffix[1:]}=" if unknown.entry.suffix else ""
     return UsageError(
@@ -73,6 +77,7 @@ def _unknown_axes(one: _Example, other: _Example) -> UsageError:
 
 
 def _way_out(attribute: str, having: _Example) -> Text:
+    """The advice for when the shape `having` has an attribute that another lacks."""
     advice = "give them to all shapes or to none"
     if attribute not in ("normals", "face_ids"):
         return advice

@@ -15,10 +15,10 @@ from modelnet_tool.recipe.step import Item, Step
 
 @dataclass(frozen=True)
 class Augment(Step):
-    """Follow each original in train with `count` copies.
+    """Give each shape, and after each original in the train split, `count` copies of it.
 
-    rotate: whether they are turned about y, besides the jitter.
-    is_centered: whether shapes lie about the origin. Others are turned about their own mean.
+    rotate: whether copies are turned about y, besides being jittered.
+    is_centered: whether shapes are centred on the origin. If not, each turns about its mean point.
     """
 
     count: int
@@ -34,7 +34,7 @@ class Augment(Step):
         yield item
         if item.copy:
             return
-        # What was left out of a shape is told once, and not for each copy.
+        # Copies get no notes, so that the summary counts those of a shape only once.
         cloud = item.cloud.updated(notes={})
         pivot = self._pivot(item)
         for number in new_copy_numbers(item.entry.split, item.stored_copies, self.count):
@@ -50,14 +50,15 @@ class Augment(Step):
 
 
 def new_copy_numbers(split: str, stored_copies: int, count: int) -> range:
-    """The numbers of an original's new copies, which follow those that its source holds."""
+    """The numbers of an original's new copies: 3, 4, 5 if 2 are stored and 3 are asked for."""
     if split != "train":
         return range(0)
     return range(stored_copies + 1, stored_copies + count + 1)
 
 
 def _require_up(item: Item) -> None:
-    # The loaders of shards turn them about y themselves, so that is their up axis by convention.
+    """Refuse to rotate a shape whose up axis is not known."""
+    # The loaders of shards turn each row about y, so by convention a row stands on y.
     is_row_of_shard = item.entry.row is not None
     if not (item.upright_by or is_row_of_shard):
         raise UsageError(

@@ -32,13 +32,13 @@ class AddColors(Step):
 
 @dataclass(frozen=True)
 class DropColors(Step):
-    """Leave out the colours of a shape that has some for each point or vertex, and say so."""
+    """Remove a cloud's colours, and note the loss if it or its mesh's vertices had any."""
 
     def __call__(self, item: Item) -> Item:
         cloud = item.cloud
         if cloud.colors is not None:
             cloud = _recording_colors(cloud.with_data({"colors": None}), False)
-            # It no longer matters that some of its files had none.
+            # With the colours gone, drop any note that some of the shape's files had none.
             cloud = cloud.updated(notes=cloud.notes | {Note.COLORLESS: 0})
         elif not (item.sampled and item.sampled.mesh.details.has_vertex_colors):
             return item
@@ -60,13 +60,14 @@ def _recording_colors(cloud: Cloud, has_colors: bool) -> Cloud:
 
 
 def _require_no_hidden_colors(cloud: Cloud) -> None:
-    """Refuse to make a cloud grey whose file may well have colours."""
+    """Refuse to make a cloud grey if its file may have colours that were not read."""
     if "colors" in cloud.unusable:
         reason = cloud.unusable["colors"]
     elif len(cloud.spare_columns) >= 3:
         reason = f"they may be among columns {', '.join(map(str, cloud.spare_columns))}"
     else:
         return
+    # The example takes the last three columns as colours, and skips all between those and x, y, z.
     skipped = max(cloud.spare_columns, default=7) - 6
     example = ",".join(["x,y,z", *["-"] * skipped, "r,g,b"])
     advice = "; name them, as with " + Flag("columns", example)

@@ -1,7 +1,7 @@
 """The last step of a scene: shift it to the origin, thin it, and cut it into pieces.
 
 These are one step so that a large scan is never copied whole. Rows are chosen first, and only
-the points that stay are then shifted, in float64, and narrowed.
+the points that stay are then shifted, in float64, and converted to float32.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,9 @@ from modelnet_tool.recipe.scene import round_up
 from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.settings import SAMPLING_OPTIONS
 
+# `CutIntoRows` leaves out a block with fewer points than this.
 LEAST_IN_A_BLOCK = 100
+# It refuses a scene that would lose more than this share of its points that way.
 _MOST_LOST = 0.1
 # Up to here, float32 moves a point by less than a thousandth of a unit.
 _FLOAT32_REACH = 16384.0
@@ -31,17 +33,20 @@ _FLOAT32_REACH = 16384.0
 class Piece(Cloud):
     """A scene, or a block of one, as it is stored. Its points are float32, and its scale is 1.
 
-    in_scene: for a row of blocks, (n, 3) float32: each point's place in the scene's box, 0 to 1.
+    in_scene: (n, 3) float32, each point's place in the scene's box, from 0 to 1 along each axis.
+    Only `CutIntoRows` sets it.
     """
 
     in_scene: Array | None = None
 
 
 class Scene:
-    """A cloud with its box, and the rows that thinning keeps. Lengths are in its first source's
-    units, even if it has been normalised since.
+    """A cloud with its bounding box, thinned to one point in each voxel if `voxel` is given.
 
-    rows: (m,) int32, or None for all. size: (3,), the sides of the box.
+    box: (2, 3), the least and greatest coordinates of the cloud's points.
+    rows: (m,) int32, the indices of the points that thinning keeps; None if all are kept.
+    size: (3,), the sides of the box. Like `voxel` and `block`, it is in the units of the original
+    file, even if the cloud has been normalised since.
     """
 
     def __init__(self, cloud: Cloud, voxel: float | None) -> None:
@@ -60,31 +65,34 @@ class Scene:
         return len(self.cloud) if self.rows is None else len(self.rows)
 
     def columns(self, block: float, span: int) -> Columns:
-        """The blocks of this side, over the points that are kept."""
+        """The kept points, sorted into square columns of side `block`.
+
+        span: 1 for blocks that lie side by side, or 2 for one at every half block.
+        """
         return Columns(self.cloud.points, self.box, block / self.scale, span, self.rows)
 
     def piece(self, rows: Array | None, origin: Array, notes: Notes) -> Piece:
-        """The points at these rows, or all, as seen from a (3,) origin in the cloud's frame."""
+        """The points at these rows, or all, relative to a (3,) origin in the cloud's frame."""
         cloud = self.cloud
         if rows is None:
             points = to_float32(cloud.points, origin, self.scale)
             return self.placed(points, cloud.point_data, origin, notes)
         points = np.empty((len(rows), 3), np.float32)
         for batch in batches(len(rows)):
-            own = cloud.points.take(rows[batch], axis=0)
-            points[batch] = to_float32(own, origin, self.scale)
+            batch_points = cloud.points.take(rows[batch], axis=0)
+            points[batch] = to_float32(batch_points, origin, self.scale)
         point_data = {name: take_rows(values, rows) for name, values in cloud.point_data.items()}
         return self.placed(points, point_data, origin, notes)
 
     def placed(
         self, points: Array, point_data: dict[str, Array], origin: Array, notes: Notes
     ) -> Piece:
-        """The piece with these (m, 3) float32 points, which are seen from that origin."""
+        """A piece of (m, 3) float32 points that are relative to `origin` already."""
         cloud = self.cloud
         center = origin * self.scale
         if cloud.center is not None:
             center += cloud.center
-        # Of the options of sampling, only this one holds for a scene, and a later job inherits it.
+        # "colors" is the only sampling option that applies to a scene. A later job inherits it.
         sample = dict.fromkeys(SAMPLING_OPTIONS) | {"colors": cloud.colors is not None}
         history = cloud.history.without_steps()._replace(sample=sample)
         piece = Piece.unchecked(points, point_data)
@@ -113,9 +121,10 @@ class CutIntoTiles(Step):
         for i, j, rows in columns.blocks(columns.corners()):
             origin = scene.box[0]
             if is_vast:
+                # Each block gets its corner as its origin, so that float32 stays precise.
                 origin = origin + np.array([i, j, 0]) * (self.block / scene.scale)
             yield item._replace(shape=scene.piece(rows, origin, notes), tag=f"{i}_{j}")
-            # What there is to say of a scene is said once.
+            # Only the first block carries the scene's notes, so that they are counted once.
             notes = {}
 
 
@@ -123,7 +132,7 @@ class CutIntoTiles(Step):
 class CutIntoRows(Step):
     """Keep a point in each voxel, and draw `points` points from each block, as PointNet does.
 
-    Blocks lie at every half block in train, and side by side elsewhere.
+    Each block becomes one row of a shard. In train, blocks overlap by half; elsewhere they don't.
     """
 
     voxel: float | None
@@ -152,7 +161,8 @@ class CutIntoRows(Step):
         """The scene's columns, and the corners of the blocks that have enough points."""
         if len(scene) < LEAST_IN_A_BLOCK:
             raise self._too_few_points(scene)
-        columns = scene.columns(self.block, 2 if item.entry.split == "train" else 1)
+        span = 2 if item.entry.split == "train" else 1
+        columns = scene.columns(self.block, span)
         corners = columns.corners(LEAST_IN_A_BLOCK)
         lost = columns.share_outside(corners)
         if lost <= _MOST_LOST:
@@ -166,7 +176,7 @@ class CutIntoRows(Step):
         )
 
     def _larger_block(self, scene: Scene) -> float:
-        """The least round side that loses few enough points, in whichever split the scene is."""
+        """The smallest round block size that would lose few enough points, in any split."""
         block = self.block
         while True:
             block = round_up(block * 1.01)
@@ -182,7 +192,10 @@ class CutIntoRows(Step):
         return DataError(f"{problem}; leave it out, or use " + Flag("layout", "pointcept"))
 
     def _row(self, scene: Scene, rows: Array, notes: Notes) -> Piece:
-        """These points, with x and y less their least and half a block."""
+        """A shard's row, of the points at the indices `rows`.
+
+        x and y start at minus half a block, and z is the height above the scene's lowest point.
+        """
         drawn = scene.cloud.take(rows)
         origin = bounds(drawn.points)[0] + self.block / scene.scale / 2
         origin[2] = scene.box[0, 2]

@@ -13,7 +13,7 @@ from modelnet_tool.recipe.painting import corner_colors, has_readable_color, use
 
 
 def point_parts(parts: Parts, mesh: Mesh, samples: Samples) -> Array:
-    """(n,) int32: the label of each point's face, or that of the face's vertex nearest to it."""
+    """(n,) int32: each point's label, taken from its face or from that face's nearest vertex."""
     if parts.on_vertices:
         return plain(parts.labels.take(_nearest_vertices(mesh, samples)), np.int32)
     return plain(parts.labels.take(samples.triangle_ids), np.int32)
@@ -30,6 +30,7 @@ def parts_by_color(mesh: Mesh) -> Parts | None:
     if not has_readable_color(paint):
         return None
     rgb = corner_colors(paint, len(mesh.triangles)).astype(np.int32)
+    # A colour's code is the number 0xRRGGBB.
     codes = rgb[:, :, 0] << 16 | rgb[:, :, 1] << 8 | rgb[:, :, 2]
     on_vertices = bool((codes != codes[:, :1]).any())
     codes = _on_vertices(mesh, codes) if on_vertices else codes[:, 0]
@@ -57,7 +58,7 @@ def _require_plain_colors(paint: Paint) -> None:
 
 
 def _on_vertices(mesh: Mesh, codes: Array) -> Array:
-    """(v,) codes from the (t, 3) at corners: each vertex takes the first corner that uses it."""
+    """(v,) colour codes from the (t, 3) at corners. The first corner to use a vertex decides."""
     # Readers remove a triangle by giving it one vertex three times. Its colours must not count.
     is_kept = (mesh.triangles != mesh.triangles[:, :1]).any(axis=1)
     used, first_corners = np.unique(mesh.triangles[is_kept], return_index=True)
@@ -88,7 +89,7 @@ def _nearest_vertices(mesh: Mesh, samples: Samples) -> Array:
     nearest_squares = np.full(len(starts), np.inf)
     rows = np.arange(len(starts))
     for k in range(sizes.max()):
-        # Try the k-th corner, for the points whose faces have so many.
+        # Try the k-th corner, for the points whose faces have more than k corners.
         rows = rows[sizes[rows] > k]
         vertices = corners[starts[rows] + k]
         x, y, z = ((mesh.vertices[vertices] - samples.points[rows]) * factor).T

@@ -39,7 +39,7 @@ def table_row_of(item: Item) -> TableRow:
 
 
 def _notes_of(cloud: Cloud, stored: tuple[str, ...]) -> Notes:
-    """The cloud's notes, and what is to be said of its padding and of data that is not stored."""
+    """The cloud's notes, and more if it repeats points or has data that the output doesn't keep."""
     more: Notes = {}
     if cloud.history.padded:
         more[Note.PADDED] = 1
@@ -55,7 +55,7 @@ def _notes_of(cloud: Cloud, stored: tuple[str, ...]) -> Notes:
 
 
 def _points_by_part(cloud: Cloud) -> dict[int, int]:
-    """How many points have each part id, which is -1 or more."""
+    """How many points have each part id. Ids start at -1, so id k is counted at index k + 1."""
     counts = np.zeros(int(cloud.parts.max()) + 2, np.int64)
     for batch in batches(len(cloud)):
         counts += np.bincount(cloud.parts[batch] + 1, minlength=len(counts))

@@ -20,7 +20,7 @@ from modelnet_tool.recipe.step import Item, Step, require_not_stripped
 from modelnet_tool.sources.tables.part_map import REMOVED
 
 MOST_COLORS = 64
-# Blender numbers the copies of a thing, as in leg.001.
+# Blender numbers the copies of an object, as in leg.001.
 _COPY_NUMBER = re.compile(r"(?<=.)\.\d{3}$")
 # Labels that span no more than this are looked up in a table, which needs no sorting.
 _WIDEST_TABLE = 1 << 20
@@ -33,7 +33,11 @@ _MESH_LACKS = {
 
 
 class FoundPart(NamedTuple):
-    """A part of a shape, as --part-map leaves it. `number` is its label in the file, if any."""
+    """A part of a shape.
+
+    part: its name or number, after any renaming by --part-map.
+    number: its label in the file; None if the file names it, or if --part-map renames it.
+    """
 
     part: Part
     number: int | None
@@ -41,7 +45,7 @@ class FoundPart(NamedTuple):
 
 @dataclass(frozen=True)
 class ChooseParts(Step):
-    """Find the parts of a mesh or cloud, remove those that are to go, and number the rest.
+    """Find the parts of a mesh or cloud, remove those that --part-map drops, and number the rest.
 
     kind: what makes a part in a mesh, as for `parts_of`.
     stored_names: the name of each id, if the source's labels are ids that this tool gave.
@@ -67,7 +71,7 @@ class ChooseParts(Step):
             for label in present:
                 if label not in ids:
                     ids[label] = self.ids.id_of(item.entry.class_name, found[label].part)
-            labels = _looked_up(parts.labels, ids)
+            labels = _ids_of_labels(parts.labels, ids)
             if isinstance(shape, Mesh):
                 item = item._replace(mesh_parts=Parts(labels, None, parts.on_vertices))
             else:
@@ -84,17 +88,17 @@ class ChooseParts(Step):
         return parts
 
     def name_labels(self, item: Item, parts: Parts, labels: list[int]) -> dict[int, FoundPart]:
-        """What each of these labels of a shape's parts stands for."""
+        """The part that each of these values of `parts.labels` stands for."""
         found = {}
         for label in labels:
             if parts.names:
                 written = parts.names[label]
-                own = FoundPart(without_copy_number(written), None)
+                in_file = FoundPart(without_copy_number(written), None)
             else:
                 written = str(label)
-                own = FoundPart(self._stored_name(item.shape, label), label)
-            target = item.part_map.target(str(own.part), written) if item.part_map else None
-            found[label] = own if target is None else FoundPart(target, None)
+                in_file = FoundPart(self._stored_name(item.shape, label), label)
+            target = item.part_map.target(str(in_file.part), written) if item.part_map else None
+            found[label] = in_file if target is None else FoundPart(target, None)
         return found
 
     def _stored_name(self, shape: Mesh | Cloud, label: int) -> Part:
@@ -118,8 +122,8 @@ class LabelPoints(Step):
 def parts_of(shape: Mesh | Cloud, kind: str) -> Parts | None:
     """A shape's parts as its files give them, if they do.
 
-    kind: "color", or for a mesh "label", "group", "material" or the name of a property. A cloud's
-    reader has put whatever else was asked for in its `parts`.
+    kind: "color", or for a mesh "label", "group", "material" or the name of a property. For a cloud
+    any kind but "color" gives `cloud.parts`, where the reader has put what was asked for.
     """
     if kind == "color":
         parts = parts_by_color(shape) if isinstance(shape, Mesh) else _cloud_parts_by_color(shape)
@@ -133,7 +137,7 @@ def parts_of(shape: Mesh | Cloud, kind: str) -> Parts | None:
 
 
 def require_few_colors(count: int) -> None:
-    """Refuse to take parts from colours that are shades of a picture, and not a few paints."""
+    """Refuse to take parts from very many colours, which are shading and not marks of parts."""
     if count > MOST_COLORS:
         raise UsageError(
             Flag("parts", "color")
@@ -156,7 +160,10 @@ def why_no_parts(shape: Mesh | Cloud, kind: str) -> Text:
 
 
 def columns_with_label(cloud: Cloud) -> str:
-    """A value for --columns that takes a cloud's last unnamed column as its label."""
+    """A value for --columns that takes a cloud's last unnamed column as its label.
+
+    If that is column 6, it is `x,y,z,-,-,label`.
+    """
     skipped = max(cloud.spare_columns, default=4) - 4
     return ",".join(["x,y,z", *["-"] * skipped, "label"])
 
@@ -177,15 +184,15 @@ def distinct_labels(labels: Array) -> list[int]:
     return (np.flatnonzero(is_present) + least).tolist()
 
 
-def _looked_up(labels: Array, ids: dict[int, int]) -> Array:
+def _ids_of_labels(labels: Array, ids: dict[int, int]) -> Array:
     """(n,) int32: the id of each label."""
-    keys = np.array(sorted(ids))
-    values = np.array([ids[key] for key in keys.tolist()], np.int32)
-    least = int(keys[0])
-    if keys[-1] - least > _WIDEST_TABLE:
-        return values[keys.searchsorted(labels)]
-    table = np.zeros(keys[-1] - least + 1, np.int32)
-    table[keys - least] = values
+    known_labels = np.array(sorted(ids))
+    their_ids = np.array([ids[key] for key in known_labels.tolist()], np.int32)
+    least = int(known_labels[0])
+    if known_labels[-1] - least > _WIDEST_TABLE:
+        return their_ids[known_labels.searchsorted(labels)]
+    table = np.zeros(known_labels[-1] - least + 1, np.int32)
+    table[known_labels - least] = their_ids
     result = np.empty(len(labels), np.int32)
     for batch in batches(len(labels)):
         result[batch] = table.take(labels[batch] - least)
@@ -202,7 +209,7 @@ def _cloud_parts_by_color(cloud: Cloud) -> Parts | None:
 
 
 def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Cloud:
-    """The shape less the faces or points that have these labels."""
+    """The shape without the faces or points that have these labels."""
     is_dropped = np.isin(parts.labels, labels)
     if isinstance(shape, Mesh) and parts.on_vertices:
         # A face is dropped with any of its vertices, so that no point is nearest to a dropped one.
@@ -217,7 +224,7 @@ def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Clo
 
 
 def _without_points(cloud: Cloud, is_dropped: Array) -> Cloud:
-    """The cloud less the points in an (n,) bool mask, with a record of the rows that stay."""
+    """The cloud without the points in an (n,) bool mask. Its `kept_rows` says which rows stay."""
     kept_rows = ~is_dropped
     if cloud.kept_rows is not None:
         kept_rows = cloud.kept_rows.copy()

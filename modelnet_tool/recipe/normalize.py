@@ -15,10 +15,10 @@ from modelnet_tool.recipe.step import Item, Step, require_as_inherited
 
 @dataclass(frozen=True)
 class Normalize(Step):
-    """Centre and scale a mesh or a cloud. A cloud that is so already keeps its very numbers.
+    """Centre and scale a mesh or a cloud. A cloud already normalised this way is left unchanged.
 
-    center, scale: as the options have them.
-    inherited: those of the two that were left open, and so follow the source's first cloud.
+    center, scale: the values of --center and --scale.
+    inherited: whichever of the two the user did not set, and so follows the source's first cloud.
     """
 
     center: str
@@ -32,10 +32,8 @@ class Normalize(Step):
         said_to_be_done = False
         if shape.history.center:
             require_as_inherited(shape, self.inherited)
-            said_to_be_done = (shape.history.center, shape.history.scale) == (
-                self.center,
-                self.scale,
-            )
+            recorded = (shape.history.center, shape.history.scale)
+            said_to_be_done = recorded == (self.center, self.scale)
         if said_to_be_done and item.copy:
             # An augmented copy stays in its original's frame, though its jitter reaches outside.
             return item

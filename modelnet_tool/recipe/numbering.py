@@ -17,6 +17,7 @@ from modelnet_tool.sources.tables.part_map import REMOVED
 # For each class, in label order, the parts that its shapes have.
 PartsByClass = dict[str, set[FoundPart]]
 
+# A source's ids are kept only below this, since `PartIds.names` has a place for every id.
 _HIGHEST_KEPT_ID = 1 << 20
 
 
@@ -30,7 +31,7 @@ def parts_in(step: ChooseParts, item: Item) -> set[FoundPart]:
 
 
 def kind_of_parts(shape: Mesh | Cloud | None, option: str | None) -> str:
-    """What makes a part, as `parts_of` takes it, by this value of --parts.
+    """The `kind` for `parts_of` that follows from `option`, the value of --parts.
 
     Where the option doesn't say, a mesh with no labels gives "group", and anything else "label".
     """
@@ -55,7 +56,8 @@ def number_parts(
     """Give ids class by class: first to the parts named in `order`, then to the rest, sorted.
 
     Parts keep their files' numbers if those run from 0 with no gap or overlap, or if they
-    `are_ids` of a data set already. Scenes are numbered as one class, with all of `order`.
+    `are_ids` of a data set already. Scenes are numbered as one class, in which every name in
+    `order` gets an id, even if no scene has it.
     """
     if of_scenes:
         everywhere = {FoundPart(name, None) for name in order}.union(*found.values())
@@ -75,7 +77,7 @@ def number_parts(
 def _number_class(
     table: PartIds, class_name: str, parts: set[Part], places: dict[str, int]
 ) -> None:
-    """Give the next ids to a class's parts. `places` has the rank of those that come first."""
+    """Give the next ids to a class's parts. `places` ranks the names that are to come first."""
 
     def rank(part: Part) -> tuple[int, bool, Part]:
         return places.get(str(part), len(places)), isinstance(part, str), part
@@ -89,9 +91,10 @@ def _number_class(
 
 
 def _can_keep_numbers(found: PartsByClass, are_ids: bool) -> bool:
-    every = [each for parts in found.values() for each in parts]
-    numbers = sorted(each.number for each in every if each.number is not None)
-    if len(numbers) < len(every):
+    """Whether the numbers that the parts have in their files can serve as their ids."""
+    all_parts = [each for parts in found.values() for each in parts]
+    numbers = sorted(each.number for each in all_parts if each.number is not None)
+    if len(numbers) < len(all_parts):
         return False
     # After classes were merged, two ids may stand for one part.
     for parts in found.values():
@@ -102,16 +105,16 @@ def _can_keep_numbers(found: PartsByClass, are_ids: bool) -> bool:
     if not are_ids or numbers[0] < 0 or numbers[-1] >= _HIGHEST_KEPT_ID:
         return False
     # Another project's classes may share ids. Ours, which have names, never do.
-    have_names = any(isinstance(each.part, str) for each in every)
+    have_names = any(isinstance(each.part, str) for each in all_parts)
     return not have_names or len(set(numbers)) == len(numbers)
 
 
 def stored_ids(source: Source, of_scenes: bool = False) -> PartIds:
     """The ids that this tool has given a source's parts already, if any."""
     table = PartIds(synsets=source.synsets, of_scenes=of_scenes)
-    for part_id, pair in enumerate(source.part_names):
-        if pair:
-            table.add(pair[0], pair[1], part_id)
+    for part_id, class_and_name in enumerate(source.part_names):
+        if class_and_name:
+            table.add(class_and_name[0], class_and_name[1], part_id)
     return table
 
 
@@ -134,7 +137,8 @@ def is_shapenet_part(source: Source) -> bool:
         if synset not in SHAPENET_PARTS:
             return False
         # Someone's own class may lie in a folder that is named as one of ShapeNet's.
-        if name.lower() not in (synset, SHAPENET_PARTS[synset][0].lower()):
+        official_name, _ = SHAPENET_PARTS[synset]
+        if name.lower() not in (synset, official_name.lower()):
             return False
     return True
 

@@ -1,4 +1,4 @@
-"""Give points on a mesh its base colour, and say what colours a mesh has."""
+"""Colour points from their mesh's materials, colours and textures, and tell if a mesh has any."""
 
 from collections.abc import Iterator
 
@@ -77,14 +77,17 @@ def used_materials(paint: Paint) -> list[Material]:
     """The materials that some triangle has."""
     if paint.material_ids is None:
         return []
-    # The last place is for the id -1.
+    # The last place is for the id -1, which means no material.
     is_used = np.zeros(len(paint.materials) + 1, np.bool_)
     is_used[paint.material_ids] = True
     return [paint.materials[number] for number in np.flatnonzero(is_used[:-1]).tolist()]
 
 
 def _notes(mesh: Mesh, paint: Paint, lost: set[str], is_grey: bool) -> Notes:
-    """What to say of a mesh's colours. A colour that can't be read is never called no colour."""
+    """Notes on a mesh's colours. One whose colours can't be read is never noted as colourless.
+
+    lost: the names of the files that can't be read. is_grey: whether no point got a colour.
+    """
     name = mesh.name or "the mesh"
     notes: Notes = {Note.LOST_FILES: tuple(lost), Note.UNKNOWN_MATERIALS: paint.unknown_materials}
     if paint.unreadable:
@@ -110,7 +113,7 @@ def _is_linear(paint: Paint, triangle_ids: Array) -> Array:
 
 
 def _plain_colors(paint: Paint, material_ids: Array) -> Array:
-    """(n, 3) float64: the colour of each material. The last row of the table is for the id -1."""
+    """(n, 3) float64: the colour of each id's material. The id -1, no material, gives NaN."""
     table = [material.color or _NO_COLOR for material in paint.materials]
     return np.array([*table, _NO_COLOR], np.float64).take(material_ids, axis=0)
 
@@ -132,7 +135,7 @@ def _images(paint: Paint) -> dict[ImageKey, Image]:
 def _add_textures(
     mixed: Array, details: Details, paint: Paint, material_ids: Array, uvs: Array, is_linear: Array
 ) -> set[str]:
-    """Cover the points' (n, 3) colours with their textures, and name those that are lost."""
+    """Lay textures over the (n, 3) colours in `mixed`. Gives the names of unreadable images."""
     wraps = wrap_codes(material.wrap for material in paint.materials)
     lost = set()
     for image, rows in _points_by_image(paint, material_ids, uvs):
@@ -143,8 +146,8 @@ def _add_textures(
             continue
         # An image belongs to one file, so its points are all linear or none is.
         levels = srgb.LINEAR if is_linear[rows[0]] else srgb.LEVELS
-        own_wraps = wraps.take(material_ids[rows], axis=0)
-        _cover(mixed, rows, look_up(decoded, uvs.take(rows, axis=0), own_wraps, levels), is_linear)
+        row_wraps = wraps.take(material_ids[rows], axis=0)
+        _cover(mixed, rows, look_up(decoded, uvs.take(rows, axis=0), row_wraps, levels), is_linear)
         # Free the image before the next is decoded.
         del decoded
     return lost

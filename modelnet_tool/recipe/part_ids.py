@@ -20,7 +20,7 @@ class PartIds:
 
     ids: for each synset, the id of each of its parts. A class with no synset goes by its name.
     names: the class and the name of each id, or None for an id that is not used.
-    synsets: of the classes that have one.
+    synsets: the synset (ShapeNet's id, such as "03001627") of each class that has one.
     of_scenes: whether all classes share one numbering, in which -1 is no label.
     """
 
@@ -63,6 +63,7 @@ def is_no_label(part: Part) -> bool:
 
 def part_color(part_id: int) -> tuple[float, float, float]:
     """Red, green and blue in 0 to 1. Neighbouring ids, which share a shape, get hues far apart."""
+    # Each id moves on by the golden angle, as a share of a full turn.
     hue = part_id * 0.381966 % 1
     brightness = 0.7 if part_id % 2 else 0.95
     red, green, blue = colorsys.hsv_to_rgb(hue, 0.8, brightness)

@@ -1,4 +1,4 @@
-"""The usual runs of steps, made from a job's settings. Layouts build their recipes from these."""
+"""The usual sequences of steps, made from a job's settings. Layouts join them into recipes."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,8 +19,8 @@ class Steps:
     """Makes the steps of one job.
 
     fixed: the options whose values the user chose. Each of the others follows the source's first
-    cloud, if that has been through the step.
-    stores: the attributes that the output keeps.
+    cloud, if that was sampled or normalised before.
+    stores: the per-point attributes that the output keeps.
     choose_parts: the step that finds parts, if the job needs them.
     """
 
@@ -34,7 +34,7 @@ class Steps:
         return [*self.choosing_parts(), self.sample(), self._thin(), *self.labels_and_colors()]
 
     def choosing_parts(self) -> list[Step]:
-        """What comes before sampling: finding the parts, and removing those that are to go."""
+        """What comes before sampling: finding the parts, and removing any that --part-map drops."""
         if self.choose_parts is None:
             return []
         return [self.choose_parts]
@@ -85,6 +85,7 @@ class Steps:
         return Thin(self._values(SAMPLING_OPTIONS), required, inherited)
 
     def _left_open(self, names: tuple[str, ...]) -> dict[str, Any]:
+        """The values of whichever of these options the user did not set."""
         return self._values(tuple(name for name in names if name not in self.fixed))
 
     def _values(self, names: tuple[str, ...]) -> dict[str, Any]:

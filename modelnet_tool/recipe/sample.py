@@ -27,8 +27,8 @@ from modelnet_tool.settings import MESH_OPTIONS
 class Sample(Step):
     """Draw points on a mesh, each with a normal and a face id. A cloud passes unchanged.
 
-    options: the value of each of SAMPLING_OPTIONS, which the cloud's history then has.
-    stores_normals: whether the output keeps normals. If not, they are seldom worth turning.
+    options: the value of each of SAMPLING_OPTIONS, which is recorded in the cloud's history.
+    stores_normals: whether the output keeps normals. If not, they seldom need turning outward.
     """
 
     options: dict[str, Any]
@@ -48,7 +48,7 @@ class Sample(Step):
         )
 
     def sampled(self, item: Item, mesh: Mesh, count: int) -> Item:
-        """The item with `count` points of its mesh in the mesh's place."""
+        """The item with its mesh replaced by a cloud of `count` points on it."""
         mesh, opaque = without_clear_faces(mesh)
         samples, normals = sample_surface(
             mesh,
@@ -56,7 +56,7 @@ class Sample(Step):
             key_of("sample", self.options["seed"], mesh.name),
             method=self.options["method"],
             oversample=self.options["oversample"],
-            outward=self._turns_normals(mesh),
+            outward=self._needs_outward_normals(mesh),
             visible=self.options["surface"] == "visible",
             opaque=opaque,
         )
@@ -75,7 +75,7 @@ class Sample(Step):
         )
         return item._replace(shape=cloud, sampled=Sampled(mesh, samples, opaque))
 
-    def _turns_normals(self, mesh: Mesh) -> bool:
+    def _needs_outward_normals(self, mesh: Mesh) -> bool:
         if self.options["normals"] != "outward":
             return False
         if self.stores_normals:
@@ -86,12 +86,14 @@ class Sample(Step):
 
 @dataclass(frozen=True)
 class Thin(Step):
-    """Bring a cloud that was read as one to the wanted size, by FPS or as a random subset.
+    """Bring a cloud to the wanted size, by farthest point sampling or as a random subset.
+
+    A cloud that `Sample` has just made passes unchanged. One with too few points repeats some.
 
     options: as for `Sample`.
-    required: the options that were asked for and that only a mesh could be given. A cloud must
-    have been sampled with them already.
-    inherited: the options that were left open, and so follow the source's first cloud.
+    required: the options that the user set and that apply only to meshes. A cloud must have been
+    sampled with the same values already.
+    inherited: the options that the user did not set, and so follow the source's first cloud.
     """
 
     options: dict[str, Any]
@@ -102,9 +104,9 @@ class Thin(Step):
         if item.sampled:
             return item
         cloud = item.cloud
-        done = cloud.history.sample or {}
+        sampled_with = cloud.history.sample or {}
         for name, value in self.required.items():
-            if done.get(name) != value:
+            if sampled_with.get(name) != value:
                 reason = f" can't apply to clouds as {value}, which needs the meshes; leave it out"
                 raise UsageError(Flag(name) + reason)
         require_as_inherited(cloud, self.inherited)
@@ -113,13 +115,13 @@ class Thin(Step):
         return item.with_shape(self._thinned(cloud))
 
     def _is_done(self, cloud: Cloud) -> bool:
-        done = cloud.history.sample
-        if not done or len(cloud) != self.options["points"]:
+        sampled_with = cloud.history.sample
+        if not sampled_with or len(cloud) != self.options["points"]:
             return False
-        if done["method"] is None:
-            # Another project's pack doesn't say how it was sampled. It stays unless we are told.
+        if sampled_with["method"] is None:
+            # Another project's pack doesn't say how it was sampled. Keep it unless --method is set.
             return "method" in self.inherited
-        return done["method"] == self.options["method"]
+        return sampled_with["method"] == self.options["method"]
 
     def _thinned(self, cloud: Cloud) -> Cloud:
         wanted = self.options["points"]
@@ -135,16 +137,16 @@ class Thin(Step):
         padded = False
         if count < wanted or cloud.history.padded:
             padded = not is_first(thinned.points).all()
-        # Thinning changes nothing in how the points were found on their mesh, if they had one.
-        done = cloud.history.sample or {}
-        sample = self.options | {name: done.get(name) for name in MESH_OPTIONS}
+        # The options that say how the points were drawn on their mesh stay as they were recorded.
+        sampled_with = cloud.history.sample or {}
+        sample = self.options | {name: sampled_with.get(name) for name in MESH_OPTIONS}
         history = cloud.history._replace(sample=sample, center=None, padded=padded)
         return thinned.updated(history=history)
 
 
 @dataclass(frozen=True)
 class FillNormals(Step):
-    """Give a cloud that has no normals 0, 0, 0, for loaders that take columns 4 to 6 as such."""
+    """Fill in 0, 0, 0 if a cloud has no normals, since loaders read columns 4 to 6 as normals."""
 
     def __call__(self, item: Item) -> Item:
         cloud = item.cloud

@@ -48,7 +48,7 @@ class RequireMesh(Step):
 class Scan(Step):
     """Give the complete cloud, and then its scans in the same frame, tagged "00", "01" and so on.
 
-    views: how many a shape in train gets. The others get one.
+    views: how many scans a shape in train gets. A shape in any other split gets one.
     level: whether the camera looks from the side, and not from any direction.
     """
 
@@ -62,7 +62,7 @@ class Scan(Step):
         scanner = Scanner(mesh, _box(item.cloud, mesh), item.sampled.opaque)
         tags = view_tags(item.entry.split, self.views)
         keys = [key_of("scan", self.seed, item.cloud.name, tag) for tag in tags]
-        # All are made before any is given, so that a shape which can't be scanned leaves no files.
+        # Scan before yielding anything, so that a shape which can't be scanned leaves no files.
         scans = [scanner.random_scan(key, self.level) for key in keys]
         yield item
         for tag, scan in zip(tags, scans, strict=True):
@@ -86,18 +86,18 @@ def _in_frame_of_cloud(mesh: Mesh, item: Item) -> Mesh:
     vertices = turn_axes(vertices, item.upright_by or UNTURNED)
     if cloud.center is None or cloud.scale is None:
         return mesh.updated(vertices=vertices.points)
-    # The centres and scales of both lead back to the first source.
-    own_center = np.zeros(3) if vertices.center is None else vertices.center
-    own_scale = mesh.scale or 1.0
-    origin = (cloud.center - own_center) / own_scale
-    return mesh.updated(vertices=(vertices.points - origin) / (cloud.scale / own_scale))
+    # The mesh's centre and scale, like the cloud's, lead back to the original file's coordinates.
+    mesh_center = np.zeros(3) if vertices.center is None else vertices.center
+    mesh_scale = mesh.scale or 1.0
+    origin = (cloud.center - mesh_center) / mesh_scale
+    return mesh.updated(vertices=(vertices.points - origin) / (cloud.scale / mesh_scale))
 
 
 def _box(cloud: Cloud, mesh: Mesh) -> Array:
     """The (2, 3) box that the camera looks at.
 
-    It is the cloud's, which no stray speck or transparent margin widens, unless that has too few
-    points to tell the shape's size.
+    It is the cloud's box, which no stray speck or transparent margin widens. The mesh's is used
+    only if the cloud has too few points to tell the shape's size.
     """
     if cloud.history.padded or len(cloud) == 1:
         return bounds(Surface(mesh).used_vertices())

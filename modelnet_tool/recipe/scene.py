@@ -1,4 +1,4 @@
-"""Make a scene of a scan or a mesh: a cloud of any size on z, with an id and a label a point."""
+"""Make a scene of a scan or a mesh: a cloud of any size, z up, whose points have ids and labels."""
 
 import math
 from dataclasses import dataclass
@@ -21,9 +21,9 @@ from modelnet_tool.recipe.turn import StandOnZ
 from modelnet_tool.settings import MAX_CANDIDATES, Settings
 
 _METHODS = ("area", "vertex")
-# A mesh gets this many points for each square of the voxel's side.
+# A mesh gets this many points for each voxel x voxel of its area.
 _POINTS_PER_VOXEL = 4
-# The weights of a triangle's second and third corner, at each of its corners.
+# Row k: the barycentric weights of a triangle's second and third corner, for a point at corner k.
 _WEIGHTS_AT_CORNER = np.array([[0.0, 0.0], [1.0, 0.0], [0.0, 1.0]])
 
 
@@ -101,9 +101,9 @@ class TakeVertices(Step):
         mesh, opaque = without_clear_faces(item.shape)
         surface = Surface(mesh)
         vertex_ids, corners = _first_corners(mesh, surface)
-        triangle_ids, own_corners = np.divmod(corners, 3)
+        triangle_ids, corner_in_triangle = np.divmod(corners, 3)
         points = mesh.vertices.take(vertex_ids, axis=0)
-        samples = Samples(points, triangle_ids, _WEIGHTS_AT_CORNER[own_corners])
+        samples = Samples(points, triangle_ids, _WEIGHTS_AT_CORNER[corner_in_triangle])
         point_data = {"normals": surface.normals(triangle_ids), "point_ids": vertex_ids}
         cloud = Cloud.unchecked(points, point_data).updated(
             name=mesh.name,
@@ -118,7 +118,7 @@ class TakeVertices(Step):
 
 @dataclass(frozen=True)
 class FillIds(Step):
-    """Give points with no id their rows in the source, and those with no part "no label"."""
+    """If a cloud has no point ids, use its rows in the source. If it has no parts, use NO_LABEL."""
 
     def __call__(self, item: Item) -> Item:
         cloud = item.cloud
@@ -126,7 +126,7 @@ class FillIds(Step):
             cloud = cloud.with_data({"point_ids": _source_rows(cloud)})
         if cloud.parts is None:
             cloud = cloud.with_data({"parts": np.full(len(cloud), NO_LABEL, np.int32)})
-        # The mesh and the places on it have served, and may be large.
+        # No later step needs the mesh or the samples on it, and they may be large.
         return item._replace(shape=cloud, sampled=None, mesh_parts=None)
 
 
@@ -139,7 +139,7 @@ def round_up(length: float) -> float:
 
 
 def _voxel_for(area: float, most_points: int) -> float:
-    """A round side of a voxel with which a mesh of this area gets at most so many points."""
+    """A round voxel size with which a mesh of this area gets at most `most_points` points."""
     side = math.sqrt(_POINTS_PER_VOXEL * area / most_points)
     if not 0 < side < math.inf:
         raise DataError("its size is beyond what float32 can hold; scale it")
@@ -147,7 +147,7 @@ def _voxel_for(area: float, most_points: int) -> float:
 
 
 def _first_corners(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
-    """The (n,) int32 vertices of triangles with an area, and the first corner that each is.
+    """The (n,) int32 vertices that triangles with an area use, and the first corner to use each.
 
     The corners of triangle t are 3t, 3t + 1 and 3t + 2.
     """

@@ -35,13 +35,14 @@ class Item(NamedTuple):
     """A shape on its way through the steps.
 
     history_as_read: the shape's history before the first step.
-    part_map: the rows of --part-map that can apply to it.
-    copy: 0, or its number as an augmented copy. stored_copies: how many its source holds already.
+    part_map: the rows of --part-map that can apply to this shape.
+    copy: 0 for an original, or else its number as an augmented copy.
+    stored_copies: how many augmented copies of the shape its source holds already.
     tag: tells apart the clouds that one shape is made into, such as a scene's blocks.
     is_extra: whether it only goes with the cloud before it, as a scan goes with its complete cloud.
     mesh_parts: the part ids of its mesh's triangles or vertices, once they are chosen.
     sampled: set once its mesh has become a cloud.
-    upright_by: the turn that stood it upright, once it has been given one.
+    upright_by: the turn that stood it upright, such as "x,z,-y", once it has been given one.
     """
 
     shape: Mesh | Cloud
@@ -71,8 +72,8 @@ class Item(NamedTuple):
 class Step(ABC):
     """One thing that is done to each shape.
 
-    A step is a frozen dataclass whose fields are all that it goes by. Its repr is part of the
-    reuse key, so a file is made again whenever one of them changes.
+    A step is a frozen dataclass, and must depend on nothing but its fields and the item. Its repr
+    is part of the reuse key, so an output file is made again whenever a field changes.
     """
 
     @abstractmethod
@@ -84,12 +85,12 @@ class Step(ABC):
         return sum(1 for _ in run_steps([self], item))
 
     def rehearsals(self) -> list[Rehearsal]:
-        """Tiny calls that compile its kernels, for workers that would wait on a first run."""
+        """Calls on tiny inputs, with which idle workers compile the step's kernels ahead."""
         return []
 
 
 def run_steps(steps: Sequence[Step], item: Item) -> Iterator[Item]:
-    """All that comes of an item, one at a time, so that a large scene is not held twice."""
+    """Run the steps on an item. Results come one at a time, so a large scene is not held twice."""
     for index, step in enumerate(steps):
         result = step(item)
         if not isinstance(result, Item):
@@ -101,13 +102,16 @@ def run_steps(steps: Sequence[Step], item: Item) -> Iterator[Item]:
 
 
 def require_as_inherited(cloud: Cloud, inherited: dict[str, object]) -> None:
-    """A job takes the options that the user left open from its first cloud. All must agree."""
-    done = cloud.history.options()
+    """Refuse a cloud that was made with a different value of any `inherited` option.
+
+    Those are the options that the user did not set, which the job took from its first cloud.
+    """
+    made_with = cloud.history.options()
     for name, value in inherited.items():
-        if done.get(name) not in (None, value):
+        if made_with.get(name) not in (None, value):
             raise UsageError(
                 f"{cloud.name} was made with "
-                + Flag(name, done[name])
+                + Flag(name, made_with[name])
                 + f", and other shapes with {value}; choose one with "
                 + Flag(name)
             )

@@ -15,10 +15,10 @@ from modelnet_tool.recipe.transparency import without_clear_faces
 
 @dataclass(frozen=True)
 class StripMesh(Step):
-    """Reduce a mesh to the faces that can be seen, and put what else it had in its history.
+    """Drop a mesh's transparent faces, colours and parts. Its history records the last two.
 
     A later command that asks for its colours or parts is then refused. A cloud passes unchanged.
-    refuses_meshes: whether a format for clouds was asked for, which a mesh can't have.
+    refuses_meshes: whether --format was given, which applies only to clouds.
     """
 
     refuses_meshes: bool = False

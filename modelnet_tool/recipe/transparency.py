@@ -1,8 +1,8 @@
-"""Leave out what is transparent, so that a leaf gets its outline and not that of its card.
+"""Leave out what is transparent, so that a leaf painted on a rectangle gets a leaf's outline.
 
 A point is clear if its material's factor x its texture's alpha x its vertices' alpha is under the
 material's cutoff. Here that is turned round: the factor and the vertices say how much alpha, from
-0 to 255, the texture needs for the point to be opaque. With no texture, it has 255.
+0 to 255, the texture needs for the point to be opaque. No texture counts as an alpha of 255.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 
 
 def without_clear_faces(mesh: Mesh) -> tuple[Mesh, OpacityTest | None]:
-    """The mesh less its wholly clear faces, and a test for points if any face is partly clear.
+    """The mesh without its wholly clear faces, and a test for points if any face is partly clear.
 
     A mesh that is clear all over counts as opaque. What was left out is in the mesh's notes.
     """
@@ -63,7 +63,7 @@ class _Alpha:
     """A mesh's alpha, with its textures decoded.
 
     decoded_images: the textures that had alpha, kept for the colours.
-    lost: the names of those that can't be read, and so count as opaque.
+    lost: the names of the textures that can't be read, and so count as opaque.
     """
 
     def __init__(self, transparency: Transparency) -> None:
@@ -94,7 +94,7 @@ class _Alpha:
         triangle_ids = np.flatnonzero(considered & (self._material_ids >= 0))
         material_ids = self._material_ids[triangle_ids]
 
-        # The most and the least that any point of a triangle needs of its texture.
+        # The most and the least texture alpha that any point of a triangle needs to be opaque.
         needs = np.empty((len(triangle_ids), 2))
         if self._vertex_alphas is None:
             needs[:] = self._needed(material_ids, None)[:, None]
@@ -103,6 +103,7 @@ class _Alpha:
             needs[:, 0] = self._needed(material_ids, corner_alphas.min(axis=1))
             needs[:, 1] = self._needed(material_ids, corner_alphas.max(axis=1))
 
+        # The least and the most alpha that the texture has under each triangle.
         ranges = np.full((len(triangle_ids), 2), 255, np.uint8)
         if self._uvs is not None and self._alpha_maps:
             corner_uvs = at_corners(self._uvs, triangle_ids)
@@ -129,11 +130,11 @@ class _Alpha:
         return (material_ids < 0) | (texture_alphas >= self._needed(material_ids, vertex_alphas))
 
     def _needed(self, material_ids: Array, vertex_alphas: Array | None) -> Array:
-        """(n,) float64: the alpha that a texture needs. A vertex alpha of NaN stands for none."""
+        """(n,) float64: the least texture alpha that is opaque. A vertex alpha of NaN is none."""
         factors = self._factors.take(material_ids)
         if vertex_alphas is not None:
             factors *= np.nan_to_num(vertex_alphas, nan=1).clip(0, 1)
-        # Without `abs`, a factor of -0 would need less than nothing.
+        # Without `abs`, a factor of -0 would give minus infinity, and so be opaque.
         with np.errstate(divide="ignore", over="ignore"):
             return 255 * (self._cutoffs.take(material_ids) / np.abs(factors))
 

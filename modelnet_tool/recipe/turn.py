@@ -1,4 +1,7 @@
-"""Stand a shape upright."""
+"""Stand a shape upright.
+
+A *turn* names the source axis of each output axis: "x,z,-y" takes a shape from z up to y up.
+"""
 
 from dataclasses import dataclass
 
@@ -73,12 +76,15 @@ def upright_turn(history: History, suffix: str, axes: str | None) -> str | None:
 
 
 def asked_turn(history: History, suffix: str, axes: str | None) -> str | None:
-    """The turn that the option `axes` still asks of a shape in a file of this suffix, if any."""
+    """The turn that --axes, whose value is `axes`, asks for a shape in a file of this suffix.
+
+    None if it asks for none. A turn that an earlier command has made is not asked for again.
+    """
     if not axes:
         return None
     turns = axes_by_suffix(axes)
     turn = turns.get("")
-    # A cloud also goes by the suffix of the mesh that it came from, but its own counts more.
+    # A turn for the format of a cloud's mesh applies too, but one for the cloud's suffix wins.
     for key in (history.origin, suffix[1:]):
         if key and key in turns:
             turn = turns[key]
@@ -100,6 +106,7 @@ def _turned(shape: Mesh | Cloud, turn: str, still_due: str) -> Mesh | Cloud:
 
 
 def _noting_if_laid_down(shape: Mesh | Cloud, onto_y: str) -> Mesh | Cloud:
+    """The shape, with a note if it has a known up axis and `onto_y` puts another one up."""
     known = shape.history.axes
     if known is None or known == onto_y or _up_axis(known) == _up_axis(onto_y):
         return shape
