@@ -48,8 +48,8 @@ class Cluster(ExecutorWorkers):
             raise
 
     def submit(self, function: Callable[[Any], Any], batch: list[Any]) -> Future[Any]:
-        # Pickled apart, the call needs this package on neither the scheduler nor a worker that
-        # is about to be refused.
+        # We pickle the call ourselves, so Dask sees only bytes. Then the scheduler doesn't need
+        # this package, and a worker that lacks it can say so.
         call = pickle.dumps((run_batch, function, batch))
         self._poll_if_due()
         return self.executor.submit(self._task, call)
@@ -99,6 +99,7 @@ class Cluster(ExecutorWorkers):
             self._raise_if_refusal(reply)
 
     def _raise_if_refusal(self, reply: object) -> None:
+        """A reply that is text, and not bytes, says why a worker can't do the job."""
         if isinstance(reply, str):
             raise JobError(f"{self._address}: {reply}")
 

@@ -7,14 +7,14 @@ from modelnet_tool.storage.system import allowed_cores
 
 
 def usable_cores(root: Path = Path("/")) -> int:
-    """Those that its affinity allows, within the CPU limit of a container or a batch job.
+    """How many cores its affinity allows, within the CPU limit of a container or a batch job.
 
     root: where the folders `proc` and `sys` are.
     """
     limits = [allowed_cores()]
     mount = root / "sys/fs/cgroup"
     for group in _control_groups(root):
-        # Each gives a quota of CPU time and the period that it is for, in microseconds.
+        # Both versions of cgroups give a quota of CPU time and its period, in microseconds.
         version_2 = _words(mount / group / "cpu.max")
         version_1 = _words(mount / "cpu" / group / "cpu.cfs_quota_us")
         version_1 += _words(mount / "cpu" / group / "cpu.cfs_period_us")
@@ -30,8 +30,9 @@ def _control_groups(root: Path) -> set[Path]:
     """This process's control groups, and all above them, since a limit may be on any."""
     groups = set()
     for line in _text(root / "proc/self/cgroup").splitlines():
-        own = Path(line.split(":", 2)[-1].lstrip("/"))
-        groups.update([own, *own.parents])
+        # A line is like `0::/user.slice/job`.
+        group = Path(line.split(":", 2)[-1].lstrip("/"))
+        groups.update([group, *group.parents])
     return groups
 
 
@@ -40,7 +41,7 @@ def _words(path: Path) -> list[str]:
 
 
 def _text(path: Path) -> str:
-    """Empty if this system has no such file, or doesn't show it."""
+    """A file's text, or "" if this system has no such file or doesn't show it."""
     try:
         return path.read_text(errors="surrogateescape")
     except (FileNotFoundError, NotADirectoryError, PermissionError):

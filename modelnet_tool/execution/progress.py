@@ -5,7 +5,7 @@ from typing import Any
 
 
 class Bar:
-    """A `Progress` that draws a bar. It starts a new one whenever the count goes back."""
+    """A progress callback that draws a bar. It starts a new bar whenever the count goes back."""
 
     def __init__(self, title: str) -> None:
         self._title = title
@@ -27,7 +27,7 @@ def _new_bar(title: str, total: int) -> Any:
     from tqdm import tqdm
 
     class UnwatchedBar(tqdm):
-        # tqdm's watchdog thread would outlive the job, and keep the next from forking.
+        # tqdm's watchdog thread would outlive the job, and keep the next job from forking.
         monitor_interval = 0
 
     # tqdm's own lock is a semaphore, which an interrupted run would leak.

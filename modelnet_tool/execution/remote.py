@@ -36,7 +36,7 @@ class _Failure(NamedTuple):
 
     pickled: the exception itself, if it comes through pickling unchanged.
     class_names: the full names of its class and of that class's bases, nearest first.
-    args, attributes: each pickled apart, so that one which can't be spoils no other.
+    args, attributes: each is pickled separately, so one that can't be pickled spoils no other.
     """
 
     pickled: bytes | None
@@ -86,7 +86,7 @@ def _rebuilt(failure: _Failure) -> BaseException:
 
 
 def _with_subclasses(kind: type[BaseException]) -> Iterator[type[BaseException]]:
-    """A class and all below it. One that was defined again, as in a notebook, comes later."""
+    """A class and all its subclasses. A redefined one, as in a notebook, follows the old one."""
     yield kind
     for subclass in type.__subclasses__(kind):
         yield from _with_subclasses(subclass)

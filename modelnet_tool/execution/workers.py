@@ -25,6 +25,7 @@ Rehearsal = Callable[[], object]
 
 # A batch is about this many bytes of input: some 50 ms of work.
 _BATCH_WEIGHT = 24 << 20
+# How many batches are started ahead, for each worker.
 _BATCHES_PER_WORKER = 5
 
 
@@ -56,7 +57,7 @@ class Workers:
         return _with_progress(results, len(weights), progress)
 
     def rehearse(self, rehearsals: Sequence[Rehearsal]) -> None:
-        """Start compiling the later steps of a job, where that can be done beside the first.
+        """Have spare workers compile the kernels of a job's later steps, where that is possible.
 
         Kernels are compiled as they are reached, so on a first run all workers would wait for the
         same one. Call this before `map`, with the slowest to compile first. It changes no result.
@@ -131,17 +132,18 @@ class _ForkedWorkers(ExecutorWorkers):
     def rehearse(self, rehearsals: Sequence[Rehearsal]) -> None:
         # One worker is left free for the first batch. Nothing waits for these: what fails in a
         # rehearsal fails again in the job itself.
-        sharers = min(self.count - 1, len(rehearsals))
-        for first in range(sharers):
-            self.submit(operator.call, list(rehearsals[first::sharers]))
+        spare_workers = min(self.count - 1, len(rehearsals))
+        for first in range(spare_workers):
+            self.submit(operator.call, list(rehearsals[first::spare_workers]))
 
 
 def local_workers(count: int | None) -> Workers:
-    """So many workers on this machine, or one for each usable core.
+    """`count` workers on this machine, or by default one for each usable core.
 
     Start them before listing a source, so that no worker holds a copy of the list.
     """
-    # glibc reuses blocks up to the largest yet freed. Others cost page faults: 2% of a pack's time.
+    # Allocate and free a large block, since glibc reuses blocks only up to the largest yet freed.
+    # Larger ones cost page faults: 2% of a pack's time.
     np.empty(30 << 20, np.uint8)
     count = count or usable_cores()
     if count == 1:
@@ -166,7 +168,8 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result:
     try:
         return function(item)
     finally:
-        # The collector counts objects and not bytes, and a library's cycle can hold a whole mesh.
+        # Python's collector goes by numbers of objects, not bytes, and a reference cycle in a
+        # library can hold a whole mesh.
         gc.collect(1)
 
 

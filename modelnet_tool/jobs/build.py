@@ -1,4 +1,8 @@
-"""Make each unit of a layout that is not finished already. One loop serves every command."""
+"""Make each unit of a layout that is not finished already. One loop serves every command.
+
+A *unit* is one shard, or all the files of one shape. Each of its *slots* takes one row of a shape,
+or the whole shape.
+"""
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterator
@@ -22,7 +26,8 @@ from modelnet_tool.storage.staging import Staging
 _POINT_WEIGHT = 120
 _ROW_WEIGHT = 100_000
 
-# Refuses if units can't be published. It may be given records of them that are just made.
+# Raises if the units could not be published, as when --overwrite is needed. The records are those
+# of files that have just been made, if any.
 Foresee = Callable[[list[Unit], list[Record]], None]
 
 
@@ -41,7 +46,7 @@ class Built:
 
     @property
     def records(self) -> list[Record]:
-        """Those of all its files, in order."""
+        """The records of all the files, in order."""
         return [record for unit in self.finished for record in unit.records]
 
 
@@ -53,29 +58,30 @@ class Supply:
     """
 
     def __init__(self, units: list[Unit]) -> None:
+        # For each shape, how many slots have yet to ask for it.
         self._claims: Counter[tuple[str, str]] = Counter()
         self.assignments = []
         for unit in units:
             for assignment, _ in unit.slots:
-                place = _place_of(assignment)
-                if place not in self._claims:
+                shape_key = _shape_key(assignment)
+                if shape_key not in self._claims:
                     self.assignments.append(assignment)
-                self._claims[place] += 1
+                self._claims[shape_key] += 1
         self.results: Iterator[Made | DataError] = iter(())
         self._waiting: dict[tuple[str, str], Made | DataError] = {}
 
     def take(self, slot: Slot) -> Made | DataError:
         """What the slot's shape gave. Slots must ask in the order of their units."""
-        place = _place_of(slot.assignment)
-        result = self._waiting.pop(place, None) or next(self.results)
-        self._claims[place] -= 1
-        if self._claims[place]:
-            self._waiting[place] = result
+        shape_key = _shape_key(slot.assignment)
+        result = self._waiting.pop(shape_key, None) or next(self.results)
+        self._claims[shape_key] -= 1
+        if self._claims[shape_key]:
+            self._waiting[shape_key] = result
         return result
 
 
-def _place_of(assignment: Assignment) -> tuple[str, str]:
-    """An id is not enough, since ShapeNet-part's own lists put some shapes in two splits."""
+def _shape_key(assignment: Assignment) -> tuple[str, str]:
+    """A shape's id and split. ShapeNet-part's lists put some ids in two splits."""
     return assignment.entry.id, assignment.entry.split
 
 
@@ -105,26 +111,26 @@ class Build:
     def run(
         self, assignments: list[Assignment], bad: dict[str, DataError], foresee: Foresee
     ) -> Built:
-        """Finish every unit in staging or find it in OUT. `bad` has what is known to be bad."""
+        """Finish every unit in staging or find it in OUT. `bad` has the errors known so far."""
         built = self._built
         built.bad = bad
         self._retry_suspects(assignments)
         built.units = self._layout.plan(assignments, bad)
         foresee(built.units, [])
-        at_hand: dict[str, Finished] = {}
+        finished_by_key: dict[str, Finished] = {}
         while True:
-            known_bad = len(bad)
-            built.finished = self._finish(built.units, at_hand, foresee)
+            bad_count_before = len(bad)
+            built.finished = self._finish(built.units, finished_by_key, foresee)
             if bad and not (self._layout.settings.skip_bad and built.finished):
                 raise _bad_files(bad, len(assignments))
-            if len(bad) == known_bad:
+            if len(bad) == bad_count_before:
                 return built
             # Without the bad shapes, a shard may be so short that it must share with another.
             built.units = self._layout.plan(assignments, bad)
-            at_hand = {finished.key: finished for finished in built.finished}
+            finished_by_key = {finished.key: finished for finished in built.finished}
 
     def _retry_suspects(self, assignments: list[Assignment]) -> None:
-        """Try first the shapes that were bad last time: shards without them may still serve."""
+        """Try first the shapes that were bad last time. If they still are, shards can be reused."""
         ids = set(self._staging.suspects)
         if self._output.earlier.manifest:
             ids.update(item["file"] for item in self._output.earlier.manifest.skipped)
@@ -153,7 +159,8 @@ class Build:
         made = self._make([units[index] for index in missing])
         for index, fresh in zip(missing, made, strict=True):
             finished[index] = fresh
-            # A bad shape changes its shard, but perhaps just as it did in the earlier output.
+            # With bad shapes, don't refuse yet: once the units are planned without those, the
+            # shards may come out as in the earlier output.
             if fresh and not self._built.bad and any(map(self._output.forbids, fresh.records)):
                 foresee(units, fresh.records)
         return [each for each in finished if each]
@@ -169,7 +176,7 @@ class Build:
         supply.results = self._workers.map(self._task, supply.assignments, weights, self._progress)
         if self._task.folders is None:
             supply.results = map(self._set_down, supply.assignments, supply.results)
-        # A shard is summed and synced while the next is being filled.
+        # A shard is checksummed and synced while the next is being filled.
         with ThreadPoolExecutor(2) as sealers:
             pending: deque[Future[Finished] | Finished | None] = deque()
             for unit in units:
@@ -233,7 +240,7 @@ class Build:
         return products
 
     def _set_down(self, assignment: Assignment, made: Made | DataError) -> Made | DataError:
-        """Do here what a cluster's worker could not, since it can't reach the staging folders."""
+        """Write a shape's products to staging, which a cluster's worker can't reach."""
         if isinstance(made, DataError):
             return made
         products = []

@@ -1,4 +1,4 @@
-"""The refusal of a source that has no parts, with the ways out that its first shape offers."""
+"""The error for a source that has no parts, with options that find some in its first shape."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -22,9 +22,9 @@ _MOST_PARTS = 256
 def no_parts_error(
     source: Source, entry: Entry, shape: Mesh | Cloud, kind: str, settings: Settings
 ) -> DataError:
-    """The error for a source in which no shape has two parts. `shape` is its first."""
+    """The error for a source in which no shape has two parts. `shape` is its first readable one."""
     require_not_stripped(shape, "parts")
-    if settings.part_map and _count(parts_of(shape, kind)) > 1:
+    if settings.part_map and _part_count(parts_of(shape, kind)) > 1:
         merged = "no shape has two parts once " + Flag("part_map") + " is applied; mend that table"
         return DataError(merged, path=settings.part_map)
 
@@ -66,7 +66,7 @@ def _listed(names: tuple[str, ...] | None) -> str:
 def _ways_out(
     source: Source, entry: Entry, shape: Mesh | Cloud, settings: Settings
 ) -> Iterator[Flag]:
-    """Each option that gives this shape a likely number of parts."""
+    """Each option that gives this shape a plausible number of parts."""
     if isinstance(shape, Mesh):
         kinds = ["label", "group", "material", *shape.details.field_names()]
     else:
@@ -76,7 +76,7 @@ def _ways_out(
     for kind in kinds[:_MOST_FIELDS_TRIED]:
         try:
             reader = replace(source.reader, parts=kind)
-            count = _count(parts_of(reader.read(entry), kind))
+            count = _part_count(parts_of(reader.read(entry), kind))
         except (DataError, UsageError):
             continue
         if 1 < count <= _MOST_PARTS:
@@ -86,16 +86,16 @@ def _ways_out(
 
 
 def _by_columns(source: Source, entry: Entry, cloud: Cloud) -> Iterator[Flag]:
-    """The value of --columns that takes the last unnamed column as the label, if that is one."""
+    """The --columns that takes the last unnamed column as the label, if it looks like one."""
     columns = columns_with_label(cloud)
     try:
         reader = replace(source.reader, columns=tuple(columns.split(",")))
-        count = _count(parts_of(reader.read(entry), "label"))
+        count = _part_count(parts_of(reader.read(entry), "label"))
     except DataError:
         return
     if cloud.spare_columns and 1 < count <= _MOST_PARTS:
         yield Flag("columns", columns)
 
 
-def _count(parts: Parts | None) -> int:
+def _part_count(parts: Parts | None) -> int:
     return len(distinct_labels(parts.labels)) if parts else 0

@@ -15,7 +15,8 @@ from modelnet_tool.storage.record import Facts
 from modelnet_tool.storage.staging import Staging
 from modelnet_tool.storage.table import TABLE
 
-# A manifest has these as the shapes went through them: None if they differ or went through none.
+# For these options a manifest has the value that the shapes were sampled with, and not the one
+# asked for. It is None if the shapes differ, or if the option did not apply.
 AS_APPLIED = (*MESH_OPTIONS, "method")
 # These name files, only say where the output lies, or only say how the job is run.
 _NOT_RECORDED = {"pattern", "labels", "exclude", "classes", "part_map", "row"}
@@ -43,19 +44,21 @@ def stage_sidecars(
     derived = layout.derived_files()
     if not derived:
         return checksums
-    files = {record.file: record.sha256 for record in built.records}
-    is_as_before = (files | checksums).items() <= earlier.listed.items()
+    unit_checksums = {record.file: record.sha256 for record in built.records}
+    is_as_before = (unit_checksums | checksums).items() <= earlier.listed.items()
 
     def locate(file: str) -> str:
-        is_in_place = earlier.listed.get(file) == files[file] and earlier.is_intact(file)
+        is_in_place = earlier.listed.get(file) == unit_checksums[file] and earlier.is_intact(file)
         return f"{earlier.folder if is_in_place else staging.files}/{file}"
 
     for name in derived:
         if is_as_before and earlier.is_intact(name):
             checksums[name] = earlier.listed[name]
         else:
-            nearby = workers if workers.local else Workers()
-            checksums[name] = staging.put(name, layout.derive(name, built.units, locate, nearby))
+            # A cluster's workers can't read the files in staging.
+            local_workers = workers if workers.local else Workers()
+            pieces = layout.derive(name, built.units, locate, local_workers)
+            checksums[name] = staging.put(name, pieces)
     return checksums
 
 
@@ -79,7 +82,10 @@ def manifest_of(
     counts: Counts,
     sidecars: dict[str, str],
 ) -> Manifest:
-    """The manifest of a build, whose files have these facts together."""
+    """The manifest of a build.
+
+    facts: those of all its files, merged. sidecars: the checksum of each file that holds no shapes.
+    """
     settings = recorded_settings(layout)
     applied = facts.history.sample or {}
     for name in AS_APPLIED:

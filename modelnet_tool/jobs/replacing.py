@@ -23,23 +23,24 @@ from modelnet_tool.storage.table import TABLE
 def require_apart(source: Source, out: Path) -> None:
     """Refuse an OUT that is the source, or one of its folders of shapes.
 
-    A source passes over any folder that holds our output, so it would lose the shapes there. That
-    goes for shapes that this job leaves out, too.
+    Listing a source skips any folder that holds our output, so later jobs would miss the shapes
+    there. That goes for shapes that this job leaves out, too.
     """
     if os.path.isfile(out):
         raise UsageError(f"{out}: this is a file, but the output is a folder; choose another")
     if not os.path.isdir(out) or not os.path.isdir(source.store.root):
         return
-    real, root = Path(os.path.realpath(out)), Path(source.store.root)
-    if real != root and root.is_relative_to(real):
+    real_out, root = Path(os.path.realpath(out)), Path(source.store.root)
+    if real_out != root and root.is_relative_to(real_out):
         return
     paths = [file.path for entry in source.entries for file in entry.files]
-    if real.is_relative_to(root):
-        prefix = "".join(f"{part}/" for part in real.relative_to(root).parts)
+    if real_out.is_relative_to(root):
+        prefix = "".join(f"{part}/" for part in real_out.relative_to(root).parts)
         if any(path.startswith(prefix) for path in paths):
             raise _holds_shapes(out)
     suffixes = {*FORMATS, *map(suffix_of, paths)}
-    if not _is_our_output(real) and _has_files(real, suffixes) and _is_reached_from(root, real):
+    has_foreign_shapes = not _is_our_output(real_out) and _has_files(real_out, suffixes)
+    if has_foreign_shapes and _is_reached_from(root, real_out):
         raise _holds_shapes(out)
 
 
@@ -61,7 +62,7 @@ def _has_files(folder: Path, suffixes: set[str]) -> bool:
 
 
 def _is_reached_from(root: Path, folder: Path) -> bool:
-    """Whether a real folder lies in the source, or a link in the source leads to or above it."""
+    """Whether a resolved path lies in the source, or a link in the source leads to or above it."""
     if folder.is_relative_to(root):
         return True
     for parent, names, _ in os.walk(root):
@@ -111,7 +112,7 @@ def foresee(output: Output, layout: Layout, units: list[Unit], made: list[Record
 
 
 def _other_setting(earlier: Manifest | None, layout: Layout) -> str:
-    """A setting that shows the earlier output to be another one, in words; "" if there is none."""
+    """The first setting in which the earlier output differs, in words; "" if there is none."""
     if earlier is None:
         return ""
     for name, value in recorded_settings(layout).items():
@@ -129,9 +130,9 @@ def moved_shapes(out: Path, entries: list[Entry]) -> list[str]:
         earlier = open_source(out, SourceSettings()).entries
     except DataError:
         return []
-    # A name that only one shape has on either side is that shape's, even if its class has changed.
-    shared = _repeated_names(earlier) | _repeated_names(entries)
-    before, after = _splits_by_shape(earlier, shared), _splits_by_shape(entries, shared)
+    # Shapes are matched by name, since a class may have changed. Repeated names need the class too.
+    repeated = _repeated_names(earlier) | _repeated_names(entries)
+    before, after = _splits_by_shape(earlier, repeated), _splits_by_shape(entries, repeated)
     moved = []
     for shape, splits in after.items():
         if shape in before and before[shape] != splits:

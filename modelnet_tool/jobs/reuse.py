@@ -1,4 +1,4 @@
-"""Find the units that an earlier run has finished, in OUT or in staging."""
+"""Find the units (a shard, or one shape's files) that an earlier run left in OUT or in staging."""
 
 import hashlib
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from modelnet_tool.version import RECIPE_VERSION
 
 
 class Reuse:
-    """A unit is reused if its key is the same, and so are the files its shapes referred to."""
+    """A unit is reused if its key is unchanged, and so are its shapes' textures and the like."""
 
     def __init__(self, task: Task, earlier: EarlierOutput, staging: Staging) -> None:
         self._store = task.reader.store
@@ -23,7 +23,7 @@ class Reuse:
         self._task_digest = hashlib.sha256(ascii((RECIPE_VERSION, task)).encode())
 
     def key(self, unit: Unit) -> str:
-        """A hash of all that a worker is told in making the unit, its source files' stamps too."""
+        """A hash of all that workers are told of the unit, with the sources' sizes and times."""
         digest = self._task_digest.copy()
         digest.update(ascii(unit.files).encode())
         for slot in unit.slots:
@@ -31,7 +31,7 @@ class Reuse:
         return digest.hexdigest()[:32]
 
     def finished(self, unit: Unit, at_hand: dict[str, Finished]) -> Finished | None:
-        """The unit, if it need not be made. `at_hand` has those that this run has already."""
+        """The unit's files, if they need not be made. `at_hand` has this run's units, by key."""
         if not (at_hand or self._earlier.manifest or self._staging.finished):
             return None
         key = self.key(unit)
@@ -42,7 +42,10 @@ class Reuse:
         return None
 
     def companions(self, opened: Opened) -> Iterator[Companion]:
-        """Stamps of what a worker found, taken here since another machine may see other inodes."""
+        """A record of each file, such as a texture, that a worker looked for while reading a shape.
+
+        The stamps (size, time and inode) are taken here, as another machine may see other inodes.
+        """
         for (folder, name), seen in opened.items():
             file = self._store.find(folder, name)
             if _size_and_time(file) != _size_and_time(seen):

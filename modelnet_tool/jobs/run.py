@@ -84,20 +84,20 @@ def _write_folder(
     if workers.local:
         source.reader = source.reader.prepared(source.entries, staging.scratch, workers)
     assignments = [assignment_of(entry, settings.augment, part_map) for entry in source.entries]
-    found = survey(job, source, assignments, part_map, workers, progress)
+    surveyed = survey(job, source, assignments, part_map, workers, progress)
 
-    layout = job.layout(settings, source, out, found.part_ids)
+    layout = job.layout(settings, source, out, surveyed.part_ids)
     task = Task(
         reader=source.reader,
-        steps=tuple(layout.recipe(Steps(settings, job.fixed, job.stores, found.choose_parts))),
+        steps=tuple(layout.recipe(Steps(settings, job.fixed, job.stores, surveyed.choose_parts))),
         encoder=layout.encoder(),
         stores=job.stores,
         counts_parts=job.numbers_parts,
         folders=staging.folders if workers.local else None,
     )
     build = Build(task, layout, workers, staging, output, progress)
-    bad = {**source.unlisted, **found.bad}
-    built = build.run(found.assignments, bad, partial(foresee, output, layout))
+    bad = {**source.unlisted, **surveyed.bad}
+    built = build.run(surveyed.assignments, bad, partial(foresee, output, layout))
 
     sidecars = stage_sidecars(layout, built, output.earlier, staging, workers)
     counts = count_rows(source.classes, built)
@@ -110,11 +110,11 @@ def _write_folder(
     plan = output.replace(manifest, staging)
     staging.clear()
 
-    # Materials and textures were used too, which is known only now that the meshes are read.
+    # Count materials and textures as used files too. Only reading the meshes has shown which.
     source.mark_taken(each.path for record in manifest.files for each in record.opened)
     summary = summarize(layout, source, manifest, built, facts, counts)
     summary.changed = plan.alters_data
-    summary.notes += found.notes
+    summary.notes += surveyed.notes
     summary.notes += layout.notes(built.units, facts)
     summary.notes += output.notes(plan, manifest)
     if moved:

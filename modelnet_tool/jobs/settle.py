@@ -38,7 +38,7 @@ _RESERVED_NAMES = {
 }
 for _attribute in ATTRIBUTES:
     _RESERVED_NAMES |= {_attribute.name, _attribute.dataset, *_attribute.columns}
-# So many .npz files are opened, at most, to find one with a record of its steps.
+# At most this many .npz files are opened to find one with a record of its steps.
 _MOST_RECORDS_SOUGHT = 20
 
 
@@ -46,7 +46,7 @@ class Job(NamedTuple):
     """A settled job.
 
     fixed: the options whose values the user chose.
-    stores: the attributes that its output keeps.
+    stores: the per-point attributes that its output keeps.
     numbers_parts: whether its shapes get part ids.
     """
 
@@ -63,13 +63,13 @@ class Job(NamedTuple):
 
 
 def check_request(command: str, request: Request) -> None:
-    """Refuse what is wrong whatever the source, before that is listed."""
+    """Refuse options that are wrong for any source, before time is spent on listing one."""
     info = _layout_info(command, request.settings())
     check_combination(request, request.settings(info.defaults))
 
 
 def settle(command: str, request: Request, source: Source) -> Job:
-    """The job that a command makes of a listed source."""
+    """The layout and settings for running a command on a listed source."""
     # A source that is a part segmentation set stays one, unless the user asks otherwise.
     usual = {"layout": "part"} if source.has_part_ids else {}
     info = _layout_info(command, request.settings(usual))
@@ -105,13 +105,13 @@ def settle_layout(
 def inherited_options(history: History) -> dict[str, Any]:
     """The options that a job takes over from a shape that has been through some steps."""
     options = history.options() | {"scale": history.scale}
-    # That said where its mesh's parts came from. A cloud has them as its labels.
+    # --parts said where the mesh's parts came from. The cloud has them as its labels.
     options.pop("parts", None)
     return options
 
 
 def check_combination(request: Request, settings: Settings) -> None:
-    """Refuse options that ask too much, or that another one leaves with nothing to do."""
+    """Refuse options that ask too much, or that another option makes pointless."""
     check_size(settings)
     if settings.method != "fps":
         request.refuse(("oversample",), "to " + Flag("method", settings.method))
@@ -148,7 +148,7 @@ def check_size(settings: Settings) -> None:
 
 
 def readable_shapes(source: Source, entries: list[Entry]) -> Iterator[tuple[Entry, Mesh | Cloud]]:
-    """These entries with their shapes, one at a time. A bad one is reported when it is made."""
+    """Each readable entry with its shape, one at a time. The build will report the others."""
     for entry in entries:
         try:
             shape = source.reader.read(entry)
@@ -182,8 +182,8 @@ def _has_only_meshes(source: Source, request: Request) -> bool:
     if "columns" not in request and "keep" not in request:
         return False
     for entry in source.entries:
-        known = FORMATS.get(entry.suffix)
-        if entry.files and (known is None or known.holds != "mesh"):
+        file_format = FORMATS.get(entry.suffix)
+        if entry.files and (file_format is None or file_format.holds != "mesh"):
             return False
     # A file in a format for meshes is a cloud if it has no faces.
     has_meshes = False

@@ -79,7 +79,7 @@ def process_one(job: Job, shape: Mesh | Cloud, file_name: str = "") -> tuple[Ite
         step = ChooseParts(kind_of_parts(shape, job.settings.parts))
         ids = numbering.number_parts({"": numbering.parts_in(step, item)}, {}, order=order)
         choose_parts = replace(step, ids=ids)
-        part_names = tuple(pair[1] for pair in ids.names if pair)
+        part_names = tuple(name for _, name in filter(None, ids.names))
     steps = job.layout.recipe(Steps(job.settings, job.fixed, job.stores, choose_parts))
     (item,) = run_steps(steps, item)
     return item, part_names
@@ -111,7 +111,7 @@ def _read(path: Path, settings: Settings) -> Mesh | Cloud:
 
 
 def _write(out: Path, content: bytes, overwrite: bool) -> bool:
-    """Write the file, unless it is there already. Gives whether it was written."""
+    """Write the file, unless it has this content already. Gives whether it was written."""
     if out.exists():
         if out.stat().st_size == len(content) and out.read_bytes() == content:
             out.touch()

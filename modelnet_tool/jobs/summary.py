@@ -18,6 +18,7 @@ from modelnet_tool.storage.record import Facts
 class Summary:
     """What every job reports.
 
+    shapes: how many shapes the output has, counting each copy or block.
     points: per shape; None where shapes differ in size, or are meshes.
     padded: how many shapes had too few points, and repeat some.
     changed: False if OUT was already up to date.
@@ -113,9 +114,9 @@ def _part_counts(part_ids: PartIds, points: dict[int, int] | None) -> list[PartC
     if points is None:
         return []
     counts = []
-    for part_id, pair in enumerate(part_ids.names):
-        if pair:
-            class_name, name = pair
+    for part_id, class_and_name in enumerate(part_ids.names):
+        if class_and_name:
+            class_name, name = class_and_name
             owner = None if part_ids.of_scenes else class_name
             counts.append(PartCount(part_id, owner, name, points.get(part_id, 0)))
     if NO_LABEL in points:

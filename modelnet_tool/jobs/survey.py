@@ -35,7 +35,8 @@ _FILE_WEIGHT = 10_000
 class Survey(NamedTuple):
     """What the job knows afterwards.
 
-    assignments: with their numbers of rows. choose_parts: the step that applies `part_ids`.
+    assignments: one for each shape, with its rows counted if the layout needs that.
+    choose_parts: the step that applies `part_ids`.
     bad: by id, the shapes whose rows could not be counted. They can have no place in any shard.
     """
 
@@ -47,13 +48,15 @@ class Survey(NamedTuple):
 
 
 class _Seen(NamedTuple):
+    """The parts that one shape has, and how many rows of shards it gives."""
+
     parts: set[FoundPart]
     rows: int
 
 
 @dataclass(frozen=True)
 class _Look:
-    """In a worker: one shape's parts, and the rows that `steps` make of it, if there are steps."""
+    """Runs in a worker. Finds one shape's parts, and counts the rows that `steps` make, if any."""
 
     reader: Reader
     choose_parts: ChooseParts
@@ -71,14 +74,14 @@ class _Look:
         return _Seen(parts, rows or assignment.rows)
 
     def _look_at(self, assignment: Assignment, member: Entry, parts: set[FoundPart]) -> int:
-        """Add a member's parts to `parts`, and count its rows."""
+        """Add the parts of a member (the shape, a copy or a block) to `parts`; count its rows."""
         item = self._item(assignment, member)
         parts |= numbering.parts_in(self.choose_parts, item)
         if not self.steps:
             return 0
         *earlier, last = self.steps
         items = run_steps(earlier, item)
-        # Each step may let go of what it was given, which for a large scan is much.
+        # Hold no reference here, so that a large scan is freed once a step has replaced it.
         del item
         return sum(map(last.count_results, items))
 
@@ -130,7 +133,7 @@ def survey(
     ids = _number(found, source, part_map, keeps_ids, of_scenes)
     step = replace(step, ids=ids)
     if not job.layout.counts_rows:
-        # A bad shape is reported when it is made.
+        # The build will report any bad shape.
         return Survey(assignments, step, ids, notes)
     pairs = zip(assignments, seen, strict=True)
     bad = {each.entry.id: error for each, error in pairs if isinstance(error, DataError)}
@@ -144,7 +147,7 @@ def _number(
     keeps_ids: bool,
     of_scenes: bool,
 ) -> PartIds:
-    """Ids for the parts that were found. With `keeps_ids`, the source's own stay if they can."""
+    """Ids for the parts that were found. With `keeps_ids`, the source's ids stay if they can."""
     stored = numbering.stored_ids(source, of_scenes)
     if keeps_ids and stored.names and numbering.covers(stored, found):
         return stored
@@ -163,8 +166,8 @@ def _first_kind(job: Job, source: Source) -> tuple[str, bool]:
     """What makes a part, and whether the first shape that can be read is a mesh."""
     reader = source.reader
     if isinstance(reader, FileReader) and reader.is_cloud(source.entries[0]):
-        others = {entry.suffix for entry in source.entries} - {source.entries[0].suffix}
-        if not others:
+        other_suffixes = {entry.suffix for entry in source.entries} - {source.entries[0].suffix}
+        if not other_suffixes:
             # Any cloud gives the same answer, so a large scan need not be read for it.
             return numbering.kind_of_parts(Cloud([[0, 0, 0]]), job.settings.parts), False
     first = next((shape for _, shape in readable_shapes(source, source.entries)), None)
@@ -172,7 +175,10 @@ def _first_kind(job: Job, source: Source) -> tuple[str, bool]:
 
 
 def _stored_names(source: Source) -> tuple[str | None, ...]:
-    return tuple(pair[1] if pair else None for pair in source.part_names)
+    """The name of each part id that this tool gave the source; None for an unused id."""
+    return tuple(
+        class_and_name[1] if class_and_name else None for class_and_name in source.part_names
+    )
 
 
 def _look_at_all(
@@ -192,7 +198,7 @@ def _look_at_all(
 
 
 def _refuse_lack_of_parts(job: Job, source: Source, kind: str) -> None:
-    """No shape has two parts. If none can even be read, the bad files are the better message."""
+    """Refuse a source where no shape has two parts. If none can be read, the build says so."""
     for entry, shape in readable_shapes(source, source.entries):
         raise no_parts_error(source, entry, shape, kind, job.settings)
 

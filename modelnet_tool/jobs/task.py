@@ -19,7 +19,7 @@ from modelnet_tool.storage.staging import Folders
 
 
 class Made(NamedTuple):
-    """All that came of one shape, and the files that it referred to."""
+    """The finished clouds or mesh of one shape, and the files it referred to, such as textures."""
 
     products: list[Product]
     opened: Opened
@@ -27,7 +27,9 @@ class Made(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """Travels to the workers. Its repr and an assignment's say all that decides a shape's bytes.
+    """The function that workers call for each shape's assignment.
+
+    Its repr and the assignment's are the reuse key, so they must show all that decides the bytes.
 
     stores: the attributes that the output keeps. counts_parts: whether to count each part's points.
     folders: the staging folders, if the workers can reach them.
@@ -49,7 +51,7 @@ class Task:
             return error
 
     def failure(self, assignment: Assignment) -> DataError | None:
-        """Why a shape can't be made, if it can't. Nothing of it is kept."""
+        """Try to make a shape without keeping it. Gives the error, or None if there is none."""
         try:
             with naming_failures(self.reader, assignment.entry):
                 for _, item in finished_items(self.reader, self.steps, assignment, {}):
@@ -78,14 +80,17 @@ def assignment_of(entry: Entry, augment: int, part_map: PartMapTable | None) -> 
         if augment and not member.copy:
             numbers = new_copy_numbers(entry.split, stored_copies, augment)
             versions += [Version(index, number) for number in numbers]
-    own_rows = part_map.for_shape(entry.name) if part_map else None
-    return Assignment(entry, tuple(versions), len(versions), own_rows)
+    shape_part_map = part_map.for_shape(entry.name) if part_map else None
+    return Assignment(entry, tuple(versions), len(versions), shape_part_map)
 
 
 def finished_items(
     reader: Reader, steps: tuple[Step, ...], assignment: Assignment, opened: Opened
 ) -> Iterator[tuple[int, Item]]:
-    """All that the steps make of a shape, each with the index of the member that it came from."""
+    """All that the steps make of a shape, each with the index of the member that it came from.
+
+    The members are the entry itself, and any copies or blocks that its source holds of it.
+    """
     for index, member in enumerate(assignment.entry.members()):
         for item in run_steps(steps, read_item(reader, assignment, member, opened)):
             yield index, item
@@ -95,7 +100,7 @@ def read_item(reader: Reader, assignment: Assignment, member: Entry, opened: Ope
     """One member of an assignment's entry, ready for the first step."""
     shape = reader.read(member, opened)
     if Note.EDITED in shape.notes:
-        # It counts as new, so it is its own first source.
+        # The file was edited after we wrote it, so what our manifest says of it no longer holds.
         member = member._replace(stored=None)
     stored_copies = _stored_copies(assignment.entry)
     return Item(shape, member, shape.history, assignment.part_map, member.copy, stored_copies)

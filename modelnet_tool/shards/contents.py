@@ -31,8 +31,9 @@ _ATTRIBUTES = {
     "colors": ("color", "colors", "colour", "colours", "rgb"),
     "point_ids": ("pointId", "point_ids"),
 }
-# Three rows of up to 7 numbers are three points, as in x, y, z, nx, ny, nz, label.
+# A (3, k) row is three points if k is at most this, as for x, y, z, nx, ny, nz, label.
 _WIDEST_OF_THREE_POINTS = 7
+# A (j, k) row with j over 3 is k points, channels first, if j is at most this and k is more.
 _MOST_CHANNELS = 12
 
 
@@ -58,7 +59,8 @@ class Form(NamedTuple):
 class Contents(NamedTuple):
     """The datasets of a shard, by their purpose.
 
-    points: the dataset of the points, which is (rows, point_count, 3 or more).
+    forms: the form of each dataset, by name.
+    points: the name of the dataset of the points, which is (rows, point_count, 3 or more).
     channels_first: whether it is (rows, 3 or more, point_count) instead.
     """
 
@@ -69,7 +71,10 @@ class Contents(NamedTuple):
     channels_first: bool
 
     def named(self, spellings: Iterable[str]) -> list[str]:
-        """The datasets that have one of these names, in that order. The very spelling wins."""
+        """The datasets that have one of these names, in any letter case, in that order.
+
+        Where a dataset has the exact spelling, others that differ only in case are left out.
+        """
         found = []
         for spelling in spellings:
             alike = [name for name in self.forms if name.lower() == spelling.lower()]
@@ -108,19 +113,21 @@ class Contents(NamedTuple):
             return False
         if form.shape[:1] != (self.rows,):
             return False
-        row = form.shape[1:]
+        row_shape = form.shape[1:]
         count = self.point_count
-        if attribute_of(attribute).shape:
-            if attribute == "colors" and row == (count, 4):
+        has_three_numbers = bool(attribute_of(attribute).shape)
+        if has_three_numbers:
+            if attribute == "colors" and row_shape == (count, 4):
                 return True
-            return row in ((count, 3), (3, count), (3 * count,))
-        if name.lower() in LABEL_NAMES and math.prod(row) == 1:
+            return row_shape in ((count, 3), (3, count), (3 * count,))
+        # One label for a whole row is the shape's class.
+        if name.lower() in LABEL_NAMES and math.prod(row_shape) == 1:
             return False
-        if row in ((count,), (count, 1), (1, count)):
+        if row_shape in ((count,), (count, 1), (1, count)):
             return True
         if is_parts and form.is_numeric:
             # Such labels may be one-hot.
-            return len(row) == 2 and row[0] == count
+            return len(row_shape) == 2 and row_shape[0] == count
         return False
 
     def point_rows(self, values: Array) -> Array:
@@ -128,7 +135,7 @@ class Contents(NamedTuple):
         return values.swapaxes(-1, -2) if self.channels_first else values
 
     def attribute_rows(self, values: Array, attribute: str) -> Array:
-        """Some n rows of a dataset that fits an attribute, as (n, point_count) or (..., 3)."""
+        """n rows of an attribute's dataset, as (n, point_count) or (n, point_count, 3)."""
         count = self.point_count
         if not attribute_of(attribute).shape:
             if math.prod(values.shape[1:]) > count:
@@ -142,7 +149,7 @@ class Contents(NamedTuple):
 
 
 def contents_of(datasets: Datasets, path: Path) -> Contents:
-    """Find a shard's points. Refuses a shard that claims more than it stores."""
+    """Find a shard's points. Refuses a shard whose datasets claim more data than it stores."""
     forms = {name: _form_of(dataset) for name, dataset in datasets.items()}
     contents = Contents(forms, points="", rows=0, point_count=0, channels_first=False)
     candidates = contents.named(_POINTS)

@@ -57,5 +57,5 @@ def read_id2file(shard: Path, rows: int) -> list[str] | None:
     if len(names) != rows:
         problem = f"id2file names {len(names):,} shapes, but there are {rows:,}"
         raise DataError(f"{problem}; mend or remove it", path=path)
-    # Windows parts folders by backslashes. Beside a slash, one is part of a name.
+    # Windows separates folders by backslashes. In a name that has a slash, they are just text.
     return [name if "/" in name else name.replace("\\", "/") for name in names]

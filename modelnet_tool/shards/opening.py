@@ -80,7 +80,10 @@ def _open_file(path: Path) -> BinaryIO:
 
 
 def _own_datasets(file: "h5py.File", path: Path) -> Datasets:
-    """The datasets at the top of a file. No other file is followed, nor watched for changes."""
+    """The datasets at the top of a file. Refuses any that lie in another file.
+
+    A change to that file would go unnoticed.
+    """
     import h5py
 
     datasets = {}
@@ -120,4 +123,5 @@ def _raise_if_machine_failed(error: Exception, chunk_bytes: int) -> None:
         raise MemoryError(str(error)) from None
     # HDF5 may only say that a filter failed, for a bad chunk and for lack of memory alike.
     if "filter" in str(error) or "inflate" in str(error):
+        # To tell which, ask for as much memory. That raises MemoryError if there is too little.
         np.empty(_BUFFERS_FOR_A_CHUNK * chunk_bytes, np.uint8)

@@ -21,16 +21,17 @@ from modelnet_tool.shards.opening import open_shard, torn
 if TYPE_CHECKING:
     import h5py
 
+# About this much of a dataset is read at once when it is copied to a scratch file.
 _SLAB_BYTES = 32 << 20
 _ROWS_FOR_A_THREAD = 256
-# HDF5's number for the filter.
+# HDF5's number for the deflate (gzip) filter.
 _DEFLATE = 1
 
 
 class RowPlaces(NamedTuple):
     """Where the rows of one dataset lie in a file.
 
-    shape, size: those of one row, the size in bytes.
+    shape: the shape of one row. size: the bytes of one row, once it is inflated.
     chunks: (n, 2) int64, each row's offset and length; or None if the rows follow each other,
     from the offset `start`.
     """
@@ -144,7 +145,10 @@ def _fill(array: Array, path: Path, places: RowPlaces, first: int) -> None:
 
 
 def _locate_rows(dataset: "h5py.Dataset") -> RowPlaces | None:
-    """None if only HDF5 can read its rows, as when they share chunks or have another filter."""
+    """Where a dataset's rows lie in its file.
+
+    None if only HDF5 can read them, as when they share chunks or have a filter other than deflate.
+    """
     import h5py
 
     if dataset.dtype.kind not in "fiub" or dataset.file.userblock_size:
@@ -174,7 +178,7 @@ def _locate_rows(dataset: "h5py.Dataset") -> RowPlaces | None:
 
 
 def _longest_chunk(places: RowPlaces) -> int:
-    """Deflate adds only a little to a row that it can't shrink."""
+    """A bound on a sound chunk's bytes. Deflate adds only a little to a row it can't shrink."""
     return 2 * places.size + 1024
 
 
@@ -188,7 +192,7 @@ def _copy_rows(dataset: "h5py.Dataset", places: RowPlaces, stream: BinaryIO) -> 
 
 
 def _slabs(dataset: "h5py.Dataset", point_bytes: int) -> Iterator[tuple[slice, slice]]:
-    """Ranges of rows and points, of bounded size and of whole chunks, so each is inflated once."""
+    """Slices of rows and points, of bounded size. No chunk is split, so each is inflated once."""
     row_count, point_count = dataset.shape[:2]
     chunk_rows, chunk_points = (dataset.chunks or (1, point_count))[:2]
     chunks_down = max(_SLAB_BYTES // (chunk_rows * point_count * point_bytes), 1)

@@ -25,9 +25,11 @@ RowForm = tuple[str, np.dtype, tuple[int, ...]]
 
 
 class ShardRow(NamedTuple):
-    """One shape: a chunk for each per-point dataset, and its bytes of each small one.
+    """One shape, as the bytes that a shard stores.
 
-    forms: those of the per-point datasets, and then those of the small ones.
+    forms: the form of each per-point dataset, and then of each small one.
+    chunks: its HDF5 chunk of each per-point dataset, such as `data`.
+    small: its bytes of each dataset that has only a few values for a shape, such as `label`.
     """
 
     forms: tuple[RowForm, ...]
@@ -58,7 +60,7 @@ def encode_row(
 
 def write_shard(path: str, rows: Iterable[ShardRow], most: int, compress: bool) -> int:
     """Stream at most `most` rows into a file, and count them. Equal rows give equal bytes."""
-    # Asking for a row sets the workers going, so that they don't wait for this import.
+    # Asking for a row sets the workers going, so that they don't wait for h5py's import.
     rows = iter(rows)
     first = next(rows, None)
     import h5py
@@ -124,7 +126,10 @@ def _write_small(file: "h5py.File", forms: tuple[RowForm, ...], rows: list[list[
 
 
 class _GuardedFile:
-    """The file as h5py sees it. HDF5 can crash on a failed write, so that is hidden until asked."""
+    """The file as h5py sees it.
+
+    HDF5 can crash on a failed write, so an error is hidden from it and kept for `raise_failure`.
+    """
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream

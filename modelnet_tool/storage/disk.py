@@ -47,15 +47,15 @@ def replace_file(path: Path, content: bytes) -> None:
 def signals_held() -> Iterator[None]:
     """Put off SIGINT and SIGTERM until the block ends."""
     held: list[int] = []
-    before = {}
+    old_handlers = {}
     # Only the main thread gets signals, and only it may set their handlers.
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):
-            before[number] = signal.signal(number, lambda caught, _: held.append(caught))
+            old_handlers[number] = signal.signal(number, lambda caught, _: held.append(caught))
     try:
         yield
     finally:
-        for number, handler in before.items():
+        for number, handler in old_handlers.items():
             signal.signal(number, handler or signal.SIG_DFL)
         if held:
             signal.raise_signal(held[0])
@@ -69,8 +69,8 @@ def writing_to(out: Path) -> Iterator[None]:
     except OSError as error:
         if not _may_concern(error, out):
             raise
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        advice = "free some disk space" if full else "check the folder and its permissions"
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        advice = "free some disk space" if is_full else "check the folder and its permissions"
         raise JobError(
             f"{out}: can't write the output ({error.strerror or error}); {advice}, "
             "and run the same command again"
@@ -78,7 +78,7 @@ def writing_to(out: Path) -> Iterator[None]:
 
 
 def _may_concern(error: OSError, out: Path) -> bool:
-    """False for an error about other files, as from a user's own function that reads a shape."""
+    """False for an error about files other than `out`, such as one a user's function reads."""
     if not isinstance(error.filename, str | os.PathLike):
         return error.errno is not None
     failed, out = Path(os.path.abspath(error.filename)), Path(os.path.abspath(out))

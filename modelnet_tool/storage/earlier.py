@@ -12,6 +12,7 @@ from modelnet_tool.storage.table import TABLE
 
 # Stands for the checksum of something that is there, but is no file that can be read.
 _UNREADABLE = "unreadable"
+# These errors mean that a path is missing or can't be read, and not that the machine has failed.
 _ABOUT_THE_PATH = (
     errno.ENOENT,
     errno.ENOTDIR,
@@ -23,18 +24,22 @@ _ABOUT_THE_PATH = (
 
 
 class EarlierOutput:
-    """manifest: None if the folder has none of ours. listed: the checksum of each of its files."""
+    """What an earlier run published in a folder.
+
+    manifest: None if the folder has no manifest of ours.
+    listed: the checksum that the manifest gives for each file.
+    """
 
     def __init__(self, folder: Path, manifest: Manifest | None) -> None:
         self.folder = folder
         self.manifest = manifest
         self.listed = manifest.checksums() if manifest else {}
-        # For each file found to be as listed, its status then, so that it is read only once.
+        # The size, times and inode of each file whose checksum matched, so it is read only once.
         self._verified: dict[str, tuple[int, ...]] = {}
         self._units = self._read_units(manifest) if manifest else {}
 
     def _read_units(self, manifest: Manifest) -> dict[str, Finished]:
-        """Its units by key. Without its table of shapes, none can be reused."""
+        """The groups of files that were made together, by key. Reuse needs the table of shapes."""
         if not self.is_intact(TABLE):
             return {}
         lines = iter((self.folder / TABLE).read_bytes().decode().splitlines(keepends=True))
@@ -57,7 +62,7 @@ class EarlierOutput:
         return name in self.listed and self.checksum(name) == self.listed[name]
 
     def checksum(self, name: str) -> str | None:
-        """The checksum of the file that has this name now; None if nothing has."""
+        """The checksum of this file as it is on the disk; None if there is no such file."""
         path = f"{self.folder}/{name}"
         try:
             status = os.stat(path)

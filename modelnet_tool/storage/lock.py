@@ -11,7 +11,9 @@ from pathlib import Path
 
 from modelnet_tool.storage.system import lock
 
+# The errors of a file system that has no locks.
 _NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
+# How often a live run rewrites its lease, and how many missed rewrites show that it is dead.
 _BEAT_SECONDS = 0.5
 _SILENT_BEATS = 10
 

@@ -17,11 +17,12 @@ from modelnet_tool.version import FORMAT_VERSION, RECIPE_VERSION, VERSION
 MANIFEST = "manifest.json"
 # The class and the name of each part id, in outputs that have parts.
 PART_NAMES = "part_names.json"
-# The hidden folder in which output is finished, and the file there that is present while it moves.
+# The hidden folder in which output is finished.
 STAGING = ".modelnet-tool"
+# This file exists only while finished output is being moved into place.
 PUBLISHING = f"{STAGING}/publishing.json"
 UNFINISHED = "its last run was killed while publishing; run that command again to finish it"
-# These lists only say where the folder is.
+# These lists of shards have the folder's path in them, so they can change while the data doesn't.
 PATH_LIST = re.compile(r"(train|test|val|all)_files\.txt")
 _TOOL = "modelnet-tool"
 
@@ -31,8 +32,11 @@ class Manifest:
     """What an output folder holds.
 
     layout: one of `pack`'s, or "tree" for the output of `sample` and `normalize`.
-    file_pattern: how its files lie, if it has one for each shape.
+    file_pattern: the path of a shape's file, such as `{class}/{name}.txt`; None for shards.
+    splits: the number of shapes in each split.
     sidecars: the files that hold no shapes, such as lists.
+    skipped: the file, line and message of each bad shape that was left out.
+    files: a record of each file that holds shapes.
     """
 
     layout: str
@@ -49,7 +53,7 @@ class Manifest:
 
     @property
     def is_pack(self) -> bool:
-        """Whether it is a data set, and not a tree."""
+        """Whether `pack` wrote it, and not `sample` or `normalize`."""
         return self.settings["command"] == "pack"
 
     @property
@@ -126,7 +130,10 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def _recognise_path_lists(manifest: Manifest, folder: Path) -> None:
-    """Format version 1 has no checksums of sidecars. A list of its very shards is unedited."""
+    """Add checksums for lists of shards, which format version 1 did not record.
+
+    A list counts as unedited, and gets one, if it names exactly the manifest's shards of its split.
+    """
     for name in manifest.sidecars:
         if not (PATH_LIST.fullmatch(name) and (folder / name).is_file()):
             continue

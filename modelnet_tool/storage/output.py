@@ -35,7 +35,10 @@ class LoaderNames(NamedTuple):
 
 
 class Inputs(NamedTuple):
-    """What a run must not write to. root: the source's real path, or None if it has no files."""
+    """What a run must not write to.
+
+    root: the source's real path, or None if it has no files. paths: gives each file that is read.
+    """
 
     root: str | None
     paths: Callable[[], Iterable[str]]
@@ -59,7 +62,7 @@ class Output:
         self.earlier = EarlierOutput(out, manifest)
 
     def forbids(self, record: Record) -> bool:
-        """Whether a new file shows that --overwrite is needed, and lacking."""
+        """Whether a new file differs from the earlier output, though --overwrite was not given."""
         if self._overwrite or not self.earlier.manifest:
             return False
         return self.earlier.listed.get(record.file) != record.sha256
@@ -67,10 +70,11 @@ class Output:
     def plan(
         self, files: Mapping[str, str | None], sidecars: Container[str], why: str = ""
     ) -> Plan:
-        """What publishing these would do. Refuses what needs --overwrite, or is never done.
+        """What publishing these files would do. Raises if that needs --overwrite, or is unsafe.
 
-        files: the checksum of each, or None if it is not made yet. sidecars: those with no shapes.
-        why: a reason that is known already for the output to differ from the earlier one.
+        files: the checksum of each file, or None if it is not made yet.
+        sidecars: the files among them that hold no shapes.
+        why: how the output differs from the earlier one, if that is known already.
         """
         names = os.listdir(self.folder)
         # Some file systems ignore letter case.
@@ -92,15 +96,15 @@ class Output:
             sidecars=sidecars,
             is_path_list=PATH_LIST.fullmatch,
         )
-        going = list(plan.remove)
+        to_remove = list(plan.remove)
         if os.path.lexists(self.folder / MANIFEST):
-            going.append(MANIFEST)
+            to_remove.append(MANIFEST)
             if not self.earlier.manifest:
                 plan.losses[MANIFEST] = FOREIGN
-        for folder, own in files_by_folder.items():
-            if not plan.keep.issuperset(own):
+        for folder, folder_files in files_by_folder.items():
+            if not plan.keep.issuperset(folder_files):
                 self._require_own_folder(folder)
-        self._require_removable(going)
+        self._require_removable(to_remove)
         if (why or plan.changes or plan.losses) and not self._overwrite:
             raise self._refusal(plan, why)
         return plan
@@ -131,9 +135,9 @@ class Output:
         return plan
 
     def notes(self, plan: Plan, manifest: Manifest) -> Iterator[Text]:
-        """Once a plan is carried out: what went that was not simply ours, and what may mislead."""
+        """Notes on foreign or edited files that went, and on strays that a loader would take."""
         for kind in sorted(set(plan.losses.values())):
-            names = ", ".join(name for name, own in plan.losses.items() if own == kind)
+            names = ", ".join(name for name, its_kind in plan.losses.items() if its_kind == kind)
             yield "Replaced or removed, as " + Flag("overwrite") + f" allows ({kind}): {names}."
         strays = set(_matching(self._names.globbed, os.listdir(self.folder)))
         strays -= {record.file for record in manifest.files}
@@ -162,32 +166,32 @@ class Output:
         return JobError(text + advice)
 
     def _require_own_folder(self, folder: str) -> None:
-        """A folder in which something changes must be a real one, and none of the source's."""
-        real = Path(os.path.realpath(self.folder))
+        """A folder in which something changes must not be a link, nor lie in the source."""
+        real_out = Path(os.path.realpath(self.folder))
         root = self._inputs.root
-        if root and (real / folder).is_relative_to(root) and not real.is_relative_to(root):
+        if root and (real_out / folder).is_relative_to(root) and not real_out.is_relative_to(root):
             raise UsageError(f"{self.folder}: its folder {folder} is in the source; choose another")
         for part in (Path(folder), *Path(folder).parents):
             path = self.folder / part
-            if Path(os.path.realpath(path)) != real / part or path.is_file():
+            if Path(os.path.realpath(path)) != real_out / part or path.is_file():
                 raise JobError(
                     f"{path}: a link or file is where the output needs a folder; move it"
                 )
 
     def _require_removable(self, names: list[str]) -> None:
-        """No folder may go, and no file that the run reads, whatever links lead to it."""
+        """Refuse to remove a folder, or a file that the run reads, whatever links lead to it."""
         real_folder = cache(os.path.realpath)
-        going = set()
+        real_paths = set()
         for name in names:
             path = f"{self.folder}/{name}"
             if os.path.isdir(path) and not os.path.islink(path):
                 raise JobError(f"{path}: a folder is in the way of an output file; move it")
             folder, file = os.path.split(path)
-            going.add(os.path.normcase(f"{real_folder(folder)}/{file}"))
+            real_paths.add(os.path.normcase(f"{real_folder(folder)}/{file}"))
         if set(names) <= {MANIFEST}:
             return
         for path in self._inputs.paths():
-            if os.path.normcase(os.path.realpath(path)) in going:
+            if os.path.normcase(os.path.realpath(path)) in real_paths:
                 raise UsageError(f"{path}: this input would be replaced; choose another folder")
 
 

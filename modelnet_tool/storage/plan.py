@@ -13,8 +13,9 @@ class Plan:
     """The way from what OUT holds to what it should hold.
 
     keep: wanted files that are in place already. remove: files that go, or give way to new ones.
-    changes: our own files that would be added, changed or removed.
-    losses: other files that would go, each with what it is. Both need --overwrite.
+    changes: the files that the new output adds to, changes in or removes from the earlier one.
+    losses: the files in `remove` that are not as this tool wrote them, each with the reason:
+    EDITED, FOREIGN or CACHE. Any changes or losses need --overwrite.
     alters_data: whether a loader would get other shapes afterwards.
     """
 
@@ -25,7 +26,7 @@ class Plan:
     alters_data: bool = False
 
     def drop(self, name: str, now: str | None, listed: str | None) -> None:
-        """Let a file go, if there is one. `now` is its checksum, and `listed` the manifest's."""
+        """Plan to remove a file, if it exists. `now` is its checksum, `listed` the manifest's."""
         if now is None:
             return
         self.remove.append(name)
@@ -48,39 +49,39 @@ def plan_changes(
     """Plan the way from the files that the earlier manifest lists, if any, to the wanted ones.
 
     listed, wanted: names and checksums; a wanted file that is not made yet has None.
-    present: the checksum of the file that has a name now, if there is one.
+    present: gives the checksum of a file as it is on the disk, or None if it is missing.
     rivals: files present that a loader would take for part of the new output.
     caches: files present that a loader has derived from whatever is there.
     sidecars: the wanted files that hold no shapes, so may be added freely.
-    is_path_list: whether a file only says where the folder is, so may be rewritten freely.
+    is_path_list: whether a file only lists the shards' paths, so may be rewritten freely.
     """
     plan = Plan()
     unwanted = dict(listed or {})
     for name, checksum in wanted:
-        now = present(name)
-        before = unwanted.pop(name, None)
-        if before == "":
+        on_disk = present(name)
+        in_manifest = unwanted.pop(name, None)
+        if in_manifest == "":
             # Format version 1 lists no checksum here, so the file is unedited if it is as wanted.
-            before = checksum
+            in_manifest = checksum
         # A file that is not made yet may well come out as it was.
-        checksum = checksum or before
-        is_new = before is None
-        if not is_new and now == checksum:
+        checksum = checksum or in_manifest
+        is_new = in_manifest is None
+        if not is_new and on_disk == checksum:
             plan.keep.add(name)
         else:
-            plan.drop(name, now, before)
+            plan.drop(name, on_disk, in_manifest)
 
         if is_path_list(name) or (is_new and name in sidecars):
             continue
-        differs = is_new or checksum != before
-        was_edited = now not in (None, before)
+        differs = is_new or checksum != in_manifest
+        was_edited = on_disk not in (None, in_manifest)
         if differs or was_edited:
             plan.alters_data = True
         if differs and listed is not None:
             plan.changes.append(name)
 
-    for name, before in unwanted.items():
-        plan.drop(name, present(name), before)
+    for name, in_manifest in unwanted.items():
+        plan.drop(name, present(name), in_manifest)
         plan.changes.append(name)
         plan.alters_data = True
 

@@ -13,9 +13,10 @@ from modelnet_tool.storage.system import sync
 
 
 def publish(out: Path, remove: list[str], names: Iterable[str]) -> None:
-    """Remove old files, then rename synced ones from the staging folder, each in the order given.
+    """Remove the files in `remove`, then move `names` in from staging, each in the order given.
 
-    All paths are from OUT. A top folder that OUT lacks moves in one rename.
+    Paths are relative to OUT, and the staged files must be synced already. A top folder that OUT
+    lacks moves in one rename.
     """
     exists = cache(lambda top: os.path.lexists(out / top))
     targets: dict[str, None] = {}
@@ -32,14 +33,14 @@ def publish(out: Path, remove: list[str], names: Iterable[str]) -> None:
 
 
 def finish_publishing(out: Path) -> None:
-    """Carry out the plan in OUT, if there is one. Each step can be done twice."""
+    """Carry out the plan in OUT, if there is one. Each step is safe to repeat."""
     if not (out / PUBLISHING).exists():
         return
     plan = json.loads((out / PUBLISHING).read_bytes())
     moves = [(f"{out}/{staged}", f"{out}/{target}") for staged, target in plan["moves"]]
-    waiting = [move for move in moves if os.path.lexists(move[0])]
+    waiting = [(staged, target) for staged, target in moves if os.path.lexists(staged)]
     with signals_held():
-        # Once a file has moved, the old ones are gone, and their names may be new files'.
+        # Once any file has moved, the old ones are gone, and new files may have their names.
         if len(waiting) == len(moves):
             for name in plan["remove"]:
                 with contextlib.suppress(FileNotFoundError):
@@ -52,6 +53,7 @@ def finish_publishing(out: Path) -> None:
             os.makedirs(folder, exist_ok=True)
         for staged, target in waiting:
             if target == f"{out}/{MANIFEST}":
+                # The manifest says that the output is whole, so the other moves must be on disk.
                 for folder in folders:
                     sync(folder)
             os.replace(staged, target)

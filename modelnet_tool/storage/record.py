@@ -16,8 +16,8 @@ class Facts(NamedTuple):
 
     attributes: the names of what is stored for each point; None for a mesh.
     axes: the turns that stood the shapes upright; empty if it is not known which way is up.
-    history: the shape's as it is stored. In a pack that has no table of shapes, its `axes` are
-    those from before the turn.
+    history: what the stored shape has been through. In a pack that has no table of shapes,
+    `history.axes` is as it was before the shape was turned.
     part_points: how many points have each part id, where the job numbered parts.
     """
 
@@ -83,7 +83,7 @@ class Facts(NamedTuple):
 class Companion(NamedTuple):
     """A file, such as a texture, that a shape in `folder` referred to as `name`.
 
-    path, stamp: those of the file that was found, or "" if there was none.
+    path: where the file was found. stamp: its size, time and inode. Both are "" if it was missing.
     """
 
     folder: str
@@ -95,10 +95,11 @@ class Companion(NamedTuple):
 class Record(NamedTuple):
     """One finished file.
 
-    rows: its lines in the table of shapes. 0 for a further file of the shape before it.
-    key: a hash of all that decides its bytes, but for the files in `opened`. Files that are made
+    rows: how many lines it has in the table of shapes. 0 for a further file of the shape before it.
+    key: a hash of all that decides its bytes, except the files in `opened`. Files that are made
     together share it.
     source: the id of its first shape's entry.
+    opened: the files that its shapes referred to. Of files made together, only the first has them.
     """
 
     file: str

@@ -18,7 +18,11 @@ from modelnet_tool.storage.system import WINDOWS, sync
 
 
 class Folders(NamedTuple):
-    """files: where each file waits, under its path in OUT. scratch: for what no run will keep."""
+    """The two folders in staging.
+
+    files: where each file waits, under the path that it will have in OUT.
+    scratch: for temporary files, which no run keeps.
+    """
 
     files: str
     scratch: str
@@ -27,8 +31,8 @@ class Folders(NamedTuple):
 class Staging:
     """Finished files that are not published yet.
 
-    The journal has a line for each finished unit and each bad shape. It is never synced: a file is
-    reused only if it still has the checksum that its line gives.
+    The journal has a line for each finished unit (a shard, or one shape's files) and each bad
+    shape. It is never synced: a file is reused only if it still has the checksum in its line.
 
     finished: what earlier runs finished, by key. suspects: the ids of the shapes that were bad.
     """
@@ -68,7 +72,7 @@ class Staging:
         return finished
 
     def seal(self, draft: Finished) -> Finished:
-        """Sync a unit's files, which have no checksums yet, and enter it with them."""
+        """Sync a unit's files, work out their checksums, and enter the unit in the journal."""
         records = []
         for record in draft.records:
             sync(self.files / record.file)
@@ -84,7 +88,7 @@ class Staging:
         self._stream.write(f"\n{json.dumps(item)}".encode())
 
     def put(self, name: str, pieces: Iterable[bytes]) -> str:
-        """Write a sidecar, and give its checksum."""
+        """Write a file that holds no shapes, such as a list, and give its checksum."""
         digest = hashlib.sha256()
         path = self.files / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -135,7 +139,7 @@ class Staging:
 
 @contextlib.contextmanager
 def claim(out: Path) -> Iterator[Staging]:
-    """Be the one run that writes to OUT."""
+    """Lock OUT against other runs, and give its staging folder."""
     is_new = not os.path.lexists(out)
     if (out / STAGING).is_symlink():
         raise JobError(f"{out / STAGING}: a link is where the output needs a folder; move it")

@@ -15,15 +15,18 @@ WINDOWS = sys.platform == "win32"
 # Elsewhere, forking is impossible or unsafe.
 CAN_FORK = sys.platform == "linux"
 _IGNORES_CASE = sys.platform in ("win32", "darwin")
+# Matches a path that has a zero byte, or a part that is empty or starts with a dot: `/a`, `../a`.
 _NO_NAME = re.compile(r"(^|/)([./]|$)|\0")
+# Matches what Windows forbids: `a:b`, a folder ending in a space or dot, a device like `nul.txt`.
 _NO_WINDOWS_NAME = re.compile(
     r'[\0-\x1f<>:"\\|?*]|[ .]/|(^|/)(con|prn|aux|nul|com[0-9¹²³]|lpt[0-9¹²³]) *([./]|$)', re.I
 )
+# The size in bytes above which `start_writing` acts.
 _WORTH_AN_EARLY_WRITE = 1 << 18
 
 
 def is_file_name(path: str) -> bool:
-    """Whether a relative path with slashes names a file here that is not hidden, nor elsewhere."""
+    """Whether a path with slashes is valid on this system, not hidden, and stays in its folder."""
     return not (_NO_NAME.search(path) or (WINDOWS and _NO_WINDOWS_NAME.search(path)))
 
 
@@ -36,10 +39,10 @@ def require_file_names(paths: Iterable[str]) -> None:
         if not _IGNORES_CASE:
             continue
         top_folder = path.partition("/")[0]
-        for own in (top_folder, path):
-            other = seen.setdefault(own.lower(), own)
-            if other != own:
-                raise DataError(f"{other!r} and {own!r} can't both be on this system; rename one")
+        for name in (top_folder, path):
+            other = seen.setdefault(name.lower(), name)
+            if other != name:
+                raise DataError(f"{other!r} and {name!r} can't both be on this system; rename one")
 
 
 def status_of(item: os.DirEntry[str]) -> os.stat_result:

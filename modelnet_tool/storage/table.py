@@ -16,7 +16,7 @@ Columns = Mapping[str, str | int | float | None]
 
 
 class Placement(NamedTuple):
-    """`data * scale + center` is a point of the first source, turned by `axes`."""
+    """`data * scale + center` gives the points in the original file's frame, turned by `axes`."""
 
     axes: str
     center: tuple[float, ...]
@@ -27,7 +27,7 @@ class TableRow(NamedTuple):
     """One line of the table.
 
     copy: 0, or the number of an augmented copy.
-    source: the shape's path from the root of its first source; None for a shape from Python.
+    source: the shape's path in the original source, before any pack; None for a shape from Python.
     """
 
     name: str
