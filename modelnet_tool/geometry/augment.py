@@ -1,7 +1,7 @@
 """PointNet's augmentation: a random turn about y, and clipped Gaussian jitter.
 
 Both draw points in the unit disc and use plain arithmetic from there, since the last bits of a
-library's sin, cos and log differ between CPUs.
+library's sin, cos and log differ between CPUs. A `key` is the seed of a stream of random numbers.
 """
 
 import math
@@ -14,6 +14,7 @@ from modelnet_tool.kernels.lanes import float64_bits, float64_of_bits
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 
+# Subtracting these bits splits a float64 into a power of two and a mantissa from 0.707 to 1.414.
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
 
 
@@ -30,7 +31,10 @@ def augmented(
 
 
 def rotated(batch: Array, key: int) -> Array:
-    """(b, n, 3k) float32 or float64 vectors, each cloud turned about y by an angle of its own."""
+    """Turn each of b clouds about y by its own random angle.
+
+    batch: (b, n, 3) float32 or float64, or (b, n, 6) to turn normals along with the points.
+    """
     disc = np.empty((2, len(batch)))
     _fill_disc(key, disc)
     out = np.empty_like(batch)
@@ -73,7 +77,7 @@ def _log(value: float) -> float:
 
 @kernel
 def _disc_to_gaussian(pairs: Array, sigma: float, clip: float) -> None:
-    """Marsaglia's polar method."""
+    """Turn (2, n) points of the disc into clipped Gaussian numbers, by Marsaglia's polar method."""
     for i in range(pairs.shape[1]):
         square = pairs[0, i] * pairs[0, i] + pairs[1, i] * pairs[1, i]
         stretch = sigma * math.sqrt(-2 * _log(square) / square)

@@ -16,7 +16,11 @@ from modelnet_tool.model.mesh import Mesh, Polygons
 
 
 def on_facing_side(mesh: Mesh, samples: Samples, normals: Array) -> Samples:
-    """The same points, each moved to the face behind its own if its (n, 3) normal points there."""
+    """The same points, each assigned to the side of its sheet that its (n, 3) normal points to.
+
+    If a normal points to the back of the point's face, and another face lies back to back with that
+    one, the point gets a triangle of the other face. No position changes.
+    """
     _, factor = frame(mesh.vertices)
     normals = plain(normals, np.float32)
     is_behind = np.empty(len(normals), np.bool_)
@@ -48,7 +52,7 @@ def has_two_sides(mesh: Mesh) -> bool:
 
 
 def repeated_faces(mesh: Mesh, surface: Surface) -> tuple[int, int]:
-    """How many faces repeat an earlier one, and how many others lie back to back with one.
+    """How many faces repeat an earlier face, and how many others lie back to back with one.
 
     Faces are those of the file, before polygons were cut. Those with no area don't count.
     """
@@ -70,7 +74,7 @@ def _faces_of(mesh: Mesh) -> Polygons:
 
 
 def _opposites(mesh: Mesh, faces: Array | slice) -> Array:
-    """For each of some faces, the first that lies back to back with it, or -1."""
+    """For each of these faces, the index of the first that lies back to back with it, or -1."""
     forward, backward = face_keys(mesh.vertices, _faces_of(mesh))
     keys = np.concatenate([forward, backward[faces]])
     firsts = first_equal(keys[:, None])[len(forward) :]
@@ -102,7 +106,10 @@ def _move(
     triangle_ids: Array,
     barycentric: Array,
 ) -> None:
-    """Put each row's point on that of the triangles `starts` to `ends` which it is deepest in."""
+    """Give the point `rows[k]` a triangle from `starts[k]` up to `ends[k]`, and its weights there.
+
+    It gets the triangle that it lies farthest inside, by its least barycentric weight.
+    """
     for k in range(len(rows)):
         i = rows[k]
         deepest = -np.inf

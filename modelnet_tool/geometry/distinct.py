@@ -36,7 +36,7 @@ def face_keys(vertices: Array, faces: Polygons) -> tuple[Array, Array]:
 
 
 def _as_words(rows: Array) -> Array:
-    """The rows as int64 that are equal where the numbers are."""
+    """The rows as int64, to be hashed and compared. Equal numbers give equal integers."""
     if rows.dtype.kind in "iu":
         return plain(rows, np.int64)
     # Adding 0 turns -0 into 0, so that equal numbers have equal bits.
@@ -54,7 +54,7 @@ def hash_of_row(words: Array, row: int) -> int:
 
 @kernel
 def _look_up(words: Array, table: Array, firsts: Array) -> None:
-    """Put each row in a hash table, whose size is a power of two, unless its equal is there."""
+    """Fill in `firsts` by way of a hash table of row indices, whose size is a power of two."""
     last_slot = len(table) - 1
     for i in range(len(words)):
         slot = hash_of_row(words, i) & last_slot
@@ -74,7 +74,7 @@ def _look_up(words: Array, table: Array, firsts: Array) -> None:
 def _hash_faces(
     words: Array, hashes: Array, sizes: Array, corners: Array, forward: Array, backward: Array
 ) -> None:
-    """A sum over each face's directed edges, which doesn't depend on the corner it starts at."""
+    """Hash each face as a sum over its directed edges, so that any corner may come first."""
     for v in range(len(words)):
         hashes[v] = hash_of_row(words, v)
     start = 0

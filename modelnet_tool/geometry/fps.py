@@ -2,9 +2,11 @@
 
 Each point keeps its squared distance to the nearest point chosen so far. Points lie in buckets of
 64 neighbours, buckets in groups of 64, and each bucket and group knows its box and its greatest
-distance. A newly chosen point changes nothing in a box that is farther from it than that, so nearly
-all boxes are skipped. Rounding never makes a box seem farther than a point inside it, so the
-result is that of the textbook loop.
+distance. A newly chosen point changes nothing in a box that is farther away than the box's greatest
+distance, so nearly all boxes are skipped. Rounding never makes a box seem farther than a point
+inside it, so the result is exactly the textbook loop's.
+
+A bucket's points are worked on at once, one in each *lane* of a vector (see `kernels.lanes`).
 """
 
 import math
@@ -36,8 +38,10 @@ from modelnet_tool.kernels.lanes import (
 )
 from modelnet_tool.model.arrays import Array
 
-# A bucket is 64 each of x, y, z and distance. A group has its buckets' low x, y, z, high x, y, z
-# and greatest distance, 64 of each; after the groups come blocks, with the same for 16 groups.
+# Offsets into two flat arrays. The last name of each line is the size of one record.
+# In `slots`, a bucket is 64 each of x, y, z and distance.
+# In `boxes`, a group has its buckets' low x, y, z, high x, y, z and greatest distance, 64 of each.
+# After the groups come blocks, each of which has the same seven rows for 16 groups.
 _X, _Y, _Z, _DISTANCE, _BUCKET = 0, 64, 128, 192, 256
 _GROUP_HIGH, _GROUP_DISTANCE, _GROUP = 3 * 64, 6 * 64, 7 * 64
 _BLOCK_HIGH, _BLOCK_DISTANCE, _BLOCK = 3 * 16, 6 * 16, 7 * 16
@@ -60,7 +64,7 @@ def farthest_points(points: Array, count: int, start: int = 0) -> Array:
     filled = np.zeros(buckets, np.uint32)
     _fill_buckets(points, spatial_order(points, crowded=128), bucket_ids, filled, slots, indices)
 
-    # The boxes, and then a float64 rank for each bucket and group.
+    # The boxes, and then a float64 rank for each bucket and group, which `_choose` explains.
     box_count = groups * _GROUP + blocks * _BLOCK
     room = aligned_zeros(box_count + 2 * (64 * groups + 16 * blocks))
     boxes = room[:box_count]
@@ -120,7 +124,7 @@ def _fit_boxes(slots: Array, groups: int, boxes: Array) -> None:
 
 
 def _reach_test(load: Any, width: int) -> Any:
-    """The test of a point against `width` boxes at once, which `load` loads."""
+    """Make a helper that tests a point against `width` boxes at once. `load` loads that many."""
 
     @helper
     def within_reach(boxes: Array, at: int, x: Any, y: Any, z: Any) -> Any:
@@ -150,10 +154,10 @@ def _choose(
 ) -> int:
     """Fill `chosen` until all distances are 0, and return how many were chosen.
 
-    `ranks` has for each bucket, and then each group, 64 bits: its greatest distance, and then the
-    complement of that point's index. So one maximum finds the farthest point, with ties to the
-    lowest index. They are compared as float64, which keeps their order and has a maximum in every
-    vector unit.
+    `ranks` has 64 bits for each bucket, and then for each group. The upper half is the distance of
+    its farthest point, and the lower half is the complement of that point's index. So one maximum
+    finds the farthest point, with ties to the lowest index. Ranks are compared as float64, which
+    keeps their order and has a maximum instruction in every vector unit.
     """
     index = np.uint32(chosen[0])
     for step in range(1, len(chosen)):

@@ -10,7 +10,7 @@ from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.kernels.lanes import largest, load64, minimum, store
 from modelnet_tool.model.arrays import Array
 
-# Loaders take the first 1024 points, so the order of those is what matters.
+# Loaders take the first 1024 points, so only their order is checked.
 _STEPS = 1024
 # Leaves room for coordinates that were stored with four digits.
 _TOLERANCE = 2e-3
@@ -29,7 +29,7 @@ def is_in_fps_order(points: Array) -> bool:
 
 @kernel
 def _in_order(columns: Array, steps: int) -> bool:
-    """The textbook loop, which checks each step's choice in place of making it."""
+    """Run the textbook FPS loop, and check at each step that the next point is the farthest."""
     length = len(columns) // 4
     xs, ys, zs = columns[:length], columns[length : 2 * length], columns[2 * length : 3 * length]
     squares = columns[3 * length :]

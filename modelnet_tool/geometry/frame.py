@@ -22,9 +22,10 @@ def bounds(points: Array) -> Array:
 
 
 def frame(points: Array) -> tuple[Array, float]:
-    """The (3,) centre of the points' box, and the power of two that makes it reach 0.5 to 1.
+    """The (3,) centre of the points' box, and a factor that brings them to a size near 1.
 
-    Multiplying by a power of two is exact, so a shape's size changes none of its digits.
+    The largest coordinate of `(points - center) * factor` is from 0.5 to 1 in size. The factor is a
+    power of two, so multiplying by it is exact, whatever the size of the shape.
     """
     return frame_of_box(*_bounds(points))
 

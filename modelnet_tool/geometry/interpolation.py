@@ -1,4 +1,4 @@
-"""Values that are given at the corners of a mesh's triangles, such as colours, at its points."""
+"""Interpolate values at the corners of triangles, such as colours, to points on the mesh."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from modelnet_tool.model.details import CornerValues
 
 
 def interpolated(values: CornerValues, samples: Samples) -> Array:
-    """(n, k) float64: finite, or a row of NaN where a corner has no usable value."""
+    """(n, k) float64 values at the samples. A row is NaN if a corner has no usable value."""
     out = np.empty((len(samples.points), values.values.shape[1]))
     corners = plain(values.corners.take(samples.triangle_ids, axis=0), np.int32)
     _interpolate(plain(values.values, np.float64), corners, samples.barycentric, out)
@@ -17,7 +17,7 @@ def interpolated(values: CornerValues, samples: Samples) -> Array:
 
 
 def at_corners(values: CornerValues, triangle_ids: Array) -> Array:
-    """(n, 3, k) float64 for n triangles: finite, or all NaN if a corner has no usable value."""
+    """(n, 3, k) float64 values at n triangles' corners. All three are NaN if one is unusable."""
     corners = values.corners.take(triangle_ids, axis=0)
     out = plain(values.values, np.float64).take(corners, axis=0, mode="clip")
     is_listed = ((corners >= 0) & (corners < len(values.values))).all(axis=1)

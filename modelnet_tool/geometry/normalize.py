@@ -2,7 +2,7 @@
 
 center: "centroid" for the mean, or the centre of the "box" or of the smallest enclosing "sphere".
 scale: divide by the "radius" about that centre, by the box's "diagonal", or by a number in the
-units of the shape's first source.
+units of the shape's first source: the original file, before any normalising.
 """
 
 import math
@@ -25,7 +25,7 @@ AnyShape = TypeVar("AnyShape", Mesh, Cloud, Mesh | Cloud)
 
 
 def normalize_points(cloud: Cloud, center: str, scale: str | float = "radius") -> Cloud:
-    """The cloud, centred and scaled. Its `center` and `scale` lead back to its first source."""
+    """The cloud, centred and scaled. Its `points * scale + center` are the first source's."""
     width = cloud.points.shape[1]
     points = in_space(cloud.points)
     middle, factor = frame(points)
@@ -66,7 +66,7 @@ def normalize_mesh(mesh: Mesh, center: str, scale: str | float = "radius") -> Me
 
 
 def is_normalized(cloud: Cloud, center: str) -> bool:
-    """Whether a cloud lies about this centre, at the scale that its history gives."""
+    """Whether a cloud is already centred in this way, and scaled as its history says."""
     return hardly_moved(cloud, normalize_points(cloud, center, cloud.history.scale))
 
 
@@ -79,7 +79,7 @@ def hardly_moved(before: Cloud, after: Cloud) -> bool:
 def _divisor(
     shape: Mesh | Cloud, scale: str | float, centered: Array, radius: float, factor: float
 ) -> float:
-    """What to divide (n, 3) centred points by, which have been multiplied by `factor`."""
+    """What to divide the (n, 3) centred points by. They and `radius` include `factor` already."""
     if not isinstance(scale, str):
         divisor = scale / (shape.scale or 1.0) * factor
         if radius and not 1e-30 < radius / (divisor or math.nan) < 1e30:
@@ -98,7 +98,10 @@ def _divisor(
 def _recorded(
     shape: AnyShape, origin: Array, size: float, center: str, scale: str | float
 ) -> AnyShape:
-    """The shape with its record of having been moved from `origin` and divided by `size`."""
+    """The shape, with a record that `origin` was subtracted and the rest divided by `size`.
+
+    That is combined with any earlier normalising, so the record leads back to the first source.
+    """
     if shape.center is not None and shape.scale is not None:
         origin = origin * shape.scale + shape.center
         size *= shape.scale
@@ -109,7 +112,10 @@ def _recorded(
 
 
 def turn_axes(shape: AnyShape, axes: str) -> AnyShape:
-    """The shape with the source axes `axes` as its x, y and z. Outward stays outward."""
+    """Turn a shape: with "x,z,-y", its z becomes y and its -y becomes z.
+
+    If the turn mirrors a mesh, its faces are rewound, so that outward stays outward.
+    """
     if axes == UNTURNED:
         return shape
     center = None if shape.center is None else _turned(shape.center, axes)
@@ -137,7 +143,8 @@ def _turn(vectors: Array, columns: tuple[int, ...], signs: tuple[int, ...], out:
         out[i, 2] = vectors[i, z] * sz + 0.0
 
 
-# These work on `(point - middle) * factor`, where no size or origin costs accuracy.
+# The kernels below work on `(point - middle) * factor`, which is near 1 in size. So a shape that is
+# huge, tiny or far from the origin loses no accuracy.
 
 
 @kernel

@@ -39,10 +39,11 @@ class TriangleTree:
         _fit_boxes(self._corners, self._boxes)
 
     def find_stray(self, corners: Array, reach: float, fineness: float) -> int:
-        """The first of (t, 3, 3) triangles that doesn't lie within `reach` of the tree's, or -1.
+        """The index of the first of (t, 3, 3) triangles that strays from this surface, or -1.
 
-        A piece whose sides are shorter than `fineness` is judged by its centre, so a point may be
-        two thirds of that further away.
+        A triangle strays if any part of it is out of `reach`. To tell, it is cut into pieces. A
+        piece whose sides are shorter than `fineness` is judged by its centre alone, so a point may
+        pass though it is up to two thirds of `fineness` out of reach.
         """
         pieces = np.empty((_STACK_SIZE, 3, 3))
         nodes = np.empty(_STACK_SIZE, np.int64)
@@ -101,7 +102,10 @@ def _squared_to_triangle(p: Vector, a: Vector, b: Vector, c: Vector) -> float:
 def _scan_triangles(
     columns: Array, vertices: Array, triangles: Array, to_box: Array, squares: Array
 ) -> None:
-    """Lower `squares` to the squared distances of the (3, n) points from the triangles."""
+    """Lower `squares` to the squared distances of the (3, n) points from the triangles.
+
+    to_box: (n,), room for the points' squared distances from one triangle's box.
+    """
     # A first pass over a few triangles from all over leaves the second little to measure.
     for step in (len(triangles) // 64 + 1, 1):
         for t in range(0, len(triangles), step):
@@ -142,9 +146,9 @@ def _fit_boxes(corners: Array, boxes: Array) -> None:
 def _most_near_one_triangle(
     corners: Array, boxes: Array, probes: tuple, wanted: int, reach: float, nodes: Array
 ) -> int:
-    """How many of the points `probes`, from the first on, one triangle of the tree has in reach.
+    """The largest n for which the points `probes[:n]` are all in reach of a single triangle.
 
-    The search ends as soon as one has `wanted`. `nodes` is a stack of boxes still to be opened.
+    The search ends as soon as n is `wanted`. `nodes` is a stack of boxes still to be opened.
     """
     leaves = len(boxes) // 2
     most = 0
@@ -202,10 +206,10 @@ def _find_stray(
     pieces: Array,
     nodes: Array,
 ) -> int:
-    """One of the other triangles that has a point out of reach, or -1.
+    """The index of the first triangle of `others` that has a point out of reach, or -1.
 
     A piece whose three corners are near one triangle is near it all over. Any other is halved,
-    until it is so small that its centre speaks for it. `pieces` is a stack of those to be judged.
+    until it is small enough to be judged by its centre. `pieces` is a stack of pieces to be judged.
     """
     for other in range(len(others)):
         _copy_triangle(others, other, pieces, 0)

@@ -1,6 +1,7 @@
 """Random numbers that no library release or CPU can change.
 
-A stream is SplitMix64 started from a key, so its i-th number needs none of those before it.
+A *key* is an integer seed. Its *stream* is the SplitMix64 sequence that starts from it, in which
+the i-th number can be worked out without the earlier ones.
 """
 
 import hashlib
@@ -16,7 +17,7 @@ _MIX_2 = unsigned(0x94D049BB133111EB)
 
 
 def key_of(*words: object) -> int:
-    """A 63-bit key that depends on the words alone."""
+    """A 63-bit key that is a hash of the arguments as text, as in `key_of(key, attempt)`."""
     text = "\0".join(map(str, words)).encode("utf-8", "surrogateescape")
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "little") >> 1
 

@@ -1,7 +1,7 @@
 """The slow-to-compile steps of sampling, each tried on a tiny input.
 
 On a first run, `Workers.rehearse` gives these to workers that would otherwise wait. Each calls a
-step as a job does, so it reaches whatever kernels that step has, and needs no other step's.
+step as a job does, and so compiles that step's kernels without waiting for any other step's.
 """
 
 from collections.abc import Callable
@@ -22,9 +22,9 @@ from modelnet_tool.model.mesh import Mesh
 def sampling_rehearsals(
     *, outward: bool, visible: bool, fps: bool, colors: bool
 ) -> list[Callable[[], object]]:
-    """Those for a job that samples meshes, with the slowest of all first.
+    """The rehearsals for a job that samples meshes, with the slowest to compile first.
 
-    outward, visible, fps, colors: whether it turns normals outward, keeps only the visible
+    outward, visible, fps, colors: whether the job turns normals outward, keeps only the visible
     surface, picks the farthest points, and colours them.
     """
     rehearsals: list[Callable[[], object]] = []
@@ -70,7 +70,7 @@ def _find_facing_side() -> None:
 
 
 def _unseen_point() -> Sightlines:
-    """With a normal of 0 it faces no view, so every view gets its turn."""
+    """One point with a normal of 0. It faces no view, so the search goes through all of them."""
     return sightlines(np.zeros((1, 3), np.float32), np.zeros((1, 3), np.float32))
 
 

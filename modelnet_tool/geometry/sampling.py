@@ -18,6 +18,7 @@ from modelnet_tool.model.mesh import Mesh
 # For n points on a mesh, gives (n,) bool: True where the surface is opaque, and so really there.
 OpacityTest = Callable[[Samples], Array]
 
+# The methods that end in farthest point sampling.
 FARTHEST = ("fps", "vertex-fps")
 _AT_VERTICES = ("vertex", "vertex-fps")
 _NOTHING_VISIBLE = "almost none of the surface can be seen from outside; use " + Flag(
@@ -75,7 +76,7 @@ def sample_surface(
 def _places_to_look_from(surface: Surface, samples: Samples, method: str) -> Array:
     """(n, 3) positions at which to ask whether the points can be seen."""
     if method in _AT_VERTICES:
-        # A vertex lies on several faces; a little way into its own, it lies on that alone.
+        # A vertex lies on several faces. Moved a little into its triangle, it lies on only one.
         return surface.inward(samples.points, samples.triangle_ids)
     return samples.points
 
@@ -83,7 +84,10 @@ def _places_to_look_from(surface: Surface, samples: Samples, method: str) -> Arr
 def _uniform_points(
     surface: Surface, count: int, key: int, screen: Scene | None, opaque: OpacityTest | None
 ) -> Samples:
-    """`count` points that are uniform over what is opaque, and visible in the `screen`."""
+    """`count` points, uniform over the surface that is opaque and visible.
+
+    screen: the scene in which a point must be visible, or None to keep hidden points too.
+    """
     if screen is None and opaque is None:
         return surface.draw(count, key)
     batches = []
@@ -125,7 +129,7 @@ def _mesh_points(
     screen: Scene | None,
     opaque: OpacityTest | None,
 ) -> Samples:
-    """All vertices or face centres that are opaque, and visible in the `screen`, shuffled."""
+    """All vertices or face centres that are opaque, and visible if `screen` is given, shuffled."""
     if method in _AT_VERTICES:
         samples = surface.locate(*_vertices(mesh, surface))
     else:
@@ -152,7 +156,7 @@ def _mesh_points(
 
 
 def _vertices(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
-    """Each different position that a triangle with an area uses, and the first such triangle."""
+    """The distinct (n, 3) vertices of triangles with an area, and the first triangle of each."""
     solid = np.flatnonzero(surface.areas)
     triangle_ids = np.full(len(mesh.vertices), len(mesh.triangles))
     np.minimum.at(triangle_ids, mesh.triangles.take(solid, axis=0).ravel(), solid.repeat(3))
@@ -164,7 +168,7 @@ def _vertices(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
 def _face_centers(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
     """The centre of each face with an area, and the triangle that it lies on.
 
-    A concave or bent polygon's centre may not be on it; its largest triangle's stands in.
+    If a concave or bent polygon's centre is not on it, the centre of its largest triangle is used.
     """
     solid = np.flatnonzero(surface.areas)
     centers = surface.centers(solid)
@@ -178,10 +182,11 @@ def _face_centers(mesh: Mesh, surface: Surface) -> tuple[Array, Array]:
     face_areas = np.bincount(faces, areas)
     centroids = origins + (np.stack(moments, axis=1) / face_areas[:, None])[faces]
 
-    # A point is on a triangle if it cuts it into three whose areas add up to the whole.
+    # A point is on a triangle if the three triangles that it makes with the sides add up to it.
     spokes = (mesh.vertices[mesh.triangles[solid]] - centroids[:, None]) * surface.factor
     pieces = np.cross(spokes, np.roll(spokes, 1, axis=1))
     twice_their_area = np.sqrt((pieces * pieces).sum(axis=2)).sum(axis=1)
     holds_centroid = twice_their_area <= 2 * areas * (1 + 1e-11)
+    # For each face: a triangle that holds its centroid if there is one, and else its largest.
     best = np.lexsort((-areas, ~holds_centroid, faces))[firsts]
     return np.where(holds_centroid[best, None], centroids[best], centers[best]), solid[best]

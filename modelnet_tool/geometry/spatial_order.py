@@ -11,6 +11,7 @@ from modelnet_tool.geometry.vectors import row, widened
 from modelnet_tool.kernels.compiled import kernel, signed
 from modelnet_tool.model.arrays import Array
 
+# A box is cut into at most 2 ** 16 cells.
 _MOST_BITS = 16
 
 
@@ -57,7 +58,7 @@ def _sort(
         if sides[0] + sides[1] + sides[2] == 0:
             continue
 
-        # Each bit of a cell's number halves its longest side. codes[axis, k] holds the bits that
+        # Each bit of a cell's number halves the longest side. codes[axis, k] holds the bits that
         # the k-th slice along that axis contributes. Each bit also flips those below it, so that
         # the second half of a box is walked backward, which shortens the jumps of Morton order.
         cells = 2

@@ -26,7 +26,7 @@ def sphere_center(points: Array) -> Array:
 
 @kernel
 def _enclose(points: Array, support: Array, basis: Array, trial: Array, center: Array) -> None:
-    """Move `center` there. `support[:size]` lists the points that fix the sphere so far."""
+    """Write the sphere's centre to `center`. `support[:size]` has the points that fix it so far."""
     size = 1
     radius_squared = 0.0
     for _ in range(_MOST_STEPS):
@@ -41,7 +41,8 @@ def _enclose(points: Array, support: Array, basis: Array, trial: Array, center: 
             return
 
         # The new sphere passes through the new point and up to three of the old ones. Of those
-        # choices it is the one that reaches least far, a test that no flat support can upset.
+        # choices, take the centre whose farthest support point is nearest. That test holds even
+        # if the points lie in one plane. A subset has a bit for each old point that stays.
         support[size] = farthest
         best_subset = 0
         radius_squared = np.inf
@@ -72,8 +73,9 @@ def _squared_distance(points: Array, i: int, center: Array) -> float:
 def _circumcenter(
     points: Array, support: Array, size: int, subset: int, basis: Array, out: Array
 ) -> None:
-    """The nearest point equally far from `support[size]` and those whose bit is in `subset`.
+    """Write to `out` the centre of the smallest sphere through some points of the support.
 
+    Those are `support[size]`, and each `support[k]` for which `subset` has bit k set.
     basis: room for the unit vectors that span the points so far.
     """
     first = support[size]

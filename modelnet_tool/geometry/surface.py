@@ -15,7 +15,7 @@ from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
 
-# Of a mesh scaled to about 1. Under this, areas may have underflowed.
+# If a mesh that is scaled to about 1 has a total area under this, its areas may have underflowed.
 _TINY_AREA = 1e-50
 
 
@@ -40,9 +40,10 @@ class Samples(NamedTuple):
 
 
 class Surface:
-    """A mesh, ready to be drawn from.
+    """A mesh with its triangles' areas, from which random points can be drawn.
 
-    areas: (t,) float64, of the mesh scaled by `factor`, so that no size overflows.
+    factor: a power of two that scales the mesh to about 1, so that no area overflows.
+    areas: (t,) float64, each triangle's area after that scaling.
     """
 
     def __init__(self, mesh: Mesh) -> None:
@@ -54,7 +55,7 @@ class Surface:
         self._running_areas = np.empty(len(mesh.triangles))
         self._total = self._measure()
         if self._total < _TINY_AREA:
-            # A far vertex may have set the scale. Edges ignore it.
+            # A stray, far vertex may have set the scale. Take the scale from the edges instead.
             corners = self.vertices[self.triangles] / 2
             edges = (corners[:, 1:] - corners[:, :1]).reshape(-1, 3)
             _, self.factor = frame(np.vstack([edges, -edges]))
@@ -78,7 +79,7 @@ class Surface:
         return Surface(Mesh.unchecked(vertices, triangles.view(np.int32), triangle_ids))
 
     def draw(self, count: int, key: int) -> Samples:
-        """So many independent uniform points, from the random stream of that key."""
+        """`count` independent points, uniform over the surface. `key` seeds the random numbers."""
         points = np.empty((count, 3))
         triangle_ids = np.empty(count, np.int64)
         weights = np.empty(2 * count)
@@ -89,7 +90,7 @@ class Surface:
         return Samples(points, triangle_ids, weights.reshape(count, 2))
 
     def locate(self, points: Array, triangle_ids: Array) -> Samples:
-        """(n, 3) float64 points that lie on the (n,) triangles, with their places in them."""
+        """Add barycentric weights to (n, 3) float64 points that lie on the (n,) triangles."""
         a, b, c = self._corners(triangle_ids)
         ab = (b - a) * self.factor
         ac = (c - a) * self.factor
@@ -154,7 +155,7 @@ def cross(vertices: Array, a: int, b: int, c: int, factor: float) -> Vector:
 
 @kernel
 def _areas(vertices: Array, triangles: Array, factor: float, areas: Array, running: Array) -> float:
-    """Fill in each triangle's area and the running total, and give the whole."""
+    """Fill in each triangle's area and the running total, and give the total area."""
     total = 0.0
     for t in range(len(triangles)):
         x, y, z = cross(vertices, triangles[t, 0], triangles[t, 1], triangles[t, 2], factor)
@@ -199,7 +200,10 @@ def _draw(
     triangle_ids: Array,
     weights: Array,
 ) -> None:
-    """Pick a position in the running total of the areas for each point, and a place there."""
+    """For each point, pick a triangle in proportion to its area, and a uniform place on it.
+
+    The triangle is the one at a random position in `running`, the running total of the areas.
+    """
     # guide[k] counts the triangles that end before the k-th equal share of the area, so a
     # search that starts there takes a step or two.
     total = running[len(running) - 1]
@@ -215,7 +219,7 @@ def _draw(
     for i in range(len(points)):
         positions[i] = signed(bits(key, 2 * i) >> unsigned(12)) * 2.0**-52 * total
         u, v = uniform_pair(key, 2 * i + 1)
-        # The lesser of two uniform numbers, and what the greater leaves, are uniform on a triangle.
+        # For uniform u and v, the weights min(u, v) and 1 - max(u, v) are uniform on a triangle.
         weights[unsigned(2 * i)] = least(u, v)
         weights[unsigned(2 * i + 1)] = 1.0 - greatest(u, v)
 

@@ -1,8 +1,8 @@
 """Cut polygons into triangles that cover them exactly.
 
 A set of triangles with a simple polygon's outline covers it exactly if none of them is turned
-over. So the fan from the first corner serves unless one of its triangles is; those polygons have
-their ears clipped instead.
+over. So a polygon is cut as a fan from its first corner, unless that turns a triangle over. Then it
+is cut by ear clipping: an *ear* is a corner whose triangle lies wholly inside, and can be cut off.
 """
 
 import math
@@ -16,7 +16,7 @@ from modelnet_tool.kernels.compiled import helper, kernel, signed
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh, Polygons
 
-# Ear clipping takes time in the square of the corners.
+# The time for ear clipping grows with the square of the number of corners.
 MAX_CONCAVE_CORNERS = 20_000
 # A face that crosses itself has no clear inside. Modellers leave a few tiny ones, which pass
 # while the area in doubt is under this share of the whole: a fifth of a point in 2048.
@@ -27,7 +27,7 @@ _BEFORE, _AFTER, _DENTS, _IS_GONE = range(4)
 
 
 class BadFace(DataError):
-    """The face with the index `face` can't be triangulated; a reader knows its line."""
+    """The face with the index `face` can't be triangulated. The file's reader adds its line."""
 
     face = 0
 
@@ -46,9 +46,10 @@ def triangulate(vertices: Array, polygons: Polygons) -> Mesh:
 
 
 def corner_places(mesh: Mesh) -> Array:
-    """(t, 3) int32: where each corner of each triangle stands among the corners of all faces.
+    """(t, 3) int32: each triangle's corners, as indices into the list of all faces' corners.
 
-    The mesh is as `triangulate` gave it.
+    They find values that a file stores for each corner, such as texture coordinates. The mesh must
+    be as `triangulate` gave it.
     """
     if mesh.polygons is None:
         return np.arange(mesh.triangles.size, dtype=np.int32).reshape(-1, 3)
@@ -56,7 +57,7 @@ def corner_places(mesh: Mesh) -> Array:
 
 
 def _cut(vertices: Array, polygons: Polygons) -> Array:
-    """(t, 3) int32 triangles, as places in `polygons.corners`."""
+    """(t, 3) int32 triangles, as indices into `polygons.corners`."""
     sizes, corners = polygons
     triangles = np.empty((np.maximum(sizes - 2, 0).sum(), 3), np.int32)
     normals = np.empty((len(sizes), 3))
@@ -96,7 +97,10 @@ def _fan(
     normals: Array,
     doubt: Array,
 ) -> float:
-    """Fan out every face, mark in `doubt` those that it doesn't suit, and return twice the area."""
+    """Cut every face as a fan, fill in its normal, and return twice the total area.
+
+    `doubt` is set to 1 for each face whose fan has a triangle that is turned over.
+    """
     at = out = 0
     total = 0.0
     for face in range(len(sizes)):
@@ -171,7 +175,10 @@ def _clip_ears(
 
 @helper
 def _flatten(vertices: Array, corners: Array, normal: Array, factor: float, flat: Array) -> float:
-    """Lay a face counterclockwise in the plane nearest its own. Give the area that counts as 0."""
+    """Project a face into `flat`, counterclockwise, along the axis that is nearest its normal.
+
+    Gives the slack: a `_turn` that is smaller than this counts as 0.
+    """
     up = 0
     for axis in range(1, 3):
         if abs(normal[axis]) > abs(normal[up]):

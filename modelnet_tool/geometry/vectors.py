@@ -1,6 +1,6 @@
 """Vectors inside kernels: tuples of x, y and z, which stay in registers.
 
-Each of the three may be a number, or lanes of numbers.
+Each of the three may be a number, or several that are worked on at once (see `kernels.lanes`).
 """
 
 from typing import Any
@@ -60,7 +60,10 @@ def widened(low: Vector, high: Vector, point: Vector) -> tuple[Vector, Vector]:
 
 @helper
 def box_of_rows(points: Array, is_used: Array, infinity: Any) -> tuple[Vector, Vector]:
-    """The two corners of the box of some rows of (n, 3) points. `infinity` has their type."""
+    """The least and greatest corner of the box around `points[is_used]`.
+
+    infinity: `np.inf` in the float type of the (n, 3) points.
+    """
     low = infinity, infinity, infinity
     high = -infinity, -infinity, -infinity
     for index in range(len(points)):

@@ -17,7 +17,8 @@ from typing import Any, BinaryIO
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile, NullCache
 
-# The last layers of the package. They have no kernels, and nothing that has any imports them.
+# These folders have no kernels, and no module with a kernel imports them. So an edit in one of them
+# recompiles nothing.
 LAYERS_WITHOUT_KERNELS = ("layouts", "inspection", "jobs", "api", "cli")
 # A process that holds a lock for longer than this has most likely been suspended.
 _PATIENCE_SECONDS = 60
@@ -25,22 +26,22 @@ _POLL_SECONDS = 0.01
 
 
 class KernelCache(NullCache):
-    """The cache of one kernel, as numba's dispatcher uses it. It touches no file until then."""
+    """The cache of one kernel, for numba's dispatcher. No file is touched before the first call."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._function = function
 
     @contextlib.contextmanager
     def turn_to_compile(self, signature: Any, codegen: Any) -> Iterator[None]:
-        """If the kernel is not in the cache, hold its lock, after waiting for whoever has it.
+        """Hold the kernel's lock file while compiling, unless the kernel is cached already.
 
-        So it is compiled once, and the processes that waited then find it in the cache.
+        So one process compiles it, and those that waited for the lock then find it in the cache.
         """
         with contextlib.ExitStack() as held:
             entry = self._entry(signature, codegen)
             if entry is None:
                 _announce("on every run, until NUMBA_CACHE_DIR names a folder that can be written")
-            elif not os.path.exists(f"{entry.path}.nbi"):
+            elif not os.path.exists(f"{entry.path}.nbi"):  # numba's index of a cached function
                 _announce("once for each feature that is used")
                 with contextlib.suppress(OSError):
                     _wait_for_lock(held.enter_context(open(f"{entry.path}.lock", "ab")))
@@ -62,7 +63,7 @@ class KernelCache(NullCache):
                 entry.save_overload(signature, result)
 
     def _entry(self, signature: Any, codegen: Any) -> "_Entry | None":
-        """None if there is no folder that can be written, for which numba raises RuntimeError."""
+        """The kernel's files, or None if no folder can be written (numba's RuntimeError)."""
         try:
             return _Entry(self._function, signature, codegen)
         except (RuntimeError, OSError):
@@ -72,7 +73,7 @@ class KernelCache(NullCache):
 class _Entry(FunctionCache):
     """The files of one kernel, for one signature, one kind of CPU and one state of the source.
 
-    Since each of those has files of its own, runs that share the folder can't spoil each other's.
+    All three are in the files' names, so runs that share the folder can't spoil each other's files.
     """
 
     def __init__(self, function: Callable[..., Any], signature: Any, codegen: Any) -> None:
@@ -130,4 +131,5 @@ def _source_digest() -> int:
 
 @cache
 def _announce(when: str) -> None:
+    """Tell the user why there is a pause. `@cache` keeps a process from saying it twice."""
     logging.getLogger(__name__).info("Compiling for this CPU: a few seconds, %s.", when)

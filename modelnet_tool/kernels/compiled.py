@@ -20,11 +20,12 @@ from modelnet_tool.kernels.pipeline import HelperCompiler, KernelCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Casts for kernels. numba tests a signed index for being negative, and an unsigned one it doesn't.
+# Casts for kernels. An unsigned index is quicker, since numba needn't test whether it is negative.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 unsigned: Callable[[Any], Any] = np.uint64
 
-# Private to numba, like the class below: without them a small job takes half as long again.
+# These options and CPUDispatcher are private to numba, but without them a small job takes half as
+# long again. `_nrt` is the reference counting; by numpy's error model, dividing by 0 doesn't raise.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
@@ -58,7 +59,7 @@ class _Kernel(CPUDispatcher):
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Compiling makes millions of objects, which the garbage collector would go through often."""
+    """Pause the garbage collector, which would keep scanning the compiler's millions of objects."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -54,15 +54,20 @@ def aligned_zeros(count: int) -> Any:
 
 
 def _from_cache_line(spare: Any, count: int) -> Any:
+    """`count` elements of a longer float32 array, from its first 64-byte boundary on."""
     address = ctypes.addressof(ctypes.c_char.from_buffer(spare))
-    start = -address % 64 // 4
+    bytes_to_boundary = -address % 64
+    start = bytes_to_boundary // 4
     return spare[start : start + count]
 
 
 def _pointer(
     context: Any, builder: Any, kind: Any, value: Any, at: Any, count: int, to: Any
 ) -> Any:
-    """The address of `count` elements of an array, from the index `at`."""
+    """The address of `count` elements of an array from the index `at`, as a pointer to `to`.
+
+    kind: the array's numba type. value: the array in LLVM. to: an LLVM type.
+    """
     array = context.make_array(kind)(context, builder, value)
     if context.enable_boundscheck:
         for index in (at, builder.add(at, at.type(count - 1))):
@@ -71,7 +76,7 @@ def _pointer(
 
 
 def _loader(count: int, result: Callable[[Any], Any]) -> Any:
-    """`load(array, at)` for `count` elements, whose type `result` makes of the array's."""
+    """Make a `load(array, at)` of `count` elements. `result(array.dtype)` is the type it gives."""
 
     def load(_: Any, array: Any, at: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -123,7 +128,7 @@ def _shuffle(builder: Any, vector: Any, picks: Any) -> Any:
 
 
 def _spread(context: Any, builder: Any, value: Any, given: Any, lanes: Lanes) -> Any:
-    """Lanes as they are, or a scalar in every lane."""
+    """`value`, of the numba type `given`, as lanes. A scalar is put in every lane."""
     if isinstance(given, Lanes):
         return value
     scalar = context.cast(builder, value, given, lanes.dtype)
@@ -150,12 +155,12 @@ def _compare(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
 
 
 def _choose(builder: Any, dtype: Any, sign: str, left: Any, right: Any) -> Any:
-    """In each lane, the left if it compares so with the right, and else the right."""
+    """In each lane, `left if left < right else right`, with `sign` in place of the <."""
     return builder.select(_compare(builder, dtype, sign, left, right), left, right)
 
 
 def _binary(function: Any, emit: Callable[..., Any], result: Any = None) -> None:
-    """Define `function(lanes, lanes or scalar)`. It gives such lanes, or the type `result`."""
+    """Define `function(lanes, lanes or scalar)`. Its type is `result`, or that of the lanes."""
 
     def result_type(left: Any, right: Any) -> Any:
         if not isinstance(left, Lanes):
@@ -180,11 +185,11 @@ def _comparison(sign: str) -> Callable[..., Any]:
 
 
 def minimum(left: Any, right: Any) -> Any:
-    """The lesser of each lane."""
+    """The lesser of the two in each lane. Only for kernels: `_binary` gives it its code."""
 
 
 def maximum(left: Any, right: Any) -> Any:
-    """The greater of each lane."""
+    """The greater of the two in each lane. Only for kernels: `_binary` gives it its code."""
 
 
 def _arithmetic(on_floats: str, on_integers: str) -> Callable[..., Any]:
@@ -212,7 +217,7 @@ _binary(operator.eq, _comparison("=="), types.uint64)
 
 
 def _reducer(sign: str) -> Any:
-    """A function of lanes that gives the one which compares so with all others."""
+    """Make a function that gives the least of all lanes for "<", or the greatest for ">"."""
 
     def reduce(_: Any, lanes: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -235,7 +240,7 @@ largest = _reducer(">")
 
 @intrinsic
 def where(_: Any, mask: Any, chosen: Any, lanes: Any) -> Any:
-    """The lanes, with `chosen` (lanes or a scalar) in each whose bit is set."""
+    """As `np.where`: `chosen` (lanes or a scalar) where `mask` has a bit set, else `lanes`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         bits = builder.trunc(args[0], ir.IntType(lanes.count))
@@ -269,11 +274,11 @@ def _converter(dtype: Any, instruction: str) -> Any:
     return intrinsic(convert)
 
 
-# From float32 lanes, from float64 ones, and from either toward 0.
+# `as_float64` takes float32 lanes, and `as_float32` float64. `as_int32` rounds either toward 0.
 as_float64 = _converter(types.float64, "fpext")
 as_float32 = _converter(types.float32, "fptrunc")
 as_int32 = _converter(types.int32, "fptosi")
-# The bits of float32 lanes. For numbers that are not negative, they are in the same order.
+# The bits of float32 lanes as int32. These sort as the floats do, if none is negative.
 as_bits = _converter(types.int32, "bitcast")
 
 
@@ -291,7 +296,7 @@ def square_root(_: Any, lanes: Any) -> Any:
 
 @intrinsic
 def gather_words(_: Any, text: Any, places: Any, at: Any, offset: Any) -> Any:
-    """16 lanes of `load_word`: `offset` bytes on from each of the 16 `places` from `at`."""
+    """16 lanes, of which lane i is `load_word(text, places[at + i] + offset)`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(_I64, 16)(ir.Undefined)
@@ -317,7 +322,7 @@ def _scalar(signature: Any, emit: Callable[..., Any]) -> Any:
 
 _COUNT = types.int64(types.uint64)
 _FALSE = ir.IntType(1)(0)
-# The first two give 64 for a mask of 0.
+# `lowest_bit` is the index of the lowest set bit. It and `leading_zeros` give 64 for a mask of 0.
 lowest_bit = _scalar(_COUNT, lambda builder, mask: builder.cttz(mask, _FALSE))
 leading_zeros = _scalar(_COUNT, lambda builder, mask: builder.ctlz(mask, _FALSE))
 count_bits = _scalar(_COUNT, lambda builder, mask: builder.ctpop(mask))

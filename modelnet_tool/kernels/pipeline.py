@@ -17,6 +17,7 @@ class _KernelLibrary(JITCodeLibrary):
     """The code of a kernel, with that of its helpers linked in."""
 
     def _optimize_functions(self, module: Any) -> None:
+        """Skip optimising each function by itself, and only set the layout as numba would."""
         module.data_layout = self._codegen._data_layout
 
 
@@ -24,7 +25,7 @@ class _HelperLibrary(_KernelLibrary):
     """The code of a helper, which is only ever linked into a kernel."""
 
     def _optimize_final_module(self) -> None:
-        """The kernel does it."""
+        """Do nothing: the helper is optimised as part of each kernel that calls it."""
 
     def _finalize_final_module(self) -> None:
         """Finish without making machine code."""
@@ -37,7 +38,7 @@ class _HelperLibrary(_KernelLibrary):
 
 class _NoMachineCode:
     def set_env(self, name: str, environment: Any) -> None:
-        """numba stores a pointer in a function's machine code here, and a helper has none."""
+        """Do nothing: numba would store a pointer in the machine code, which a helper lacks."""
 
 
 class KernelCompiler(Compiler):

@@ -1,7 +1,8 @@
 """Find the cell of a grid that each point lies in.
 
-A cell's key is its place when the whole grid is counted through, z fastest and x slowest. A hash
-table numbers the keys that occur, in the order in which they first do.
+A cell's *key* is its index in the whole grid, with z counting fastest and x slowest. Only cells
+that hold a point get a *number*: 0, 1, 2, ... in the order in which they are met. A hash table
+leads from the key to the number.
 """
 
 import math
@@ -17,16 +18,17 @@ from modelnet_tool.model.arrays import Array
 
 # Keys are int64. This leaves room for the cells next to the last.
 _MOST_CELLS = 2.0**62
-# Few enough for them and their keys to stay in the processor's cache.
+# A batch of this many points, with their keys, stays in the processor's cache.
 POINTS_AT_ONCE = 1 << 14
-# The slot of a key is fetched from memory so many keys before it is needed.
+# A key's slot in the hash table is fetched from memory this many keys before it is needed.
 _AHEAD = 16
 _EMPTY = 0
 
 
 class Grid(NamedTuple):
-    """origin: (3,) its least corner. side: that of a cell. shape: its cells along x, y and z.
+    """A grid of cubic cells.
 
+    origin: (3,), its least corner. side: a cell's side. shape: how many cells along x, y and z.
     The last cell along each axis also takes whatever lies beyond it.
     """
 
@@ -45,8 +47,8 @@ class CellTable:
         self._grid = grid
         self._shape = np.array(grid.shape, np.int64)
         most = min(point_count, math.prod(grid.shape))
-        # A slot has a cell's number plus one. Its bits above those have some of the key's hash,
-        # which tell most other keys apart without a look at them.
+        # A slot's low bits hold a cell's number plus one. Its high bits hold part of the key's
+        # hash, so that most slots of other cells can be passed over without reading `_keys`.
         self._slots = np.zeros(most + most // 2 + 1, np.uint32)
         self._number_mask = (1 << most.bit_length()) - 1
         self._keys = np.empty(most, np.int64)
@@ -74,9 +76,9 @@ class CellTable:
 
 
 def first_in_each_cube(points: Array, box: Array, side: float) -> Array:
-    """(c,) int32, in order: the first of (n, 3) points in each cube of a grid over their box.
+    """(c,) int32, ascending: the index of the first of (n, 3) points in each cube of this side.
 
-    box: (2, 3), their least and greatest coordinates.
+    box: (2, 3), the points' least and greatest coordinates. The grid starts at its least corner.
     """
     x, y, z = (math.floor(length) + 1 for length in lengths_in_cells(box, side))
     table = CellTable(Grid(box[0], side, (x, y, z)), len(points))
@@ -86,7 +88,7 @@ def first_in_each_cube(points: Array, box: Array, side: float) -> Array:
 
 
 def lengths_in_cells(box: Array, side: float) -> list[float]:
-    """Each side of a (2, k) box over that of a cell. Refuses more cells than keys can count."""
+    """How many cells long each side of a (2, k) box is. Raises if int64 keys would overflow."""
     extents = (box[1] - box[0]).tolist()
     lengths = [extent / side for extent in extents]
     if not math.prod(length + 3 for length in lengths) < _MOST_CELLS:
@@ -129,7 +131,10 @@ def _number(
     cell_count: int,
     numbers: Array,
 ) -> int:
-    """Number the keys of the points from `start` on, and give how many cells there are by then."""
+    """Write each key's cell number to `numbers`, adding new cells, and give the new count of cells.
+
+    start: the index, among all points, of the point that has `keys[0]`.
+    """
     for i in range(len(keys)):
         if i + _AHEAD < len(keys):
             prefetch(slots, _first_slot(bits(keys[i + _AHEAD], 0), len(slots)))

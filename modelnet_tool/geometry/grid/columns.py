@@ -17,9 +17,10 @@ from modelnet_tool.model.arrays import Array
 
 
 class Block(NamedTuple):
-    """i, j: how many steps it lies from the least corner, along x and y.
+    """One block of a scan.
 
-    rows: (m,) int32, the indices of its points. Those of one column are in order.
+    i, j: how many steps it lies from the least corner of the scan's box, along x and y.
+    rows: (m,) int32, the indices of its points, column by column, and in order within a column.
     """
 
     i: int
@@ -33,7 +34,8 @@ class Columns:
     box: (2, 3), the least and greatest coordinates. Points on its far edge are in the last block.
     span: 1 for blocks that lie side by side, or 2 for one at every half block.
 
-    A block goes by the key of its least column, its *corner*.
+    The column i steps along x and j along y has the *key* `i * columns_along_y + j`. A block is
+    known by its *corner*, which is the least key among its columns.
     """
 
     def __init__(
@@ -56,8 +58,8 @@ class Columns:
         self._counts = counts[self._numbers]
 
     def corners(self, least: int = 1) -> Array:
-        """(b,) int64, in order: the corners of the blocks that have at least so many points."""
-        # Such a block has a column with at least its share of them.
+        """(b,) int64, ascending: the corners of the blocks that have `least` points or more."""
+        # Such a block of k columns has a column with `least / k` points or more.
         full = self._keys[self._counts >= least / len(self._offsets)]
         corners = np.unique(np.concatenate([full - offset for offset in self._offsets]))
         i, j = np.divmod(corners, self._along_y)
@@ -105,13 +107,16 @@ def _occupied_columns(points: Array, grid: Grid, rows: Array | None) -> tuple[Ar
     of_point = np.empty(count, np.int32)
     for start in range(0, count, POINTS_AT_ONCE):
         batch = slice(start, start + POINTS_AT_ONCE)
-        own = points[batch] if rows is None else points.take(rows[batch], axis=0)
-        of_point[batch] = table.add(own)
+        batch_points = points[batch] if rows is None else points.take(rows[batch], axis=0)
+        of_point[batch] = table.add(batch_points)
     return of_point, table.keys
 
 
 def drawn_rows(rows: Array, count: int, key: int) -> Array:
-    """`count` of (m,) int32 rows, in random order. None comes twice before all have come once."""
+    """`count` of (m,) int32 rows, in the random order of the seed `key`.
+
+    No row comes twice before all have come once.
+    """
     pool = rows.copy()
     drawn = min(count, len(pool))
     _shuffle_start(pool, drawn, key)

@@ -14,13 +14,13 @@ from modelnet_tool.model.arrays import Array
 WIDTH = 320
 HEIGHT = 240
 FOCAL_LENGTH = 284.2
-# Where the camera's axis meets the image. A pixel's ray goes through its whole column and row.
+# Where the camera's axis meets the image. Pixels have their centres at whole numbers.
 MIDDLE_COLUMN = (WIDTH - 1) / 2
 MIDDLE_ROW = (HEIGHT - 1) / 2
 
 
 class Camera(NamedTuple):
-    """Its position, and three axes of one length: to the right in its image, down, and ahead."""
+    """A position, and three axes of equal length: to the right in the image, down, and ahead."""
 
     eye: Vector
     right: Vector
@@ -36,7 +36,7 @@ class Camera(NamedTuple):
         return cls(eye, right, down, (x, y, z))
 
     def placed(self, center: Array, size: float) -> "Camera":
-        """The camera that gives `point * size + center` for each point of this one."""
+        """This camera scaled and moved, so that each hit becomes `hit * size + center`."""
         x, y, z = center.tolist()
         eye, right, down, ahead = ((a * size, b * size, c * size) for a, b, c in self)
         return Camera((eye[0] + x, eye[1] + y, eye[2] + z), right, down, ahead)
@@ -65,9 +65,10 @@ class Camera(NamedTuple):
 
 def random_direction(key: int, level: bool) -> Vector:
     """A uniform unit vector: in the plane y = 0 if `level`, and else in space."""
-    # A point of the disc or ball gives one without sin and cos, which differ between CPUs.
+    # Scaling a random point of the disc or ball needs no sin or cos, which differ between CPUs.
     for attempt in itertools.count():
         number = key_of(key, attempt)
+        # Each third of the 63 bits gives a coordinate between -1 and 1.
         x, y, z = (((number >> shift) % 2**21 + 0.5) / 2**20 - 1 for shift in (0, 21, 42))
         if level:
             y = 0.0

@@ -27,15 +27,17 @@ from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.kernels.lanes import aligned_zeros, load16, maximum, minimum, store, where
 from modelnet_tool.model.arrays import Array
 
-# 0, 1, 2, ..., from which lanes of columns are loaded.
+# 0, 1, 2, ...: loading from this gives 16 column numbers at once, as lanes (see `kernels.lanes`).
 COUNTING = np.arange(WIDTH, dtype=np.float32)
 
+# In pixels: how much each triangle is widened.
 _MARGIN = 1e-6
-# Lanes that are loaded from the index WIDTH - n let n inverse depths pass, and make the others 0.
+# A minimum with the 16 values from the index WIDTH - n keeps the first n lanes, and zeroes the
+# others. That cuts off a span at its end.
 _CEILINGS = np.repeat(np.array([np.inf, 0], np.float32), [WIDTH, 16])
-# So many spans are listed before they are filled.
+# At most this many spans are listed before they are filled.
 _MOST_SPANS = 4096
-# The columns of a span.
+# A span is three numbers: its first pixel, its length, and its triangle's index in `candidates`.
 _PIXEL, _LENGTH, _CANDIDATE = 0, 1, 2
 # A vertex's *place* has two numbers of 16 bits, for the column and for the row. Each is 2k + 1 if
 # the vertex is on the pixels' line k, and 2k if it is between the lines k - 1 and k.
@@ -93,7 +95,7 @@ def _greater(a: Any, b: Any) -> Any:
 
 @helper
 def _place(position: float, size: int) -> int:
-    """One number of a vertex's place. All that is beyond the image lies between the same lines."""
+    """The column or row number of a vertex's place. Beyond the image, it is 0 or `2 * size`."""
     position = _lesser(_greater(position, -0.5), size - 0.5)
     return signed(position + (1 - _MARGIN)) + signed(position + (1 + _MARGIN))
 
@@ -108,7 +110,7 @@ def _project(
     seen: Array,
     places: Array,
 ) -> None:
-    """Write each vertex's homogeneous coordinates, and its place."""
+    """Write each vertex's homogeneous coordinates to `seen`, and its place to `places`."""
     for i in range(len(vertices)):
         offset = minus(row(vertices, i), eye)
         z = dot(offset, ahead)
@@ -122,7 +124,7 @@ def _project(
 
 @kernel
 def _find_candidates(triangles: Array, places: Array, out: Array) -> int:
-    """Write the id of each triangle that meets a column and a row of pixels, and count them."""
+    """List and count the *candidates*: triangles that meet both a column and a row of pixels."""
     count = 0
     for t in range(len(triangles)):
         a, b, c = places[triangles[t, 0]], places[triangles[t, 1]], places[triangles[t, 2]]
@@ -135,7 +137,7 @@ def _find_candidates(triangles: Array, places: Array, out: Array) -> int:
 
 @helper
 def _lines_between(a: Any, b: Any, c: Any) -> tuple[int, int]:
-    """The first and the last line of pixels that three numbers of places enclose."""
+    """The first and last column (or row) of pixels between three vertices, from their places."""
     return _lesser(_lesser(a, b), c) >> 1, (_greater(_greater(a, b), c) - 1) >> 1
 
 
@@ -143,8 +145,8 @@ def _lines_between(a: Any, b: Any, c: Any) -> tuple[int, int]:
 def _edge(a: Vector, b: Vector, side: float) -> tuple[Vector, float]:
     """The widened line of an edge, and about its length in the image.
 
-    The line is its columns per row, its column in row 0 as a left limit, and as a right limit. Of
-    the two limits, the one that it doesn't set is infinite.
+    The line is three numbers: its slope in columns per row, and the left and the right limit that
+    it sets in row 0. An edge limits only one side, and the other limit is infinite.
     """
     x, y, z = times(cross(a, b), side)
     length = abs(x) + abs(y)
@@ -160,9 +162,9 @@ def _edge(a: Vector, b: Vector, side: float) -> tuple[Vector, float]:
 def _list_spans(
     seen: Array, places: Array, triangles: Array, candidates: Array, spans: Array, planes: Array
 ) -> tuple[int, int]:
-    """List the spans of as many candidates as there is room for. Gives both counts.
+    """List the spans of as many candidates as fit. Gives the numbers of candidates and of spans.
 
-    The product of a candidate's row of `planes` with a pixel's ray is its inverse depth there.
+    The dot product of a candidate's row of `planes` and a pixel's ray is its inverse depth there.
     """
     count = 0
     for i in range(len(candidates)):
@@ -229,7 +231,7 @@ def _fill_spans(
         start = slope * (pixel % WIDTH) + per_row * (pixel // WIDTH) + constant
         triangle = candidates[candidate]
         if length <= 2:
-            # Most spans are this short, and lanes would have to wait for those stored before.
+            # Most spans are this short. Loading 16 pixels would wait for the last span's store.
             _fill_pixel(image, triangle_ids, pixel, start, triangle)
             last = np.uint32(pixel + length - 1)
             _fill_pixel(image, triangle_ids, last, start + slope * (length - 1), triangle)

@@ -17,17 +17,21 @@ from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh
 
 LEAST_POINTS = 64
-# In longest sides of the box.
+# From the centre of the box, as a multiple of its longest side.
 _CAMERA_DISTANCE = 1.4
-# In diagonals of the box.
+# A scan is thinned to one point in each cube of this side, as a share of the box's diagonal.
 _CUBE_SIDE = 0.01
-# A view with too few points is drawn again so often as it was asked for, and then from anywhere.
+# A view with too few points is replaced by another. The first retries keep the camera level, if
+# that was asked for. The later ones may look from any direction.
 _RETRIES = 8
 _RETRIES_FROM_ANYWHERE = 24
 
 
 class PartialScan(NamedTuple):
-    """points: (n, 3) float64. viewpoint: the camera's x, y, z, and its quaternion's w, x, y, z."""
+    """What one camera sees of a mesh.
+
+    points: (n, 3) float64. viewpoint: the camera's x, y, z, and its quaternion's w, x, y, z.
+    """
 
     points: Array
     viewpoint: tuple[float, ...]
@@ -38,7 +42,7 @@ class Scanner:
 
     box: (2, 3), its least and its greatest corner, which must differ.
     opaque: a hit that fails this test gives no point, though it hides what lies behind it.
-    with_ids: whether `hits` may be called.
+    with_ids: whether to record the triangle of each hit, which the method `hits` needs.
 
     It draws and thins in a frame in which the box's centre is the origin and its diagonal is 1.
     """
@@ -70,7 +74,7 @@ class Scanner:
         return self._located(camera, np.flatnonzero(self._rasterizer.image))
 
     def random_scan(self, key: int, level: bool) -> PartialScan:
-        """A thinned scan from a random direction: from the side if `level`, where that will do."""
+        """A thinned scan from a random direction. With `level`, side views are tried first."""
         image = self._rasterizer.image
         for attempt in range(1 + _RETRIES + _RETRIES_FROM_ANYWHERE):
             x, y, z = random_direction(key_of(key, attempt), level and attempt <= _RETRIES)
@@ -108,7 +112,7 @@ def rehearse() -> None:
 
 
 def _without_repeats(mesh: Mesh) -> tuple[Array, Array, Array]:
-    """The mesh's different vertices, its different triangles on those, and these triangles' ids.
+    """The mesh without repeats: its vertices, its triangles, and each triangle's original index.
 
     Models from CAD often have each vertex several times, and each triangle in both windings.
     """

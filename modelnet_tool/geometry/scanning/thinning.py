@@ -46,7 +46,7 @@ _EMPTY = np.iinfo(np.int64).max
 _HASH_FACTOR = 0x9E3779B1
 # Adding this to a float32 rounds it to a whole number, which its lowest bits then hold.
 _ROUNDER = 1.5 * 2**23
-# The grid is shifted by so much of a side. Otherwise rounding would scatter the hits on a face
+# The grid is shifted by this share of a side. Otherwise rounding would scatter the hits on a face
 # through the origin among the cubes on both its sides.
 _GRID_SHIFT = 2.0**-12
 
@@ -54,7 +54,7 @@ _GRID_SHIFT = 2.0**-12
 def thinned_pixels(image: Array, camera: Camera, side: float, key: int) -> Array:
     """(n,) int64 pixels in random order: one for each cube that the image has a hit in.
 
-    The cubes have a corner at the origin. Their `side` is doubled while over MOST_POINTS stay.
+    The grid has a corner at the origin. `side` is doubled until at most MOST_POINTS pixels stay.
     """
     table = np.empty(_TABLE_SIZE, np.int64)
     slots = np.empty(MOST_POINTS + WIDTH + 1, np.int64)
@@ -84,7 +84,10 @@ def _blocks_with_hits(image: Array, row: int) -> tuple[int, int]:
 
 @helper
 def _along_axis(eye: float, rays: Any, depths: Any) -> tuple[Any, Any]:
-    """For 16 hits, in sides: the cube modulo 1,024, and the squared distance from its centre."""
+    """For 16 hits: the cube's index modulo 1,024, and the squared offset from its centre.
+
+    Both are along one axis. All lengths are in units of a cube's side.
+    """
     position = rays * depths + (eye + _GRID_SHIFT - 0.5)
     rounded = position + _ROUNDER
     offset = position - (rounded - _ROUNDER)
@@ -97,7 +100,8 @@ def _enter(table: Array, cube: int, distance: int, pixel: int) -> tuple[int, boo
     entry = cube << _CUBE_SHIFT | distance << _PIXEL_BITS | pixel
     slot = (cube * _HASH_FACTOR >> (32 - _TABLE_BITS)) % _TABLE_SIZE
     held = table[unsigned(slot)]
-    # One test for both, since the CPU can't foresee whether a cube is new.
+    # While another cube has the slot. As a sum this is one branch, which matters since the CPU
+    # can't predict whether a cube is new.
     while (held >> _CUBE_SHIFT != cube) + (held != _EMPTY) == 2:
         slot = (slot + 1) % _TABLE_SIZE
         held = table[unsigned(slot)]
@@ -119,9 +123,9 @@ def _enter_hits(
     table: Array,
     slots: Array,
 ) -> int:
-    """Fill the table, and list its used slots. Gives their count, and stops once it is too high.
+    """Fill the table, and list and count its used slots. Stops once there are over MOST_POINTS.
 
-    cubes, distances: room for those of one row's hits.
+    cubes, distances: room for the cube and the distance of each pixel in one row.
     """
     count = 0
     for turn in range(HEIGHT):

@@ -11,8 +11,9 @@ from modelnet_tool.geometry.twins.fitting import TURNS, Turn, fit
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.mesh import Mesh, Polygons
 
-# Twins lie within 0.001 of each other, and fitting them by their boxes can more than double that.
-# With the finest pieces' slack this is 0.0025, so two twins of one mesh are within 0.005.
+# Lengths are shares of the diagonal of a mesh's box. Twins lie within 0.001 of each other, and
+# fitting them by their boxes can more than double that. Judging the finest pieces by their centres
+# stretches this limit to 0.0025, so two twins of one mesh are within 0.005.
 _NEAR = 0.0024
 # Triangles are judged whole first, since that shows most differences at little cost. Then they
 # are cut into pieces, down to sides of this length.
@@ -29,7 +30,7 @@ def are_twins(one: Mesh, other: Mesh, turns: list[int]) -> bool:
 
 
 class _Side:
-    """One of the two meshes, fitted. Most copies are settled without its corners and its tree."""
+    """One of the two meshes, centred and scaled. Most copies never need `corners` or `tree`."""
 
     def __init__(self, mesh: Mesh) -> None:
         self.vertices, self.triangles, _ = fit(mesh)
@@ -84,7 +85,8 @@ class _Comparison:
     def _unmatched(self, turn: Turn) -> list[_Triangles]:
         """Each mesh's triangles that have no counterpart with its corners in the same cells.
 
-        Most of a copy's triangles have one. They are near it all over, and need no measuring.
+        Most of a copy's triangles have a counterpart. They are within _NEAR of it all over, and
+        need no measuring.
         """
         count = len(self._first.triangles)
         keys = np.concatenate([self._first.cell_keys(turn), self._second_keys])

@@ -39,7 +39,7 @@ class Turn(NamedTuple):
         return (points * self.signs).take(self.order.argsort(), axis=-1)
 
 
-# All 48, of which the first changes nothing. Elsewhere a turn is known by its index here.
+# All 48 turns, of which the first changes nothing. Other modules name a turn by its index here.
 TURNS = [
     Turn(np.array(order), np.array(signs))
     for order in itertools.permutations(range(3))

@@ -1,6 +1,7 @@
 """Gather twins into groups, with a bounded number of comparisons for each mesh.
 
-First each mesh is compared with its nearest earlier look-alikes, until one proves to be its twin.
+A mesh's *look-alikes* are the meshes whose signatures (see `signatures`) are near its own. First
+each mesh is compared with its nearest earlier look-alikes, until one proves to be its twin.
 A chain of twins can drift, so that its ends are far apart. So a mesh then joins its twin's group
 only if it is also a twin of that group's first mesh, its leader.
 """
@@ -28,8 +29,8 @@ class Pair(NamedTuple):
 class Groups(NamedTuple):
     """What a search for twins found.
 
-    groups: the rows of each group of two or more twins, in order, and ordered by their first.
-    cut_short: how many meshes had further look-alikes when the bound ended their search.
+    groups: the rows of each group of two or more twins, sorted, as in [[0, 5], [2, 3, 9]].
+    cut_short: how many meshes had no twin among MOST_LOOK_ALIKES look-alikes, but had more to try.
     """
 
     groups: list[list[int]]
@@ -63,7 +64,7 @@ def find_groups(signatures: Array, confirm: Confirm) -> Groups:
 
 
 def _untried(look_alikes: Array, rank: int, earlier_twins: dict[int, int]) -> dict[int, int]:
-    """For each mesh that has no twin yet, its look-alike of that rank, if it has so many."""
+    """For each mesh with no twin yet, its look-alike of that rank (0 is the nearest), if any."""
     candidates = {}
     for row, other in enumerate(look_alikes[:, rank].tolist()):
         if other != NOBODY and row not in earlier_twins:

@@ -32,7 +32,7 @@ def nearest_look_alikes(signatures: Array, most: int) -> Array:
 
 
 def _widest_columns_first(values: Array) -> Array:
-    """(n, ...) values as (n, k), ordered so that two rows show their difference early."""
+    """(n, ...) values as (n, k), with the columns that vary most first, so `_gap` ends early."""
     table = values.reshape(len(values), -1)
     return table.take(np.argsort(-table.std(axis=0), kind="stable"), axis=1)
 
@@ -59,7 +59,11 @@ def _search_windows(
     distances: Array,
     nearest: Array,
 ) -> None:
-    """Fill in `nearest`. All other arrays are in sorted order, and `rows` leads back from that."""
+    """Fill in `nearest`, whose rows are in the meshes' original order.
+
+    surfaces, details, starts, ends: in sorted order. rows: the original row of each.
+    distances: room for the distances of one mesh's nearest look-alikes so far.
+    """
     last = len(distances) - 1
     for one in range(len(rows)):
         row = rows[one]

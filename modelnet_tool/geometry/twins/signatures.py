@@ -21,7 +21,7 @@ SLACK = 0.003
 _GRID = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
 _GRID_LENGTHS = np.linalg.norm(_GRID, axis=1).clip(1)
 _DIRECTIONS = np.ascontiguousarray(_GRID.T / _GRID_LENGTHS)
-# For each turn, the column that each column becomes.
+# For each of the 48 swaps and mirrors of the axes, the column that each column becomes.
 _TURNED_COLUMNS = np.array([(turn.apply(_GRID) + 1) @ (9, 3, 1) for turn in TURNS])
 # The columns of the grid's centre, faces, edges and corners. A turn keeps each in its own set.
 _RINGS = [np.flatnonzero(np.abs(_GRID).sum(axis=1) == ring) for ring in range(4)]
@@ -30,8 +30,9 @@ _RINGS = [np.flatnonzero(np.abs(_GRID).sum(axis=1) == ring) for ring in range(4)
 def signature(mesh: Mesh) -> Array:
     """(3, 27) float32, with a column for each point of a 3 x 3 x 3 grid about the mesh's centre.
 
-    Row 0 is how far the mesh reaches in that point's direction. Row 1 is its distance from that
-    point, when the grid is set within its box. Neither depends on how it is cut into triangles.
+    Row 0 is how far the mesh reaches in that point's direction. Row 1 is the surface's distance
+    from that point, with the grid scaled to 0.6 of the mesh's box. Neither depends on how the
+    surface is cut into triangles.
 
     Row 2 is how far its vertices reach in that direction on average. It shows where small details
     are, which the other two can miss. It does depend on the triangles, so it only says which
@@ -47,7 +48,10 @@ def signature(mesh: Mesh) -> Array:
 
 
 def turns_between(one: Array, other: Array) -> list[int]:
-    """The turns that may lay one mesh on the other, by their signatures. The likeliest is first."""
+    """Given two signatures, the turns that may lay one mesh on the other, as indices into TURNS.
+
+    The likeliest is first.
+    """
     misfits = np.abs(other[:, _TURNED_COLUMNS] - one[:, None]).max(axis=2)
     possible = np.flatnonzero(misfits[:SURFACE_ROWS].max(axis=0) <= SLACK)
     order = misfits.max(axis=0)[possible].argsort(kind="stable")
@@ -62,7 +66,10 @@ def without_turns(signatures: Array) -> Array:
 
 @kernel
 def _measure_reach(vertices: Array, directions: Array, farthest: Array, total: Array) -> None:
-    """For each of (3, k) directions: the greatest reach of a vertex, and the sum of all over 0."""
+    """Project the vertices on each of (3, k) directions.
+
+    farthest: gets the greatest projection. total: gets the sum of the positive projections.
+    """
     for v in range(len(vertices)):
         x, y, z = vertices[v, 0], vertices[v, 1], vertices[v, 2]
         for k in range(len(farthest)):

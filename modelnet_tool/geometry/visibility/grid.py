@@ -1,6 +1,7 @@
 """Points sorted by where they fall in a view, so that a triangle can find those that it covers.
 
-The view is cut into strips along v, and each strip into columns along u.
+In a view, u runs across, v up and w ahead. The view is cut into strips along v, and each strip
+into columns along u.
 """
 
 from typing import NamedTuple
@@ -16,9 +17,9 @@ from modelnet_tool.model.arrays import Array
 # The rulers of a grid's columns and of its strips, and its number of columns.
 Cells = tuple[Ruler, Ruler, int]
 
-# With more points than this in its box, a cluster is tested triangle by triangle.
+# With more points than this in its box, a cluster of 16 triangles is tested triangle by triangle.
 FEW_POINTS = 48
-# The sizes of the sweep's working arrays, whose rows it names.
+# The sizes of `Grid.floats` and `Grid.spans`. The module `sweep` names their rows.
 _FLOATS = 16 * 16
 _SPANS = 8 * 16
 
@@ -26,9 +27,11 @@ _SPANS = 8 * 16
 class Grid(NamedTuple):
     """Points in the order of their cells, strip by strip, and the room that a sweep needs.
 
-    u, v, w: (n,) float32 coordinates in the view. ahead, behind: (n,) int32 counts of triangles.
+    u, v, w: (n,) float32 coordinates in the view.
+    ahead, behind: (n,) int32, how many triangles each point's line of sight crosses on that side.
     starts: uint32, each cell's first point.
-    runs: (FEW_POINTS + 1, 2) uint32, the first of 16 points and a bit for each to be tested.
+    runs: (FEW_POINTS + 1, 2) uint32. A run is 16 points in a row: the index of the first, and a
+    mask with a bit for each that is to be tested.
     floats, spans: float32 and int32 rows of 16, about the boxes and triangles being tested.
     """
 
@@ -44,7 +47,7 @@ class Grid(NamedTuple):
 
 
 def empty_grid(points: int, cells: int) -> Grid:
-    """Room for so many points and cells."""
+    """A grid with room for these numbers of points and cells."""
     # Points are loaded 16 at a time, from any of them on.
     padded = (points + 31) // 16 * 16
     floats = aligned_zeros(5 * padded + _FLOATS + _SPANS)
@@ -87,7 +90,7 @@ def find_places(
         strip = np.int32(in_cells(dot(point, view[1]), up))
         places[i] = strip * columns + column + 1
     # Loops that only work out places are kept apart from those that write to them. Joined, each
-    # turn would wait for the last one's arithmetic.
+    # iteration would wait for the previous one's arithmetic.
     for i in range(count):
         starts[np.uint32(places[i] + 1)] += 1
     total = 0

@@ -15,9 +15,10 @@ from modelnet_tool.model.arrays import Array
 
 # Each axis is cut into this many slabs, one for each bit of a word.
 _SLABS = 64
-# Two sides are apart if they hide this share of the whole area from each other, as a speck does,
+# The two sides of a gap are apart if they hide little of each other: at most this share of the
+# whole area, as a speck does,
 _SPECK = 1e-4
-# or this share of the smaller side's, as parts do that lie many times their size apart.
+# or this share of the smaller side's area, as parts do that lie many times their size apart.
 _DISTANT = 0.02
 # Taken from all over a mesh, every 15th triangle is usually enough to show that it is all one.
 _STRIDE = 15
@@ -55,7 +56,10 @@ def find_islands(surface: Surface, vertices: Array, box: Array, factor: float) -
 
 
 def _are_apart(areas: Array, width: float) -> Array:
-    """(63,) bool: at which borders between slabs with the (64,) areas the two sides are apart."""
+    """(63,) bool: for each border between slabs, whether its two sides hardly hide each other.
+
+    areas: (64,), the surface area in each slab. width: a slab's width.
+    """
     slabs = np.arange(_SLABS)
     distance = (slabs - slabs[:, None] - 1).clip(1e-9) * width
     # Two areas a and b, at a distance d, hide about a * b / d ** 2 of each other.

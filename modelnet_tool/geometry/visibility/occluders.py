@@ -1,6 +1,7 @@
 """A mesh's triangles, arranged for asking which of them a line of sight crosses.
 
-Triangles lie in clusters of 16 neighbours, which are tested together.
+Triangles lie in clusters of 16 neighbours, which are tested together, one in each *lane* of a
+vector (see `kernels.lanes`).
 """
 
 import math
@@ -29,6 +30,7 @@ from modelnet_tool.kernels.lanes import (
 )
 from modelnet_tool.model.arrays import Array
 
+# Offsets into flat arrays; CLUSTER and GROUP are the sizes of whole records.
 # Vectors are stored 16 at a time: their x, then their y, then their z.
 X, Y, Z = 0, 16, 32
 # A cluster has its triangles' three corners and their unit normals.
@@ -37,7 +39,8 @@ A, B, C, NORMAL, CLUSTER = 0, 48, 96, 144, 192
 CENTER, HALF, GROUP = 0, 48, 96
 # Boxes are this much too large, so that rounding can't carry a line past one.
 _MARGIN = 1e-5
-# The first pass over a deep mesh has at most this many layers, which stop many lines.
+# A mesh of many layers is tested in passes. The first has a sample of the clusters that is at most
+# this many layers deep, which is enough to stop many lines.
 _FIRST_LAYERS = 4
 
 
@@ -45,7 +48,8 @@ class Occluders(NamedTuple):
     """The triangles of a surface, in a frame where it lies within 2 of the origin.
 
     clusters, groups: flat float32, laid out as above.
-    pass_ends: (p,) int64. The clusters up to each of these are a thinned copy of the whole surface.
+    pass_ends: (p,) int64, the cluster at which each pass ends. The clusters before each end are an
+    even sample of the whole surface.
     reach: (3,) float32, the greatest size of a coordinate along each axis.
     layers: how many triangles a random line through the box crosses, on average.
     """
@@ -66,7 +70,7 @@ def arrange(surface: Surface, vertices: Array, box: Array, factor: float) -> Occ
     reach = np.maximum(-box[0], box[1])
     x, y, z = reach.tolist()
     scale = factor / surface.factor
-    # By Cauchy's formula, this is twice the area over that of the box.
+    # By Cauchy's formula, this is twice the surface's area divided by the box's.
     layers = area * scale * scale / (4 * (x * y + y * z + z * x) + 1e-30)
 
     cluster_count = math.ceil(len(order) / 16)
@@ -98,7 +102,10 @@ def _distinct_in_spatial_order(surface: Surface, vertices: Array) -> tuple[Array
 
 
 def _passes(count: int, layers: float) -> tuple[Array, Array]:
-    """An order for `count` clusters, such as every 16th, every 4th, the rest; and those ends."""
+    """An order for `count` clusters, and the position in that order at which each pass ends.
+
+    With three passes, every 16th cluster comes first, then the rest of every 4th, then all others.
+    """
     sparsest = np.arange(count)
     later_passes = []
     while layers > _FIRST_LAYERS and len(sparsest) > 4:
@@ -170,7 +177,7 @@ def _list_distinct(
 def _fill_corners(
     vertices: Array, triangles: Array, order: Array, cluster_order: Array, clusters: Array
 ) -> None:
-    """Give each cluster the 16 triangles of `order` from 16 times its number in `cluster_order`."""
+    """Store in cluster c the corners of 16 triangles, from `order[16 * cluster_order[c]]` on."""
     for cluster in range(len(cluster_order)):
         for lane in range(16):
             rank = 16 * cluster_order[cluster] + lane

@@ -41,7 +41,7 @@ def own_axes(surface: Surface) -> Array:
 
 
 class OwnFrame(NamedTuple):
-    """A place in this frame is `(axes * factor) @ (point - center)`."""
+    """A point's coordinates in this frame are `(axes * factor) @ (point - center)`."""
 
     center: Array
     axes: Array
@@ -57,7 +57,7 @@ class OwnFrame(NamedTuple):
         """(n, 3) float64 points and their float32 normals, both as float32 in this frame.
 
         reach: (3,) float32, the greatest size that each coordinate may have. Far from the origin,
-        rounding can carry a point out of the mesh's box, and so off the grids that cover that.
+        rounding can carry a point out of the mesh's box, and so off the grids that cover the box.
         """
         placed_points = np.empty(points.shape, np.float32)
         placed_normals = np.empty(points.shape, np.float32)
@@ -80,7 +80,7 @@ def _choose_axes(normals: Array, areas: Array, axes: Array) -> None:
             largest = i
     first = row(normals, largest)
 
-    # If no face is at right angles to it, the axis that is most nearly so stands in.
+    # If no face is at right angles to the largest, use whichever of x, y and z is most nearly so.
     x, y, z = abs(first[0]), abs(first[1]), abs(first[2])
     if x <= y and x <= z:
         other = 1.0, 0.0, 0.0

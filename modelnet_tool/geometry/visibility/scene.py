@@ -15,11 +15,12 @@ from modelnet_tool.geometry.visibility.votes import Votes, count_votes
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.model.arrays import Array
 
-# The winding is believed for hidden points if this share of the seen ones agree about it.
+# Hidden points follow the winding if this share of the seen points agree on which way it faces.
 _CONSISTENT = 0.98
+# At most this many views vote on which way a normal points.
 _NORMAL_VIEWS = 12
 
-# Its answer is arrays with a value for each point.
+# A question about some points. It gives one or more arrays with a value for each point.
 _Question = Callable[[Occluders, Sightlines], tuple[Array, ...]]
 
 
@@ -27,7 +28,8 @@ class Scene:
     """The triangles of a surface, as things that block the view.
 
     Its methods take (n, 3) float64 points on the surface, their (n, 3) float32 normals, and the
-    (n,) triangles that they lie on.
+    (n,) triangles that they lie on. Parts that are too far apart to hide each other (*islands*)
+    each get a scene of their own.
     """
 
     def __init__(self, surface: Surface) -> None:
@@ -64,21 +66,24 @@ class Scene:
             is_inside_out = flipped > kept
             if is_inside_out:
                 flip = open_behind | is_hidden
-                (odd,) = open_in_front.nonzero()
+                (dissenters,) = open_in_front.nonzero()
             else:
                 flip = open_behind
-                (odd,) = open_behind.nonzero()
+                (dissenters,) = open_behind.nonzero()
             # A point at the very edge of its face can see through the next face. One that would
             # overrule a sound winding must do so from further in, too.
-            if len(odd):
-                lead = self._lead_further_in(points[odd], normals[odd], triangle_ids[odd])
-                is_unconfirmed = lead * votes.lead[odd] <= 0
-                flip[odd[is_unconfirmed]] = is_inside_out
+            if len(dissenters):
+                lead = self._lead_further_in(
+                    points[dissenters], normals[dissenters], triangle_ids[dissenters]
+                )
+                is_unconfirmed = lead * votes.lead[dissenters] <= 0
+                flip[dissenters[is_unconfirmed]] = is_inside_out
         outward = np.empty(normals.shape, np.float32)
         _flip(normals, flip, outward)
         return outward
 
     def _lead_further_in(self, points: Array, normals: Array, triangle_ids: Array) -> Array:
+        """`Votes.lead` for the points, each moved a little toward its triangle's centre."""
         further_in = self._surface.inward(points, triangle_ids)
         return Votes(*self._ask(_which_side_is_open, further_in, normals, triangle_ids)).lead
 
@@ -95,10 +100,10 @@ class Scene:
         for label in np.flatnonzero(np.bincount(labels)).tolist():
             island = self._island(label)
             rows = np.flatnonzero(labels == label)
-            own_ids = self._ids_in_island.take(triangle_ids.take(rows))
+            ids_in_island = self._ids_in_island.take(triangle_ids.take(rows))
             if len(rows) == len(points):
-                return island._ask(question, points, normals, own_ids)
-            found = island._ask(question, points[rows], normals[rows], own_ids)
+                return island._ask(question, points, normals, ids_in_island)
+            found = island._ask(question, points[rows], normals[rows], ids_in_island)
             if not answers:
                 answers = tuple(np.empty(len(points), values.dtype) for values in found)
             for answer, values in zip(answers, found, strict=True):

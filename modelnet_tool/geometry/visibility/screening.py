@@ -1,9 +1,10 @@
 """Which surface points can be seen from outside.
 
-A point counts as seen only once a line of sight from it is found open. The views along the mesh's
-own axes find most such points. Nearly all the rest are hidden, and to try each of them in every
-other view would take most of the time. So each tile of a view first sends two of its points as
-scouts, and tries the others only near a scout that is open.
+A point counts as seen only once a line of sight from it is found *open*: it crosses no triangle.
+The views along the mesh's own axes find most such points. Nearly all the rest are hidden, and to
+try each of them in every other view would take most of the time. So each further view is cut into
+tiles, and first only two points of each tile are tried: its *scouts*. The tile's other points are
+tried only if they are near a scout that is open.
 """
 
 import math
@@ -20,13 +21,14 @@ from modelnet_tool.kernels.compiled import helper, kernel, unsigned
 from modelnet_tool.kernels.lanes import float32_bits
 from modelnet_tool.model.arrays import Array
 
+# The first three of VIEWS look along the mesh's own axes.
 _OWN_VIEWS = 3
 # Scouts come at random from about this many layers at each end of a tile: from all of an ordinary
 # mesh, and from only the outside of a bush or a stack of plates, where the open points are.
 _SCOUTED_LAYERS = 4
 # A point is near a scout in its tile if their depths differ by less than this many tile widths.
 _NEAR = np.float32(1.5)
-# Keeps depths positive, so that their bits are in the same order as they are.
+# Keeps depths positive, so that their bits, read as integers, sort as the depths do.
 _DEPTH_SHIFT = np.float32(8)
 _NO_SCOUT = 0
 _GREATEST_KEY = 2**63 - 1
@@ -36,10 +38,10 @@ class _Tiles(NamedTuple):
     """A view cut into `side` by `side` tiles, with one more for the points that it skips.
 
     columns: (6, n) float32 points and normals. A point that has been seen gets a normal of 0.
-    tile_ids, depths, ranks: (n,), each point's place in the view, and its depth with noise added.
+    tile_ids, depths: (n,), each point's tile and depth. ranks: (n,), its depth with noise added.
     scouts: (tiles, 2) int64 keys of the points with the greatest and least rank. A key has the
     rank's bits in its upper half, and the point's index in its lower.
-    open_depths: (tiles, 2) float32, those of the scouts that are open, or else infinite.
+    open_depths: (tiles, 2) float32, the depth of each scout that is open; infinite for any other.
     """
 
     side: int
@@ -93,6 +95,7 @@ def _empty_tiles(points: Array, normals: Array, layers: float) -> _Tiles:
 def _scout(
     occluders: Occluders, views: Array, lines: Sightlines, tiles: _Tiles, seen: Array
 ) -> None:
+    """Mark in `seen` the scouts, and the points near them, that are open in any of these views."""
     for index in range(len(views)):
         view = axes_of(views, index)
         near = _NEAR * _place_in_tiles(occluders, view, index, tiles)

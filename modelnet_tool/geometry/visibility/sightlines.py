@@ -17,6 +17,7 @@ from modelnet_tool.model.arrays import Array
 _SPARE_CELLS = 512
 # A strip's points lie side by side in memory, so narrow columns cost less than narrow strips.
 _COLUMNS_PER_STRIP = 8
+# A number of hits that no point reaches, so that counting never stops early.
 _EVERY_HIT = 2**31 - 1
 
 
@@ -25,8 +26,8 @@ class Sightlines(NamedTuple):
 
     points, normals: (n, 3) float32, in the frame of the occluders.
     asked: (n + 1,) uint32, where the caller lists the points to look at.
-    ahead, behind: (n,) int32, where `look` counts the triangles on each side of those, in the same
-    order. places: (n,) uint32, where each of them is in the grid.
+    ahead, behind: (n,) int32, where `look` counts the triangles on each side of the point
+    `asked[i]`. places: (n,) uint32, that point's index in the grid.
     """
 
     points: Array
@@ -54,15 +55,16 @@ def sightlines(points: Array, normals: Array) -> Sightlines:
 
 @helper
 def look(occluders: Occluders, view: View, lines: Sightlines, count: int, every_hit: bool) -> int:
-    """Look at the points `asked[:count]`, and say how many of them are still listed there.
+    """Count the triangles ahead of and behind the points `asked[:count]`, in one view.
 
-    With `every_hit` all are, with their full counts. Without it, only those that are open on
-    some side are, and a count tells no more than whether it is 0.
+    Gives how many points stay listed in `asked`. With `every_hit` all stay, with their full counts.
+    Without it, a point stays only if one side has no triangle, and a count tells no more than
+    whether it is 0.
     """
     points, _, asked, ahead, behind, places, grid = lines
     for i in range(count):
         ahead[i] = behind[i] = 0
-    # Passes serve to drop hidden points early. Where none is dropped, one takes all clusters.
+    # Passes serve to drop hidden points early. With `every_hit`, one pass takes all clusters.
     passes = len(occluders.pass_ends)
     first_pass = passes - 1 if every_hit else 0
     enough = _EVERY_HIT if every_hit else 1
@@ -88,7 +90,7 @@ def look(occluders: Occluders, view: View, lines: Sightlines, count: int, every_
         sweep(occluders, first_cluster, end_cluster, view, cells, grid, enough)
         first_cluster = end_cluster
 
-        # Each point is written, and kept by moving on past it, which takes no branch.
+        # Filter without a branch: every point is written, and `left` moves on only if it stays.
         left = 0
         for i in range(count):
             hits_ahead, hits_behind = grid.ahead[places[i]], grid.behind[places[i]]

@@ -1,8 +1,11 @@
 """Count the triangles ahead of points and behind them, in one view.
 
-The points are sorted into a grid across the view, so each cluster of triangles finds those in its
-box. If they are few, each is tested against all 16 triangles at once. If they are many, each
-triangle is tested against those in its own box, 16 at once.
+In a view, u runs across, v up and w ahead. Triangles come in clusters of 16, and clusters in groups
+of 16 (see `occluders`). *Lanes* are 16 numbers that are worked on at once (see `kernels.lanes`).
+
+The points are sorted into a grid across the view, so each cluster can find the points in its box.
+If they are few, each point is tested against all 16 triangles at once. If they are many, each
+triangle is tested against the points in its own box, 16 at once.
 """
 
 from typing import Any
@@ -44,7 +47,7 @@ from modelnet_tool.kernels.lanes import (
 )
 from modelnet_tool.model.arrays import Array
 
-# A face whose plane passes this near a point, in a mesh that reaches 0.5 to 1, doesn't hide it:
+# A face whose plane passes this near a point, in a mesh scaled to about 1, doesn't hide the point:
 # it is the point's own face, or a coplanar one that differs by the rounding in the file.
 _COPLANAR = 2e-5
 # Triangles overlap by this share of their size, so that no line slips between two of them.
@@ -68,7 +71,10 @@ _OF_CLUSTER, _OF_TRIANGLE = 0, 64
 def sweep(
     occluders: Occluders, first: int, end: int, view: View, cells: Cells, grid: Grid, enough: int
 ) -> None:
-    """Add clusters `first` up to `end` to the grid's counts, which may stop at `enough`."""
+    """Add the hits on the clusters `first` up to `end` to the grid's `ahead` and `behind`.
+
+    Once a count has reached `enough`, further hits may be left out of it.
+    """
     columns = cells[2]
     slopes = _slope(view, 0), _slope(view, 1), _slope(view, 2)
     for group in range(first >> 4, (end + 15) >> 4):
@@ -107,7 +113,10 @@ def _in_view(array: Array, at: int, view: View) -> Vector:
 
 @helper
 def _slope(view: View, axis: int) -> Vector:
-    """How the w at which a line meets a plane across an axis grows with u, v and its place."""
+    """Factors a, b and c for where a line of sight meets the plane `xyz[axis] = p`.
+
+    The line through u, v meets it at w = a * u + b * v + c * p.
+    """
     w = view[2][axis]
     scale = np.float32(1) / (w if abs(w) > _LEAST_SLOPE else _LEAST_SLOPE)
     return -view[0][axis] * scale, -view[1][axis] * scale, scale
@@ -177,7 +186,7 @@ def _with_points(grid: Grid, box: Any, columns: int) -> Any:
 
 @helper
 def _in_strip(grid: Grid, at: int, strip: int, columns: int) -> tuple[int, int]:
-    """The first point of a strip in the columns of the span `at`, and the first beyond them."""
+    """The start and end of the points of one strip that lie in the columns of the span `at`."""
     left, right = grid.spans[unsigned(at + _LEFT)], grid.spans[unsigned(at + _RIGHT)]
     first = grid.starts[unsigned(strip * columns + left)]
     return signed(first), signed(grid.starts[unsigned(strip * columns + right + 1)])
@@ -199,7 +208,10 @@ def _through_box(grid: Grid, at: int, lane: int, slopes: Any) -> tuple[Any, Any]
 
 @helper
 def _find_points(grid: Grid, lane: int, slopes: Any, columns: int, enough: int) -> int:
-    """List in `runs` the points that a cluster may matter to, and count the runs, or _TOO_MANY."""
+    """List in `grid.runs` the points whose lines of sight may hit a cluster, and count the runs.
+
+    lane: the cluster's place in its group. Gives _TOO_MANY for more than FEW_POINTS points.
+    """
     span = _OF_CLUSTER + lane
     found = 0
     runs = 0
@@ -223,7 +235,7 @@ def _find_points(grid: Grid, lane: int, slopes: Any, columns: int, enough: int) 
 
 
 def _crossing_test(load: Any) -> Any:
-    """The test of lines against triangles, for one way of loading the triangles into lanes."""
+    """Make a helper that tests lines against triangles. `load` puts the triangles into lanes."""
 
     @helper
     def crossings(rows: Array, at: int, u: Any, v: Any, w: Any) -> tuple[Any, Any]:

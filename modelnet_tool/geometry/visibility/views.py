@@ -18,7 +18,7 @@ View = tuple[Vector, Vector, Vector]
 # The shift and the scale that turn a position along one axis into a number of cells.
 Ruler = tuple[Any, Any]
 
-# More would keep more surface that shows only through narrow gaps.
+# The number of views. More would keep more of the surface that shows only through narrow gaps.
 _COUNT = 32
 # A view that meets a face at a smaller cosine than this says nothing about it.
 GRAZING = np.float32(0.1)

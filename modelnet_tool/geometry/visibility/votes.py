@@ -1,4 +1,7 @@
-"""Which side of each surface point lies open, by the votes of several views."""
+"""Which side of each surface point lies open, by the votes of several views.
+
+A side is *open* in a view if the line of sight from the point crosses no triangle on that side.
+"""
 
 from typing import NamedTuple
 
@@ -11,16 +14,18 @@ from modelnet_tool.geometry.visibility.views import GRAZING, VIEWS, axes_of
 from modelnet_tool.kernels.compiled import kernel, signed, unsigned
 from modelnet_tool.model.arrays import Array
 
-# A normal is settled when one side leads by this much. A view's vote weighs its cosine.
+# A normal is settled when one side leads by this much. A vote's weight is the cosine between
+# the view and the normal.
 _SETTLED = 0.7
 
 
 class Votes(NamedTuple):
-    """(n,) for each point. A positive vote is for the side that its normal points to.
+    """Three (n,) arrays. A point's front is the side that its normal points to.
 
-    lead: the weight of the views that are open on that side, less that of those on the other.
+    lead: the total weight of the views that are open in front, less that of the views open behind.
     seen: whether any view was open on either side.
-    parity: the views with an even number of surfaces on that side only, less the reverse.
+    parity: how many views cross an even number of triangles in front and an odd number behind, less
+    how many do the reverse.
     """
 
     lead: Array
@@ -54,7 +59,7 @@ def _vote(
     seen: Array,
     parity: Array,
 ) -> None:
-    # Lists are filtered without branches: each item is written, and kept by moving on past it.
+    # Lists are filtered without branches: all items are written, but only those kept are counted.
     undecided_count = len(undecided)
     # `look` fills in `places` afresh, so until then it is free.
     is_facing = lines.places
