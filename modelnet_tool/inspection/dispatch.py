@@ -67,7 +67,7 @@ def inspect_path(source: Path | ShapeList, request: Request, progress: Progress 
 
 
 def _kind_of(source: Path | ShapeList, settings: InspectSettings) -> str:
-    """How it is inspected: as one "shape", as one "shard", or as a "set" of either."""
+    """How the source is inspected: as one "shape", as one HDF5 "shard", or as a "set" of either."""
     if not isinstance(source, Path) or source.is_dir():
         return "set"
     if is_shape_file(source):
@@ -78,13 +78,14 @@ def _kind_of(source: Path | ShapeList, settings: InspectSettings) -> str:
 
 
 def _is_taken_whole(settings: InspectSettings) -> bool:
+    """Whether no option selects shapes or changes how they are read."""
     return not any(getattr(settings, option) for option in _READING_OPTIONS)
 
 
 def _planned_outputs(
     source: Path | ShapeList, settings: InspectSettings
 ) -> tuple[OutputFile | None, OutputFile | None]:
-    """The files of --plot and --twins. Any that may not be written is refused before the work."""
+    """The files of --plot and --twins. Raises, before any work, if one may not be written."""
     picture = None
     table = None
     if settings.plot:

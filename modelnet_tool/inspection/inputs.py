@@ -17,7 +17,8 @@ from modelnet_tool.sources.reader import is_label_path
 from modelnet_tool.sources.store import Store, is_shape_file
 from modelnet_tool.storage.manifest import MANIFEST, read_manifest
 
-# The end of the name of a material library, a buffer or an image, within a mesh's file.
+# A *companion* is a file that a mesh refers to: a material library, a buffer or an image. This
+# finds the end of its name in the mesh's bytes, such as the ".png" of `map_Kd wood.png`.
 _COMPANION_SUFFIX = re.compile(
     rb"\.(mtl|bin|png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m|ktx2?|exr|hdr)\b", re.IGNORECASE
 )
@@ -27,7 +28,7 @@ _LONGEST_NAME = 1024
 
 
 def refuse_input(output: OutputFile, source: Path | ShapeList, settings: InspectSettings) -> None:
-    """Raise if the output would replace a file that belongs to the source or to a table."""
+    """Raise if the output would replace a file of the source, or of --labels or --exclude."""
     if not output.path.is_file():
         return
     for table in settings.tables():
@@ -48,7 +49,7 @@ def refuse_input(output: OutputFile, source: Path | ShapeList, settings: Inspect
 
 
 def _refuse_in_folder(output: OutputFile, folder: Path) -> None:
-    """Raise if the output lies in the folder, or a link in the folder leads to it."""
+    """Raise if the output lies in the folder, or a link in the folder leads to the output."""
     if output.behind_links().is_relative_to(folder.resolve()):
         raise output.being_input()
     output.refuse_among(_files_at(folder))
@@ -76,7 +77,7 @@ def _files_of_pack(folder: Path) -> list[Path]:
 
 
 def _label_files(shape: Path, parts: str | None) -> list[Path]:
-    """The files that may hold the part labels of a lone shape."""
+    """The files that may hold the part labels of one shape. `parts` is the value of --parts."""
     paths = [shape.with_suffix(".seg")]
     if parts and is_label_path(parts):
         with_name = parts.replace("{name}", glob.escape(shape.stem))
@@ -87,10 +88,10 @@ def _label_files(shape: Path, parts: str | None) -> list[Path]:
 
 
 def _companions(shape: Path) -> Iterator[Path]:
-    """The material libraries, buffers and images of a lone mesh.
+    """The material libraries, buffers and images that one mesh file refers to.
 
-    They are found by their names in its bytes. A reader would pass over those that it has no use
-    for, such as bump maps and the textures of unused materials.
+    Their names are sought in the file's bytes, because the format's reader would skip the files
+    that it has no use for, such as bump maps and the textures of unused materials.
     """
     file_format = FORMATS.get(shape.suffix.lower())
     if file_format is None or file_format.holds != "mesh":

@@ -1,7 +1,7 @@
 """The mark by which a picture or a table is known to be ours, and unchanged.
 
-A mark holds the checksum of the rest of its file. Each format has it where its readers look past
-it: in a comment, in a chunk of text, or in a table as a further cell of the header.
+A mark is `modelnet-tool:sha256:` and the checksum of the rest of its file. It goes where other
+programs ignore it: in a comment, in a PNG's text chunk, or in a further cell of a CSV's header.
 """
 
 import hashlib
@@ -32,7 +32,7 @@ def _png_chunk(mark: bytes) -> bytes:
 
 
 def _before_png_end(content: bytes) -> int:
-    """The last chunk, IEND, has 12 bytes."""
+    """The start of the last chunk, IEND, which has 12 bytes."""
     return len(content) - 12
 
 
@@ -41,7 +41,10 @@ def _jpeg_comment(mark: bytes) -> bytes:
 
 
 def _after_jfif_segment(content: bytes) -> int:
-    """That segment must come first. Its length is counted from byte 4, where it is stored."""
+    """The end of the JFIF segment, which must stay first.
+
+    Its length is stored at byte 4, and is counted from there.
+    """
     return 4 + int.from_bytes(content[4:6], "big")
 
 
@@ -50,7 +53,7 @@ def _pdf_comment(mark: bytes) -> bytes:
 
 
 def _before_startxref(content: bytes) -> int:
-    """A PDF finds its objects by their offsets, and none lies after this keyword."""
+    """A place after all of a PDF's objects, so that the offsets it has stored for them hold."""
     return content.rindex(b"startxref")
 
 
@@ -84,7 +87,7 @@ def with_mark(content: bytes, file_format: str) -> bytes:
 
 
 def is_unchanged(data: bytes, file_format: str) -> bool:
-    """Whether a file of this format has a mark, and is still as it was when it got it."""
+    """Whether a file of this format has a mark whose checksum still matches the rest."""
     wrap = MARKINGS[file_format].wrap
     # A shape's name may look like a mark. In each format, ours is before or after all the names.
     marks = _MARK.findall(data)

@@ -22,7 +22,7 @@ _MOST_BYTES = 1 << 30
 class OutputFile:
     """A file to be written.
 
-    option: the one that names it. file_format: a key of `marks.MARKINGS`.
+    option: "plot" or "twins", whichever names the file. file_format: a key of `marks.MARKINGS`.
     overwrite: whether it may replace a file that is not ours.
     """
 
@@ -36,7 +36,7 @@ class OutputFile:
         return Path(os.path.realpath(self.path))
 
     def holds_other_work(self) -> bool:
-        """Whether a file is there with anything but what we wrote."""
+        """Whether the path has a file that is neither empty nor an unchanged one of ours."""
         if not self.path.is_file():
             return False
         size = self.path.stat().st_size
@@ -45,7 +45,7 @@ class OutputFile:
         return size > 0 and not is_unchanged(self.path.read_bytes(), self.file_format)
 
     def refuse_among(self, inputs: Iterable[str | Path]) -> None:
-        """Raise if it is one of these files, by any name or link."""
+        """Raise if this file is one of the inputs, by any name or link."""
         if not self.path.is_file():
             return
         for path in inputs:
@@ -74,7 +74,7 @@ class OutputFile:
             )
 
     def write(self, content: bytes) -> None:
-        """Write the file, with our mark."""
+        """Write the file, with the checksum by which a later run can tell that it is ours."""
         # The work takes a while, in which somebody may have saved a file of this name.
         self.require_replaceable()
         marked = with_mark(content, self.file_format)

@@ -12,7 +12,7 @@ PartList = list[str] | list[int]
 
 
 def find_parts(shape: Mesh | Cloud, option: str | None) -> Parts | None:
-    """The parts that a shape has by this value of --parts. A cloud's own labels need none."""
+    """A shape's parts by this value of --parts. Without the option, only a cloud's labels count."""
     if option is None and isinstance(shape, Mesh):
         return None
     parts = parts_of(shape, kind_of_parts(shape, option))
@@ -22,7 +22,7 @@ def find_parts(shape: Mesh | Cloud, option: str | None) -> Parts | None:
 
 
 def listed_parts(shape: Mesh | Cloud, option: str | None) -> PartList | None:
-    """Those of its parts that any face or point has, in order."""
+    """The sorted names, or else numbers, of the parts that at least one face or point has."""
     parts = find_parts(shape, option)
     if parts is None:
         return None
@@ -33,12 +33,15 @@ def listed_parts(shape: Mesh | Cloud, option: str | None) -> PartList | None:
 
 
 def no_parts(shape: Mesh | Cloud, option: str) -> DataError:
-    """The problem of a shape in which --parts finds none."""
+    """The error for a shape in which --parts finds no parts."""
     return DataError(why_no_parts(shape, kind_of_parts(shape, option)))
 
 
 def part_id_names(part_names: list[list[str] | None]) -> dict[int, str]:
-    """A name for each part id, from the pairs of class and part in part_names.json."""
+    """A name for each part id, from the pairs of class and part in part_names.json.
+
+    ["chair", "leg"] gives "leg", or "chair: leg" if there are several classes.
+    """
     pairs = {part_id: pair for part_id, pair in enumerate(part_names) if pair}
     has_several_classes = len({class_name for class_name, _ in pairs.values()}) > 1
     names = {}

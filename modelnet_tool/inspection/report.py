@@ -16,7 +16,7 @@ from modelnet_tool.sources.source import Counts
 class Item:
     """One shape of a source or pack, to be loaded if it is looked at.
 
-    suffix: that of the file it came from, by which --axes may choose its turn.
+    suffix: its file's suffix, such as ".stl", since --axes may give each suffix its own turn.
     load_scans: in a completion set, gives the (n, 3) points of each of its partial scans.
     """
 
@@ -31,10 +31,11 @@ class Item:
 class SetFacts:
     """The facts of a source or a pack.
 
-    twins: the ids of the shapes in each group of twins.
+    twins: the ids of the shapes in each group of twins, which are copies of each other.
     leaked: how many test shapes have a twin outside test.
     twins_sought: which kinds of copy the search could have found.
-    classes, splits: the number of shapes in each.
+    shapes: how many there are in all. classes, splits: how many shapes each one has.
+    classes_by_split: for each class, its number of shapes in each split.
     """
 
     twins: list[list[str]] = field(default_factory=list)
@@ -57,7 +58,7 @@ class SetFacts:
 
 @dataclass
 class Report:
-    """A problem makes the data unusable or wrong; a note is only worth knowing.
+    """What `inspect` found. A problem makes the data unusable or wrong; a note is worth knowing.
 
     kind: "mesh", "cloud", "source", "shard" or "pack".
     facts: a dataclass for its kind, whose fields become keys of the JSON report.
@@ -65,7 +66,7 @@ class Report:
 
     The other fields are not printed. They are for drawing the picture and writing the table:
     row_classes: the class of each shape, in the order in which --row counts them.
-    entries: every shape of the set. twin_groups: those that are copies of each other.
+    entries: every shape of the set. twin_groups: the groups of entries that are copies.
     part_names: the name of each part id, in a set that numbers its parts.
     of_scenes: whether its rows are scenes, or blocks of them.
     inputs: the paths of the files that shapes were read from or referred to.
@@ -94,12 +95,15 @@ class Report:
         self.notes.append(DataError(message, line, path or self.path))
 
     def offer(self, classes: list[str], item: Callable[[int], Item]) -> None:
-        """Make shapes available to --row and --plot: each one's class, and a way to get it."""
+        """Make shapes available to --row and --plot.
+
+        classes: the class of each row. item: gives the shape of a row, by its index.
+        """
         self.row_classes = classes
         self._item = item
 
     def item(self, row: int) -> Item:
-        """The shape of this number, among those offered."""
+        """The shape in this row, among those given to `offer`."""
         count = len(self.row_classes)
         if self._item is None or not 0 <= row < count:
             raise UsageError(Flag("row", row) + f": there are {count:,} rows, counted from 0")

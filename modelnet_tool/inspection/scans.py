@@ -12,7 +12,7 @@ from modelnet_tool.sources.store import Store
 
 
 def check_scans(report: Report, source: Source, workers: Workers) -> list[int]:
-    """Report each scan that is missing or can't be read. Gives the others' numbers of points."""
+    """Report each scan that is missing or can't be read. Gives each good scan's count of points."""
     counts = []
     weights = [entry.size for entry in source.entries]
     for results in workers.map(partial(_count_points, source.store), source.entries, weights):
@@ -27,6 +27,7 @@ def check_scans(report: Report, source: Source, workers: Workers) -> list[int]:
 def _count_points(store: Store, entry: Entry) -> list[int | DataError]:
     """In a worker: each scan's number of points, and the error of any file that is bad."""
     results: list[int | DataError] = []
+    # The first file is the complete cloud. A test scan is stored under two names, and counts once.
     counted_files = scan_files(entry)
     for file in entry.files[1:]:
         try:

@@ -29,11 +29,14 @@ from modelnet_tool.sources.selection import refuse_cloud_options
 class MeshFacts:
     """What `inspect` says of a mesh.
 
-    faces: as its file has them. triangles: after polygons are cut. edges: as an OFF header says.
-    area: that of the faces that are not transparent all over.
+    faces: how many its file has. triangles: how many there are once polygons are cut.
+    edges: the count in an OFF file's header.
+    area: the total area, without faces that are transparent all over.
     bounds: the least and the greatest corner of its box.
-    textures: whether each is found. lost_materials: the libraries that are not.
-    parts: those that --parts gives it.
+    textures: for each image's name, whether its file is found.
+    lost_materials: material files that are missing, kinds of colour that can't be read, and
+    materials that are used but not defined.
+    parts: the names or numbers of the parts that --parts finds.
     fields: the further properties of its faces or vertices, any of which --parts may name.
     """
 
@@ -202,7 +205,7 @@ def _cloud_facts(cloud: Cloud, parts: str | None) -> CloudFacts:
 
 
 def _radius(cloud: Cloud) -> float:
-    """A cloud that we normalised has its centre at the origin. Any other's is its mean."""
+    """The farthest point's distance from the origin if we normalised it, or else from the mean."""
     offsets = cloud.points
     if not cloud.history.center:
         # Dividing before adding keeps the sum of huge coordinates finite.

@@ -45,7 +45,7 @@ from modelnet_tool.storage.record import Facts
 
 # What a shape costs besides its bytes, when work is shared out.
 _WEIGHT_OF_A_SHAPE = 20_000
-# As in the default pack, which drops colours.
+# What all shapes must have in common to be packed with the default options, which drop colours.
 _MUST_AGREE = tuple(name for name in PointNetLayout.must_agree if name != "colors")
 _QUANTILES = {"min": 0, "10%": 0.1, "median": 0.5, "90%": 0.9, "max": 1}
 
@@ -54,9 +54,10 @@ _QUANTILES = {"min": 0, "10%": 0.1, "median": 0.5, "90%": 0.9, "max": 1}
 class SourceFacts(SetFacts):
     """The facts of a source.
 
-    colored: how many shapes have colours. not_taken: how many files have no part in it.
+    pattern: how its files lie, as for --pattern.
+    colored: how many shapes have colours. not_taken: how many of its files are not used.
     sizes: the quantiles of the shapes' bytes, points, faces and longest sides.
-    parts: those of each class, if they were asked for.
+    parts: the names of each class's parts, if they were asked for.
     """
 
     pattern: str = ""
@@ -69,7 +70,9 @@ class SourceFacts(SetFacts):
 class _Measures(NamedTuple):
     """What a worker found of one shape.
 
-    digest: a hash of its numbers. faces, signature: None for a cloud.
+    digest: a hash of its coordinates and triangles, to find exact copies.
+    signature: a few numbers by which to find near copies of a mesh. None for a cloud.
+    points: how many points or vertices it has. faces: how many faces, or None for a cloud.
     extents: the sides of its box, once it is stood upright.
     as_packed: what a pack would record of it. opened: the files that it referred to.
     """
@@ -156,7 +159,7 @@ def _item(source: Source, entries: list[Entry], row: int) -> Item:
 
 
 def _default_parts(reader: Reader, entries: list[Entry]) -> str:
-    """What makes a part. As in `pack`, the first shape that can be read decides for all."""
+    """Whether parts are by "label" or "group". As in `pack`, the first readable shape decides."""
     for entry in entries:
         try:
             return kind_of_parts(reader.read(entry), None)
@@ -302,6 +305,7 @@ def _parts_by_class(
     found: dict[str, set[int | str]] = defaultdict(set)
     for entry, each in zip(entries, measures, strict=True):
         found[entry.class_name].update(each.parts or ())
+    # Each pair is a class and a part's name.
     id_names = {part: pair[1] for part, pair in enumerate(source.part_names) if pair}
 
     parts_by_class = {}

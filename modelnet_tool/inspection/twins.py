@@ -1,4 +1,4 @@
-"""Find the shapes of a data set that are copies of each other, and tell what they leak."""
+"""Find *twins*, shapes that are copies of each other, and report any that leak across splits."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -20,7 +20,11 @@ _MOST_GROUPS_NOTED = 10
 
 
 class Twins(NamedTuple):
-    """cut_short: how many meshes had more look-alikes than they were compared with."""
+    """What a search for twins found.
+
+    groups: each has two or more shapes that are copies of each other.
+    cut_short: how many meshes had more look-alikes than they were compared with.
+    """
 
     groups: list[list[Entry]]
     cut_short: int
@@ -36,7 +40,7 @@ def find_twins(
     """The groups of twins among these entries.
 
     digests: by position in `entries`, a hash of the numbers of each shape that can be read.
-    signatures: likewise, the signature of each mesh.
+    signatures: likewise, each mesh's `twins.signature`, which rules out most pairs.
     """
     # Equal shapes are twins without a comparison, and the first of them stands for the rest.
     groups = {rows[0]: rows for rows in equal_rows(digests)}
@@ -66,6 +70,7 @@ def _confirm(
 ) -> Iterable[bool]:
     """For each pair of positions in `meshes`, whether they are twins."""
     tasks = [(meshes[pair.first], meshes[pair.second], pair.turns) for pair in pairs]
+    # The cost of each comparison, in bytes of input, by which the work is shared out.
     weights = [4 * (first.size + second.size) + 100_000 for first, second, _ in tasks]
     return workers.map(partial(_read_and_compare, reader), tasks, weights)
 
@@ -80,7 +85,7 @@ def _read_and_compare(reader: Reader, task: tuple[Entry, Entry, list[int]]) -> b
 def report_twins(report: Report, groups: list[list[Entry]], cut_short: int = 0) -> None:
     """Put groups of twins into the report of a set: its facts, its notes and its `twin_groups`.
 
-    Those that leak across splits come first, and then those whose classes disagree.
+    Groups that span several splits come first, and then groups that span several classes.
     """
     groups = [group for group in map(_without_own_copies, groups) if len(group) > 1]
     groups.sort(key=lambda group: (_spans_splits(group), _spans_classes(group)), reverse=True)
@@ -109,7 +114,7 @@ def report_twins(report: Report, groups: list[list[Entry]], cut_short: int = 0) 
 
 
 def _note_group(report: Report, group: list[Entry]) -> None:
-    """Name a group, unless it lies within one class and split."""
+    """Add a note that lists a group's shapes, if it spans several splits or classes."""
     spanned = []
     if _spans_splits(group):
         spanned.append("splits")
@@ -121,7 +126,7 @@ def _note_group(report: Report, group: list[Entry]) -> None:
 
 
 def _without_own_copies(group: list[Entry]) -> list[Entry]:
-    """The group less each augmented copy of a shape that is in it already."""
+    """The group without any --augment copy whose original, or an earlier copy, is in the group."""
     shapes = {_shape_of(entry) for entry in group if not entry.copy}
     kept = []
     for entry in group:

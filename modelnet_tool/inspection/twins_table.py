@@ -7,12 +7,12 @@ from collections import Counter
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.tables.names import as_cell, shape_reference
 
-# Of a group of twins, the one to keep is from the first of these splits that has any.
+# Twins are copies of one shape. Of each group, keep a test shape, else one of val, else of train.
 _KEPT_FIRST = ("test", "val", "train")
 
 
 def twins_table(entries: list[Entry], groups: list[list[Entry]]) -> bytes:
-    """CSV with a row for each shape to drop: its name, and that of its twin that stays.
+    """CSV with a row for each shape to drop: its name, and the name of its twin that stays.
 
     entries: every shape of the set. Test shapes are never listed, and one of each group stays.
     """

@@ -19,7 +19,7 @@ _ORDERS = np.array(list(itertools.permutations(range(3))))
 _TIPS_OVER = _ORDERS[:, 1] != 1
 # Fewer shapes than this prove nothing.
 _FEWEST = 3
-# Proportions nearer than the first are alike, and those farther than the second are unlike.
+# Two sets of proportions are alike at a distance under _ALIKE, and unlike at one over _UNLIKE.
 _ALIKE = 0.12
 _UNLIKE = 0.3
 _TINY = 1e-300
@@ -69,7 +69,7 @@ def _rows_by_value(values: list[str], rows: Iterable[int]) -> dict[str, list[int
 def _disagreements(
     values: list[str], rows_by_class: dict[str, list[int]], proportions: Array
 ) -> dict[tuple[str, str], list[str]]:
-    """Compare the shapes of each format or split with those of their class's commonest one.
+    """Within each class, compare the shapes of each format (or split) with the commonest one's.
 
     values: each shape's format, or each one's split.
     Gives, for each pair of an odd value and the usual one, the classes in which they disagree.
@@ -85,7 +85,10 @@ def _disagreements(
 
 
 def _misfits(proportions: Array, usual: Array) -> tuple[Array, Array]:
-    """How far (n, 3) proportions are from the usual ones at best: upright, and tipped over."""
+    """Two (n,) arrays: the least distance of (n, 3) proportions from the (3,) usual ones.
+
+    The first is over the orders of the sides that keep the height, the second over all the others.
+    """
     misfits = np.linalg.norm(proportions[:, _ORDERS] - usual, axis=2)
     upright = misfits[:, ~_TIPS_OVER].min(axis=1)
     tipped = misfits[:, _TIPS_OVER].min(axis=1)
@@ -98,7 +101,8 @@ def _lies_otherwise(one: Array, other: Array) -> bool:
         return False
     upright, tipped = _misfits(np.median(one, axis=0, keepdims=True), np.median(other, axis=0))
     variance = one.var(axis=0).sum() / len(one) + other.var(axis=0).sum() / len(other)
-    return bool(upright[0] > max(2.5 * tipped[0], 3 * np.sqrt(variance), 0.1))
+    standard_error = np.sqrt(variance)
+    return bool(upright[0] > max(2.5 * tipped[0], 3 * standard_error, 0.1))
 
 
 def _count_tipped_over(proportions: Array) -> int:
@@ -106,7 +110,7 @@ def _count_tipped_over(proportions: Array) -> int:
 
     It is 0 unless the class clearly falls into those two groups.
     """
-    # Of some 32 shapes, the one that most others are like is taken as the usual one.
+    # Try up to 32 shapes as the usual one, and take the one that most others match upright.
     candidates = proportions[:: len(proportions) // 32 + 1]
     tries = (_misfits(proportions, usual) for usual in candidates)
     upright, tipped = max(tries, key=lambda misfits: np.count_nonzero(misfits[0] < _ALIKE))

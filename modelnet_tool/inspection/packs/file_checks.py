@@ -17,6 +17,7 @@ from modelnet_tool.storage.record import Record
 def check_manifest(report: Report, folder: Path, manifest: Manifest, workers: Workers) -> None:
     """Check that the folder has the files that its manifest names, as they were written."""
     check_sums(report, folder, manifest.files, workers)
+    # Sidecars are the files that hold no shapes, such as the lists of shards.
     for name in manifest.sidecars:
         if not (folder / name).exists():
             report.problem("the manifest names it, but it is missing; pack again", folder / name)
@@ -29,6 +30,7 @@ def check_sums(report: Report, folder: Path, records: Iterable[Record], workers:
     """Compare checksums. A file that is missing is reported by whatever tries to read it."""
     present = [record for record in records if (folder / record.file).is_file()]
     paths = [folder / record.file for record in present]
+    # The cost of hashing each file, by which the work is shared out.
     weights = [record.bytes // 4 + 5000 for record in present]
     checksums = workers.map(sha256_of, paths, weights)
     for record, path, checksum in zip(present, paths, checksums, strict=True):
@@ -63,7 +65,7 @@ def _check_list(report: Report, folder: Path, pack: Pack, listed: ShardList) -> 
         name = shard_of_line(line)
         if name in names:
             report.problem(f"{name} is listed twice; remove one line", listed.path, number)
-        # If one of the pack's own shards is missing, that is told when it is read.
+        # A missing shard that is in `pack.shards` is reported by the attempt to read it.
         elif name not in pack.shards and not (folder / name).is_file():
             report.problem(f"the listed shard {name} is missing; get it again", listed.path, number)
         names.add(name)

@@ -34,7 +34,10 @@ class Batch(NamedTuple):
 
 @dataclass
 class Tally:
-    """Statistics of one dataset's finite values. bad_row: the first row with one that is not."""
+    """The least, greatest, sum and count of the finite values in one HDF5 dataset.
+
+    bad_row: the first row that has a NaN or an infinity, if any does.
+    """
 
     least: float = math.inf
     most: float = -math.inf
@@ -56,7 +59,10 @@ class CloudMeasures(NamedTuple):
     """What is measured of one row.
 
     radius: its greatest distance from the origin. extent: its size along x, y and z.
-    digest: a hash of its points. The others say whether it has that flaw.
+    digest: a hash of its points.
+    zero_padded: whether several points lie at the origin. repeats: whether any point comes twice.
+    unordered: whether the points are out of farthest-point order.
+    bad_normals: whether any normal has a length other than 1 or 0.
     """
 
     radius: float
@@ -100,7 +106,7 @@ def measure_shards(
 
 
 def batches_of(path: Path, contents: Contents) -> list[Batch]:
-    """A shard's rows in batches of a few megabytes, or of as many as share a chunk."""
+    """A shard's rows in batches of a few megabytes, rounded up to whole HDF5 chunks."""
     forms = [form for form in contents.forms.values() if form.shape]
     row_bytes = sum(form.row_bytes for form in forms)
     step = max(_BATCH_BYTES // row_bytes, 1)
@@ -116,7 +122,7 @@ def _measure_batch(batch: Batch) -> Measures | DataError:
     contents = batch.contents
     numeric = [name for name, form in contents.forms.items() if form.shape and form.is_numeric]
     is_last = batch.stop == contents.rows
-    # A dataset may be longer than that of the points. The last batch takes what is left of it.
+    # Another dataset may have more rows than the points have. The last batch takes all the rest.
     rows = slice(batch.start, None if is_last else batch.stop)
     try:
         with open_shard(batch.path) as datasets:
@@ -149,7 +155,7 @@ def _tally(values: Array, start: int) -> Tally:
 
 
 def _measure_cloud(table: Array, normals: Array | None) -> CloudMeasures:
-    """table: (n, 3 or more), the points first. normals: (n, 3), if there are any."""
+    """Measure one row. table: (n, 3 or more), with x, y, z first. normals: (n, 3), if any."""
     points = np.array(table[:, :3], np.float64, order="C")
     squares = _squared_lengths(points)
     if not np.isfinite(squares).all():
@@ -168,7 +174,7 @@ def _measure_cloud(table: Array, normals: Array | None) -> CloudMeasures:
 
 
 def _has_bad_normals(normals: Array) -> bool:
-    """A normal has the length 1, or is 0, 0, 0 where a point has none."""
+    """Whether any normal is not of length 1. A point with no normal has 0, 0, 0, which passes."""
     lengths = np.sqrt(_squared_lengths(normals.astype(np.float32, copy=False)))
     return bool(((np.abs(lengths - 1) > 0.01) & (lengths != 0)).any())
 

@@ -31,8 +31,9 @@ from modelnet_tool.storage.manifest import read_manifest
 class ShardFacts:
     """The facts of one shard.
 
-    radius: the least and the greatest of its shapes'. extent: their mean size along each axis.
-    datasets: the shape, type, least, greatest and mean value of each.
+    shapes: how many rows it has.
+    radius: the least and the greatest radius of a shape. extent: the mean size along each axis.
+    datasets: each HDF5 dataset's dimensions and type, and its least, greatest and mean value.
     """
 
     shapes: int = 0
@@ -45,7 +46,9 @@ class ShardFacts:
 class PackFacts(SetFacts):
     """The facts of a folder of shards.
 
-    shards: the rows, points and bytes of each. mean_extent: the shapes' mean size, by split.
+    radius: the least and the greatest radius of a shape.
+    shards: for each shard, its numbers of rows, of points in a row, and of bytes.
+    mean_extent: for each split, the shapes' mean size along each axis.
     """
 
     radius: dict[str, float] | None = None
@@ -104,9 +107,9 @@ def inspect_pack(
     for text in missing_classes(counts):
         report.note(text)
     for split in counts:
-        own = [index for index, row in enumerate(rows) if row.split == split]
-        facts.mean_extent[split] = _mean_extent([clouds[index] for index in own])
-        shard_checks.note_if_sorted(report, split, [rows[index].class_name for index in own])
+        in_split = [index for index, row in enumerate(rows) if row.split == split]
+        facts.mean_extent[split] = _mean_extent([clouds[index] for index in in_split])
+        shard_checks.note_if_sorted(report, split, [rows[index].class_name for index in in_split])
     _compare_rows(report, rows, clouds)
     return report
 

@@ -1,4 +1,4 @@
-"""Checks of what shards hold: the forms of their datasets, their labels and their clouds."""
+"""Checks of what shards hold: their datasets' shapes and types, their labels and their clouds."""
 
 from typing import NamedTuple
 
@@ -24,6 +24,7 @@ _FLAWS = {
     "repeats": "have repeated points",
     "bad_normals": "have normals that are not of unit length",
 }
+# Blocks that are cut from scenes have these flaws by design, so they get no note.
 _USUAL_IN_BLOCKS = ("unordered", "repeats")
 _RADIUS_TOLERANCE = 0.001
 
@@ -69,7 +70,7 @@ def note_radii(report: Report, measured: Measured) -> None:
 
 
 def note_short_shards(report: Report, shards: list[Shard]) -> None:
-    """Note the shards of under one batch, unless the whole set is that small."""
+    """Note each shard with fewer rows than a training batch, unless the whole set is that small."""
     if sum(shard.contents.rows for shard in shards) < BATCH:
         return
     for shard in shards:
@@ -79,22 +80,26 @@ def note_short_shards(report: Report, shards: list[Shard]) -> None:
 
 
 def note_if_sorted(report: Report, what: str, row_classes: list[str]) -> None:
-    """Note rows that come class by class. Blocks come scene by scene, as their loaders expect."""
+    """Add a note if the rows of `what`, such as "train", are sorted by class.
+
+    Blocks of scenes get no note: they come scene by scene, as their loaders expect.
+    """
     if report.of_scenes:
         return
     changes = sum(row_classes[row] != row_classes[row - 1] for row in range(1, len(row_classes)))
     class_count = len(set(row_classes))
-    if 1 < class_count == changes + 1 < len(row_classes):
+    is_class_by_class = class_count == changes + 1
+    if is_class_by_class and 1 < class_count < len(row_classes):
         report.note(f"the rows of {what} are sorted by label, so a loader must shuffle all of them")
 
 
 def check_alike(report: Report, shards: list[Shard]) -> None:
-    """Loaders join the shards, so their rows must have the same shapes."""
+    """Report each shard whose rows have other dimensions than the first's. Loaders join them."""
     for shard in shards[1:]:
-        own = _row_shapes(shard)
+        row_shapes = _row_shapes(shard)
         first = _row_shapes(shards[0])
-        if own != first:
-            problem = f"its rows are {own}, but those of {shards[0].file.path} are {first}"
+        if row_shapes != first:
+            problem = f"its rows are {row_shapes}, but those of {shards[0].file.path} are {first}"
             report.problem(f"shapes disagree: {problem}", shard.path)
 
 
@@ -110,6 +115,7 @@ def _row_shapes(shard: Shard) -> dict[str, tuple[int, ...]]:
 
 
 def _check_forms(report: Report, shard: Shard) -> None:
+    """Check that there are labels, and that each dataset's dimensions and type are as expected."""
     contents = shard.contents
     forms = contents.forms
     points = f"{contents.points} is {forms[contents.points].shape}"
@@ -135,7 +141,7 @@ def _check_forms(report: Report, shard: Shard) -> None:
 
 
 def _check_id2file(report: Report, shard: Shard, classes: list[str]) -> None:
-    """Each row's label must be that of the class which id2file gives it."""
+    """Check the labels against id2file, which names each row's file: `chair/a.ply` is a chair."""
     if shard.id2file is None or shard.labels is None:
         return
     # With no list of classes, a class must still keep to the label that it first had.

@@ -27,7 +27,7 @@ _HIGH_COLOR = (0.95, 0.6, 0.1)
 class Subject(NamedTuple):
     """A shape to draw.
 
-    turn: the one that stands it on y, if that is known.
+    turn: the change of axes that makes y its up axis, such as "x,z,-y", if that is known.
     parts: the value of --parts. With it, parts are shown in place of the shape's own colours.
     """
 
@@ -37,9 +37,10 @@ class Subject(NamedTuple):
 
 
 class Dots(NamedTuple):
-    """points: (n, 3), upright and within the unit sphere. normals: (n, 3), if it has any.
+    """A shape as coloured points.
 
-    colors: (n, 3), in 0 to 1. coloring: what they show.
+    points: (n, 3), upright and within the unit sphere. normals: (n, 3), if the shape has any.
+    colors: (n, 3), in 0 to 1. coloring: what the colours show; "own" is the shape's real colours.
     is_surface: whether the points stand for a mesh, and are to be drawn with no gaps between.
     """
 
@@ -108,7 +109,7 @@ def _points_of_mesh(mesh: Mesh, count: int, parts_option: str | None) -> Cloud:
 
 
 def _points_of_cloud(cloud: Cloud, parts_option: str | None) -> Cloud:
-    """The cloud with the parts that are asked for. Of a large one, evenly spaced rows."""
+    """The cloud with the parts that are asked for, thinned to evenly spaced rows if it is large."""
     parts = find_parts(cloud, parts_option)
     if parts is not None:
         cloud = cloud.with_data({"parts": parts.labels}).updated(part_names=parts.names)

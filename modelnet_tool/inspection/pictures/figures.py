@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 _LIMITS = (-1.03, 1.03)
-# So many dots for each pixel leave no gap in a mesh.
+# This many dots for each pixel leave no gap in a mesh.
 _DOTS_PER_PIXEL = 6
 _LEGEND_ROW_INCHES = 0.21
 _LEGEND_LETTER_INCHES = 0.08
@@ -33,7 +33,7 @@ class View(NamedTuple):
 
 
 def new_sheet(count: int, columns: int, inches: float) -> tuple[Figure, list[Axes]]:
-    """A figure with `count` bare, square tiles of this side."""
+    """A figure with `count` square tiles that have no ticks or frame, each `inches` wide."""
     from matplotlib.figure import Figure
 
     rows = max(math.ceil(count / columns), 1)
@@ -46,12 +46,12 @@ def new_sheet(count: int, columns: int, inches: float) -> tuple[Figure, list[Axe
 
 
 def dots_for_tile(subject: Subject, pixels: int, legend: Legend) -> Dots:
-    """Enough dots for a tile that is so many pixels wide."""
+    """Enough dots for a tile that is `pixels` wide."""
     return dots_of(subject, _DOTS_PER_PIXEL * pixels * pixels, legend)
 
 
 def draw(tile: Axes, dots: Dots, view: View, pixels: int) -> None:
-    """Draw dots in a tile that is about so many pixels wide."""
+    """Draw dots in a tile that is about `pixels` wide."""
     camera = _camera(view)
     seen = dots.points @ camera.T
     colors = _shaded(dots, seen[:, 2:], camera[2]).clip(0, 1)
@@ -83,7 +83,10 @@ def _camera(view: View) -> Array:
 
 
 def _shaded(dots: Dots, nearness: Array, toward: Array) -> Array:
-    """The dots' colours, changed so that depth shows. nearness: (n, 1), from -1 to 1."""
+    """The dots' colours, changed so that depth shows.
+
+    nearness: (n, 1), from -1 for the farthest to 1. toward: (3,), the direction of the viewer.
+    """
     colors = dots.colors
     if dots.coloring == "own":
         # Many models are white, and would vanish on the page.

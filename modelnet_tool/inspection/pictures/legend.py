@@ -16,7 +16,7 @@ _MOST_LISTED = 60
 
 
 class Legend:
-    """Gives a part the same colour in every shape of a picture, and remembers those it gave.
+    """Gives a part the same colour in every shape of a picture, and lists the parts it has met.
 
     id_names: the name of each part id, if the shapes' parts are the ids of a data set.
     """
@@ -27,7 +27,7 @@ class Legend:
         self._named: dict[str, Color] = {}
 
     def colors(self, labels: Array, names: tuple[str, ...] | None) -> Array:
-        """(n, 3) colours for (n,) labels, which are numbers, or else positions in `names`."""
+        """(n, 3) colours for (n,) labels: indices into `names`, or part numbers if that is None."""
         distinct, positions = np.unique(labels, return_inverse=True)
         if names is None:
             colors = [self._color_of_number(label) for label in distinct.tolist()]
@@ -57,7 +57,7 @@ class Legend:
         return self._named.setdefault(name, self._next_color())
 
     def _next_color(self) -> Color:
-        """Colours that are given in turn lie far apart, whatever numbers the parts have."""
+        """The next colour in turn. Successive colours differ well, whatever the parts' numbers."""
         return part_color(len(self._numbered) + len(self._named))
 
     def _name_of(self, part: int) -> str:

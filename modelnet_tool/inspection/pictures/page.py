@@ -80,7 +80,7 @@ class Tile(NamedTuple):
 
 
 def page(title: str, tiles: Iterable[Tile], pixels: int, legend: Legend) -> bytes:
-    """The HTML of a page whose tiles are so many pixels wide."""
+    """The HTML of a page whose tiles are each `pixels` wide."""
     # The legend is complete only once every tile has been made.
     figures = [_figure(tile, pixels) for tile in tiles]
     pieces = [
@@ -95,6 +95,7 @@ def page(title: str, tiles: Iterable[Tile], pixels: int, legend: Legend) -> byte
 
 
 def _figure(tile: Tile, pixels: int) -> str:
+    # Coordinates from -1 to 1 are stored as int16, which the script scales back.
     points = _base64(np.rint(tile.dots.points * 32767).astype("<i2"))
     colors = _base64(np.rint(tile.dots.colors * 255).astype(np.uint8))
     return (

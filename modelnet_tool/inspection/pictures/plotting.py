@@ -33,7 +33,7 @@ _FORMATS = {
 }
 _VIEWS = {"oblique": View(35, 25), "front": View(0, 0), "side": View(90, 0), "top": View(0, 90)}
 _MOST_CLASSES = 120
-# A sheet shows about so many shapes, and of one class at most so many.
+# A sheet shows about this many shapes, but at least one of each class.
 _SHEET_SHAPES = 24
 _MOST_OF_A_CLASS = 12
 _MOST_COLUMNS = 14
@@ -77,7 +77,7 @@ def plot_shape(report: Report, row: int, file_format: str, settings: InspectSett
         figures.draw(axes, dots, view, pixels)
         axes.set_title(name, fontsize=10)
 
-    up = (subject.turn or UNTURNED).split(",")[1]
+    _, up, _ = (subject.turn or UNTURNED).split(",")
     title = f"{item.class_name}: {item.name}" if item.class_name else item.name
     figures.set_name(figure.suptitle(""), f"{title} ({up} up)", 90)
     figures.add_legend(figure, legend)
@@ -98,11 +98,11 @@ def plot_sheet(report: Report, file_format: str, settings: InspectSettings) -> b
 
     legend = Legend(report.part_names)
     if file_format == "html":
-        pages_tiles = (
+        page_tiles = (
             Tile(item.class_name, item.name, dots_of(subject, 30_000, legend))
             for item, subject in chosen
         )
-        return page(Path(report.path).name, pages_tiles, 220, legend)
+        return page(Path(report.path).name, page_tiles, 220, legend)
 
     pixels = 200
     figure, tiles = figures.new_sheet(len(chosen), _column_count(len(chosen), per_class), 1.6)
@@ -135,12 +135,13 @@ def _rows_by_class(report: Report) -> list[list[int]]:
 def _first_usable(
     report: Report, rows: list[int], count: int, settings: InspectSettings
 ) -> list[_Chosen]:
-    """The first so many shapes of these rows that can be drawn."""
+    """The first `count` shapes of these rows that can be drawn."""
     chosen = []
     for row in rows:
         item = report.item(row)
         try:
             subject = _subject(item, settings)
+            # These two are called only to see whether they raise.
             find_parts(subject.shape, settings.parts)
             if isinstance(subject.shape, Mesh):
                 Surface(subject.shape)
@@ -154,7 +155,7 @@ def _first_usable(
 
 
 def _column_count(tiles: int, per_class: int) -> int:
-    """So many that the sheet is about 2.5 times as wide as high, with whole classes in a row."""
+    """How many columns make the sheet about 2.5 times as wide as high, in whole classes."""
     classes_in_a_row = math.ceil(math.sqrt(2.5 * tiles) / per_class)
     columns = min(classes_in_a_row * per_class, tiles, _MOST_COLUMNS)
     return max(columns, 1)

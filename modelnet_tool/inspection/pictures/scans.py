@@ -17,7 +17,7 @@ from modelnet_tool.model.cloud import Cloud
 _VIEW = View(35, 25)
 _PIXELS = 220
 _MOST_OF_A_COMPLETE_CLOUD = 16_384
-# One shape is shown with so many scans, and each of several with so many.
+# How many scans are shown of a shape that is drawn alone, and of each shape on a sheet.
 _SCANS_OF_ONE = 8
 _SCANS_OF_EACH = 3
 _MOST_SHAPES_IN_A_ROW = 3

@@ -22,8 +22,9 @@ _VIEW = View(25, 45)
 _MOST_TILES = 12
 _MOST_COLUMNS = 4
 _MOST_POINTS = 50_000
-# A ceiling, or a floor, is this share of a scene's height, and is sought on a grid of this side.
+# A ceiling is sought in this share of a scene's height at the top, and a floor at the bottom.
 _SLAB = 0.1
+# How much of the scene they cover is measured on a grid with this many cells along x and y.
 _GRID = 8
 
 
@@ -48,7 +49,7 @@ def plot_scenes(report: Report, file_format: str) -> bytes:
 
 
 def scene_subject(scene: Mesh | Cloud) -> Subject:
-    """A scene stands on z, and is shown by its labels and not in its own colours."""
+    """The scene as it is to be drawn: with z up, and coloured by its labels."""
     return Subject(scene, Z_UP, "label")
 
 
@@ -73,7 +74,7 @@ def _tile_of(report: Report, row: int, legend: Legend) -> Tile | None:
 def _ceiling(points: Array) -> Array:
     """(n,) bool: the highest points, if they and the lowest both cover most of the scene.
 
-    That is so in a room, whose ceiling would hide all that is in it.
+    Then the scene is a room, and its ceiling would hide the inside. Otherwise all are False.
     """
     low, high = bounds(points)
     places = (points - low) / np.where(high > low, high - low, 1)
