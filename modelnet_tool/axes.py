@@ -48,7 +48,7 @@ def compose(first: str, then: str) -> str:
 
 
 def mirrors(text: str) -> bool:
-    """Whether a turn makes a left hand of a right one."""
+    """Whether a turn is a mirror image and not a rotation, as "x,z,y" is."""
     columns, signs = parse_axes(text)
     swaps_two_axes = columns not in ((0, 1, 2), (1, 2, 0), (2, 0, 1))
     flips_an_odd_number = math.prod(signs) < 0
@@ -56,13 +56,13 @@ def mirrors(text: str) -> bool:
 
 
 def without_mirror(text: str) -> str:
-    """The rotation that has the same up axis."""
+    """The turn, with its z reversed if it mirrors: "x,z,y" gives "x,z,-y". Up stays the same."""
     return compose(text, "x,y,-z") if mirrors(text) else text
 
 
 @cache
 def axes_by_suffix(text: str) -> dict[str, str]:
-    """`"x,y,z;stl=x,z,-y"` gives the turn for each suffix, and under "" that for all others."""
+    """`"x,y,z;stl=x,z,-y"` gives {"": "x,y,z", "stl": "x,z,-y"}. "" is for all other suffixes."""
     turns: dict[str, str] = {}
     for item in text.split(";"):
         suffix, _, written = item.rpartition("=")

@@ -10,14 +10,15 @@ from modelnet_tool.messages import Spelling, Text, as_argument, spell
 from modelnet_tool.version import FORMAT_VERSION
 
 _SHOWN_OF_A_KIND = 10
-# Quoted words and numbers, in which two errors of one kind differ.
+# Quoted text, and words with a digit. Two errors are of one kind if they differ only in these.
 _VALUES = re.compile(r"(?<!\w)'.*?'|\S*\d\S*")
 
 
 class ModelNetError(Exception):
     """An expected failure, whose text is all that the user needs.
 
-    reason: what went wrong, with its options not yet spelt. Build further messages from this.
+    reason: what went wrong. Any option in it is still a `Flag`, to be spelt later as `--skip-bad`
+    or `skip_bad=True`. Build further messages from this.
     """
 
     def __init__(self, reason: Text) -> None:
@@ -30,7 +31,7 @@ class ModelNetError(Exception):
         return spell(self.reason, as_argument)
 
     def spelt(self, spelling: Spelling) -> str:
-        """The whole text of the error, with options in that spelling."""
+        """The whole text of the error, with options written by `as_flag` or `as_argument`."""
         return spell(self.reason, spelling)
 
     def __str__(self) -> str:
@@ -100,7 +101,10 @@ def require_known_version(version: int) -> None:
 
 
 def optional_import(module: str, packages: str, purpose: Text) -> Any:
-    """A module of an extra. Its absence stops a job with one message, not one for each file."""
+    """Import an optional dependency, or tell the user to install `packages` for this `purpose`.
+
+    That is a UsageError, so it stops a job with one message, and not one for each file.
+    """
     try:
         return importlib.import_module(module)
     except ImportError:

@@ -17,7 +17,11 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Flag:
-    """An option, by its name in Python. With a value, as it is to be given; True for a switch."""
+    """An option in a message, by its name in Python, with any value that the user should give.
+
+    On the command line, `Flag("points", 1024)` is `--points 1024`, and `Flag("skip_bad", True)` is
+    `--skip-bad`.
+    """
 
     name: str
     value: str | int | float | bool | None = None

@@ -10,7 +10,7 @@ from modelnet_tool.axes import axes_by_suffix
 from modelnet_tool.errors import UsageError
 from modelnet_tool.messages import Text
 
-# The words that --parts gives a meaning. Any other is the name of a field, or a path.
+# The keywords of --parts. Any other value is the name of a field, or a path.
 PART_KINDS = ("auto", "label", "group", "material", "color")
 SCALE_KINDS = ("radius", "diagonal")
 
@@ -18,8 +18,9 @@ SCALE_KINDS = ("radius", "diagonal")
 class Kind(NamedTuple):
     """The values that an option takes.
 
-    type: what the command line makes of its words; `list` if it may be given several times.
+    type: what Click converts the typed value to; `list` if the option may be given several times.
     check: takes the option's name and a value, and gives the value in its standard form.
+    metavar: what stands for the value in --help. choices: the words allowed, if they are fixed.
     """
 
     type: type

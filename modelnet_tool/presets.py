@@ -11,7 +11,7 @@ from modelnet_tool.messages import Flag, Text
 from modelnet_tool.request import checked_value
 from modelnet_tool.settings import COMMANDS, options_of
 
-# A file may set these too, though only the command line goes by them.
+# A config file may set these too. The command line obeys them, and the Python API ignores them.
 PRINTING_SWITCHES = ("json", "quiet")
 
 
@@ -31,7 +31,7 @@ def presets_of(command: str) -> list[str]:
 def with_config(
     command: str, config: str | os.PathLike[str] | None, options: Mapping[str, Any]
 ) -> dict[str, Any]:
-    """The options that are not None, and under them those of the preset or file `config`."""
+    """The options of the preset or file `config`, overridden by any `options` that aren't None."""
     chosen = {name: value for name, value in options.items() if value is not None}
     if config is None:
         return chosen
@@ -39,7 +39,7 @@ def with_config(
 
 
 class _ConfigFile:
-    """A TOML file with a table for each command. Nothing in it may go unnoticed."""
+    """A TOML file with a table for each command. An unknown table or option is an error."""
 
     def __init__(self, config: str | os.PathLike[str], command: str) -> None:
         if not isinstance(config, str | os.PathLike):
@@ -62,13 +62,13 @@ class _ConfigFile:
     def options(self) -> dict[str, Any]:
         """The command's table, with underscores in its keys."""
         tables = self._tables()
-        own = [table for name, table in tables.items() if name.lower() == self._command]
+        command_tables = [table for name, table in tables.items() if name.lower() == self._command]
         # One file may serve a whole pipeline, in which inspect needs no options.
-        if not own and self._command != "inspect":
+        if not command_tables and self._command != "inspect":
             problem = f"{self._path}:1: there is no [{self._command}] table; add one, or drop "
             raise UsageError(problem + Flag("config"))
         options: dict[str, Any] = {}
-        for table in own:
+        for table in command_tables:
             for key, value in table.items():
                 name = key.lower().replace("-", "_")
                 if name in options:
@@ -106,7 +106,7 @@ class _ConfigFile:
                 raise self._refusal(key, error.reason) from None
 
     def _located(self, name: str, value: Any) -> Any:
-        """The value; but a preset's table of parts lies beside the preset, wherever that is."""
+        """The value as it is, but a preset's `part_map` becomes a path in the presets' folder."""
         if name == "part_map" and self._path.parent == presets_folder():
             return presets_folder() / value
         return value

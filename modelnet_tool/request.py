@@ -13,7 +13,10 @@ from modelnet_tool.settings import OPTIONS, Settings, options_of
 
 @dataclass(frozen=True)
 class Request:
-    """Checked values, by option. It ends where a job is planned: steps see only `Settings`."""
+    """The checked value of each option that the user set.
+
+    It is used only to plan a job. The steps see `Settings`, in which every option has a value.
+    """
 
     values: Mapping[str, Any]
 
@@ -33,14 +36,17 @@ class Request:
         return name in self.values
 
     def settings(self, *defaults: Mapping[str, Any]) -> Settings:
-        """Each option from the user, else the last of `defaults` that has it, else the table."""
+        """All options: the user's value, else the last in `defaults`, else the usual default."""
         values: dict[str, Any] = {}
         for layer in defaults:
             values |= {name: value for name, value in layer.items() if value is not None}
         return Settings(**values | dict(self.values))
 
     def refuse(self, names: Iterable[str], reason: Text) -> None:
-        """Raise if one of these options, which can't apply, is set. One turned off does no harm."""
+        """Raise if any of these options is set, and not turned off.
+
+        reason: what follows "can't apply" in the message, such as "to one shard".
+        """
         for name in names:
             value = self.values.get(name)
             turned_off = value is None or value is False or value == ()
@@ -51,6 +57,7 @@ class Request:
 def checked_value(name: str, value: Any) -> Any:
     """An option's value in its standard form. False turns off any option that is off by default."""
     option = OPTIONS[name]
+    # A seed or a row is a number even when it is 0, so neither can be off.
     can_be_off = not option.default and name not in ("seed", "row")
     if value is False and can_be_off:
         return option.default

@@ -9,7 +9,7 @@ from modelnet_tool.messages import Flag, Message, Spelling, spell
 
 
 def plain_values(value: Any, spelling: Spelling) -> Any:
-    """The value as JSON can hold it, with the options in its messages spelt in this way."""
+    """The value as JSON can hold it. `spelling` writes the options in its messages."""
     if isinstance(value, Message | Flag):
         return spell(value, spelling)
     if isinstance(value, DataError):
@@ -26,7 +26,7 @@ def plain_values(value: Any, spelling: Spelling) -> Any:
 
 
 def _plain_dataclass(value: Any, spelling: Spelling) -> dict[str, Any]:
-    """A dict of the fields that its repr shows. Those of its field `facts` join the others."""
+    """A dict of the fields that a dataclass's repr shows, with those of `facts` merged in."""
     shown = {each.name: getattr(value, each.name) for each in fields(value) if each.repr}
     result = plain_values(shown, spelling)
     facts = result.pop("facts", None)

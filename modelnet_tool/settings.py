@@ -14,6 +14,7 @@ from modelnet_tool.option_kinds import Kind, number_from, one_of
 
 SPLITS = ("train", "test", "val")
 COMMANDS = ("inspect", "sample", "normalize", "pack")
+# The most points that are drawn on one mesh, before any are chosen among them.
 MAX_CANDIDATES = 100_000_000
 MAX_FILE_BYTES = 4 << 30
 MAX_COPIES = 1000
@@ -40,7 +41,7 @@ def _option(*, default: Any, kind: Kind, topic: str, commands: tuple[str, ...], 
     return field(default=default, metadata={"option": Option(default, kind, topic, commands, help)})
 
 
-# A maker of rows for each topic, with the commands that take most of its options.
+# `_option` for each topic of --help, with the commands that most of that topic's options belong to.
 _source = partial(_option, topic="source", commands=COMMANDS)
 _points = partial(_option, topic="points", commands=_SAMPLERS)
 _frame = partial(_option, topic="frame", commands=_PACK)
@@ -270,14 +271,14 @@ class Settings(SourceSettings):
     )
 
     def tables(self) -> list[str]:
-        own = [path for path in (self.classes, self.part_map) if isinstance(path, str)]
-        return super().tables() + own
+        further = [path for path in (self.classes, self.part_map) if isinstance(path, str)]
+        return super().tables() + further
 
 
 OPTIONS: dict[str, Option] = {
     each.name: each.metadata["option"] for each in (*fields(Settings), *fields(InspectSettings))
 }
-# Those that are recorded with each cloud, in this order.
+# The options that are recorded in each sampled cloud's history, in this order.
 SAMPLING_OPTIONS = (
     "points",
     "method",
@@ -288,9 +289,9 @@ SAMPLING_OPTIONS = (
     "colors",
     "parts",
 )
-# Those that mean nothing to a cloud.
+# The options that apply only to meshes, and mean nothing to a cloud.
 MESH_OPTIONS = ("oversample", "normals", "surface")
-# Those that choose among the shapes of a source.
+# The options that choose among the shapes of a source.
 SELECTING_OPTIONS = ("pattern", "labels", "exclude")
 
 

@@ -1,4 +1,4 @@
-"""The three things that are versioned, each on its own."""
+"""Three separate versions: of the package, of the bytes that it makes, and of its stored keys."""
 
 VERSION = "0.3.0"
 

@@ -86,7 +86,8 @@ def jitter(
 ) -> Any:
     """Add Gaussian noise of deviation `sigma`, clipped at `clip`, to each coordinate.
 
-    Takes and gives what `rotate` does, and points in the plane too. Only positions change.
+    Takes a Cloud, points (n, d) or a batch (b, n, d), with d of 2, 3 or 6, and gives a new one as
+    `rotate` does. Only positions change. `rng` is a generator or a seed.
     """
     if isinstance(points, Cloud):
         cloud = _own_copy(points.checked())
@@ -104,7 +105,7 @@ def checked_cloud(cloud: Cloud | ArrayLike) -> Cloud:
 
 
 def key_from(rng: np.random.Generator | int) -> int:
-    """A key for our own random numbers, from a seed or from the next bits of a generator."""
+    """A 63-bit key for `geometry.random`, from a seed or from the next bits of a generator."""
     if not isinstance(rng, np.random.Generator):
         rng = np.random.default_rng(whole_number("rng, if not a numpy Generator,", rng))
     # numpy may change a Generator's methods between releases, but not its raw bits.
@@ -112,14 +113,15 @@ def key_from(rng: np.random.Generator | int) -> int:
 
 
 def _own_copy(cloud: Cloud) -> Cloud:
-    """The cloud with copies of its point data, so that the caller's is not shared."""
+    """The cloud with copies of its point data, so that the result shares none with the input."""
     return cloud.with_data({name: values.copy() for name, values in cloud.point_data.items()})
 
 
 def _as_batch(points: Any, widths: tuple[int, ...] = ()) -> tuple[Array, bool]:
     """Finite (b, n, d) float32 or float64 points, and whether they came as a batch.
 
-    `widths` has the values that d may have. With none it is 2 or more, and only x, y and z count.
+    widths: the values that d may have. If it is empty, d may be 2 or more, and only the first three
+    columns need be finite.
     """
     array = numeric("points", points)
     has_rows = array.ndim in (2, 3) and array.size > 0

@@ -30,8 +30,9 @@ def pack(
     """Turn meshes or clouds into a data set in the folder `out`, and give the job's summary.
 
     `source` is a folder, a zip, a pack, or a list of `Shape`. `config` names a preset or a TOML
-    file, whose options yield to those given here; False turns one off. `progress=True` draws a
-    bar, and a function is called with the number of shapes done and the number to do.
+    file of options. Options given here override it, and False turns an option off. `progress=True`
+    draws a bar. If `progress` is a function, it is called with the count of shapes done and the
+    total.
     """
     from modelnet_tool.jobs.run import run_job
 
@@ -59,12 +60,12 @@ def inspect(path: SourceLike, *, config: PathLike | None = None, **options: Any)
 def load_split(folder: PathLike, split: str = "train", names: bool = False) -> dict[str, Any]:
     """One split of a data set in any layout, ours or the official one, as arrays by name.
 
-    Gives `data` (n, points, 3), `label` (n, 1), `center` (n, 3) and `scale` (n,), and those of
-    `normal`, `faceId`, `pid`, `color` and the further fields that it has. `names=True` adds `name`,
-    `class_name` and the further columns of the table of labels, (n,) each.
+    Gives `data` (n, points, 3), `label` (n, 1), `center` (n, 3) and `scale` (n,). If the set has
+    them, it also gives `normal`, `faceId`, `pid`, `color` and any further fields. `names=True` adds
+    `name`, `class_name` and the further columns of the table of labels, (n,) each.
     A `pcn` set also gives `scans`: for each shape, a list of its partial scans as (m, 3) arrays.
-    In scenes, `label` and `pointId` have a value for each point. Those of a `pointcept` set differ
-    in size, so all that they have for each point comes as a list of arrays.
+    In scenes, `label` and `pointId` have a value for each point. The scenes of a `pointcept` set
+    differ in size, so each per-point value comes as a list with an array for each scene.
     """
     from modelnet_tool.layouts import loading
 
@@ -76,6 +77,7 @@ def load_split(folder: PathLike, split: str = "train", names: bool = False) -> d
 
 
 def _request(command: str, config: PathLike | None, options: dict[str, Any]) -> Request:
+    """The checked options, over those of `config`. A file's `json` and `quiet` are ignored."""
     merged = with_config(command, config, options)
     for name in PRINTING_SWITCHES:
         if name not in options:
@@ -85,7 +87,10 @@ def _request(command: str, config: PathLike | None, options: dict[str, Any]) -> 
 
 @contextlib.contextmanager
 def _opened(source: SourceLike, remote: bool) -> Iterator[Path | ShapeList]:
-    """A source as jobs take it: a path that exists, or shapes that the workers can reach."""
+    """A source as jobs take it: a path that exists, or shapes that the workers can reach.
+
+    remote: whether the workers are on a Dask cluster.
+    """
     if isinstance(source, str | os.PathLike):
         if not os.path.exists(source):
             raise UsageError(f"{os.fspath(source)}: there is no such file or folder")

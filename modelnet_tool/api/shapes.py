@@ -38,7 +38,8 @@ def read_mesh(path: PathLike) -> Mesh:
 
 
 def _require_area(mesh: Mesh) -> None:
-    # One face nearly always proves it, and measuring all takes as long as reading a binary file.
+    """Raise if no face has an area."""
+    # The first face nearly always has one. Measuring all takes as long as reading a binary file.
     a, b, c = mesh.vertices.take(mesh.triangles[0], axis=0).tolist()
     ux, uy, uz = b[0] - a[0], b[1] - a[1], b[2] - a[2]
     vx, vy, vz = c[0] - a[0], c[1] - a[1], c[2] - a[2]
@@ -56,7 +57,7 @@ def read_cloud(
 ) -> Cloud:
     """Read a point cloud, without the rows that a scanner marked as having no return.
 
-    `columns` names the file's columns in order, over any header, as in "x,y,z,-,r,g,b,label".
+    `columns` names the file's columns in order, as in "x,y,z,-,r,g,b,label", overriding any header.
     `keep` names further fields to read into the cloud's `fields`, such as "intensity".
     The cloud's `notes` say what was assumed or left out. Raises `DataError` as `read_mesh` does.
     """
@@ -93,9 +94,9 @@ def sample_mesh(
     """Points on a `Mesh` or a `trimesh.Trimesh`, each with a unit normal and a face id.
 
     The options are those of the `sample` command. With a number for `seed`, the result is what the
-    command gives for the same file. A `Generator` moves on, and None gives fresh points each time.
-    Points keep the mesh's own coordinates, unless `axes` turns them; "auto" does as `pack` does.
-    With `parts`, such as "group" or True, the cloud has `parts` from 0 and their `part_names`.
+    command gives for the same file. A `Generator` or None gives fresh points at each call.
+    Points keep the mesh's own coordinates, unless `axes` turns them; "auto" turns as `pack` would.
+    With `parts`, such as "group" or True, the cloud has `parts`, counted from 0, and `part_names`.
     """
     from modelnet_tool.jobs.settle import Job, check_size
     from modelnet_tool.jobs.single import process_one

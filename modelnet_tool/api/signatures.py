@@ -1,4 +1,4 @@
-"""Show a command's options, from their one table, in `help()` and in an editor."""
+"""Show the options of `pack` and `inspect`, from `settings`, in `help()` and in an editor."""
 
 import inspect
 import os
@@ -47,13 +47,14 @@ def as_pack(table: Callable[Options, Any]) -> Callable[[Any], PackFunction[Optio
 
 
 def as_inspect(table: Callable[Options, Any]) -> Callable[[Any], InspectFunction[Options]]:
-    """The same for `inspect`."""
+    """A decorator that gives `inspect` the fields of the dataclass `table` as its keywords."""
     return lambda function: cast(InspectFunction[Options], _documented(function, "inspect"))
 
 
 def _documented(function: Any, command: str) -> Any:
     """The function, with each option of the command in its signature and its docstring."""
     signature = inspect.signature(function)
+    # The last parameter is **options, which the named options replace.
     *parameters, _ = signature.parameters.values()
     lines = [inspect.cleandoc(function.__doc__ or ""), "", "Options:"]
     for name, option in options_of(command).items():

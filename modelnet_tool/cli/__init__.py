@@ -24,29 +24,32 @@ def cli() -> None:
 
 
 def main() -> None:
-    """Run as a process of its own."""
+    """The program's entry point: set up this process, and run the command."""
     # Nothing here uses BLAS, whose threads are slow to start on a large machine.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and listing make many objects and little garbage. Each shape's is collected after it.
+    # Collect rarely: imports and listing make many objects and little garbage, and a shape's
+    # garbage is collected when that shape is done.
     gc.set_threshold(200_000)
     # Libraries' warnings would bury the one message that says what went wrong.
     warnings.simplefilter("ignore")
     for name in ("stdin", "stdout", "stderr"):
-        # Taken in order, a closed stream gets its own number back, and no output file gets it.
+        # Reopen a closed stream. In this order it gets its usual descriptor (0, 1 or 2), which an
+        # output file could otherwise get.
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
         getattr(sys, name).reconfigure(errors="backslashreplace")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, _interrupted)
     try:
-        # On Windows, Click would take the stars of a --pattern for its own.
+        # On Windows, Click would expand the * in a --pattern to file names.
         cli(prog_name="modelnet-tool", windows_expand_args=False)
     finally:
+        # This spares the exit a last collection over all objects.
         gc.freeze()
 
 
 def _interrupted(*_: object) -> None:
-    # A job may be stopped at any moment, and its workers follow it, so there is nothing to unwind.
+    # Exit at once: a job is safe to stop at any moment, and its workers end when this process does.
     start = b"\n" if os.isatty(2) else b""
     try:
         os.write(2, start + b"Interrupted. Run the same command again to go on from here.\n")

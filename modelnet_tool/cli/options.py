@@ -18,7 +18,7 @@ _TOPICS = ("source", "points", "frame", "scans and scenes", "output", "job")
 
 
 class Command(click.Command):
-    """Its help lists the options by topic, and then the layouts and presets that it takes."""
+    """A command whose help lists its options by topic, and then its layouts and presets."""
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows: dict[str, list[tuple[str, str]]] = {topic: [] for topic in _TOPICS}
@@ -29,17 +29,17 @@ class Command(click.Command):
                 rows[topic].append(row)
         if "layout" in options_of(self.name or ""):
             rows["layouts"] = [(name, info.help) for name, info in LAYOUTS.items()]
-        for topic, own in rows.items():
-            if own:
+        for topic, topic_rows in rows.items():
+            if topic_rows:
                 with formatter.section(topic.capitalize()):
-                    formatter.write_dl(own, col_max=22)
+                    formatter.write_dl(topic_rows, col_max=22)
         if presets := presets_of(self.name or ""):
             with formatter.section("Presets, for --config"):
                 formatter.write_text(", ".join(presets))
 
 
 def examples(*lines: str) -> str:
-    """The end of a command's help."""
+    """The examples at the end of a command's help. The backspace stops Click from rewrapping."""
     return "\b\nExamples:" + "".join(f"\n  modelnet-tool {line}" for line in lines)
 
 
@@ -50,7 +50,11 @@ def source_and_out(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def with_options(command: str) -> Decorator:
-    """A command's options. One that is left out reaches it as None, so that it can be inherited."""
+    """A decorator that adds a command's options.
+
+    An option that is left out reaches the command as None and not as its default, so that a preset,
+    a layout or the source can still give it a value.
+    """
     options = [_option(name, option, command) for name, option in options_of(command).items()]
     options += [
         click.option("--config", metavar="NAME|FILE", help="Options from a preset or a TOML file."),
@@ -70,7 +74,7 @@ def _option(name: str, option: Option, command: str) -> Decorator:
     flag = as_flag(Flag(name))
     kind = option.kind
     if name == "colors":
-        # A preset, a layout or a source may turn it on.
+        # A preset, a layout or a source may turn colours on, so there must be a way to say no.
         return click.option("--colors/--no-colors", default=None, help=option.help)
     if kind.type is bool:
         return click.option(flag, is_flag=True, default=None, help=option.help)
@@ -83,7 +87,7 @@ def _option(name: str, option: Option, command: str) -> Decorator:
 
 
 def _defaults_text(name: str, option: Option, command: str) -> str:
-    """What the help says of an option's default, and of those that layouts have for it."""
+    """The "[default: ...]" of an option's help, with any other default that a layout has."""
     defaults = []
     if option.default not in (None, ()):
         defaults.append(str(option.default))

@@ -16,7 +16,7 @@ _PARTS_SHOWN = 12
 
 
 def summary_lines(summary: Summary) -> Iterator[str]:
-    """What was written, the facts by which a wrong guess would show, and the notes."""
+    """What was written; the splits, classes and axes, so that a wrong guess shows; the notes."""
     from modelnet_tool.jobs.summary import FolderSummary
 
     verb = "Wrote" if summary.changed else "Up to date:"
@@ -58,7 +58,8 @@ def _parts_text(parts: list[PartCount]) -> str:
         name = f"{part.class_name}/{part.name}" if len(classes) > 1 else part.name
         share = part.points / total
         items.append(f"{part.id} = {name} ({counted(part.points, 'point')}, {share:.1%})")
-    shown = len(parts) if classes == {None} else _PARTS_SHOWN
+    are_scene_labels = classes == {None}
+    shown = len(parts) if are_scene_labels else _PARTS_SHOWN
     count = sum(part.id >= 0 for part in parts)
     return f"{count:,}: {some(items, shown)}"
 

@@ -39,7 +39,7 @@ def report_lines(report: Report) -> Iterator[str]:
 
 
 def _worded_facts(facts: object) -> Facts:
-    """The facts by name. Those of a set begin with its twins, and only count its classes."""
+    """The facts by name. For a set, twins and leaks become phrases, and classes a count."""
     if not is_dataclass(facts) or isinstance(facts, type):
         return {}
     values = asdict(facts)
@@ -52,7 +52,7 @@ def _worded_facts(facts: object) -> Facts:
 
 
 def _without_own_path(note: DataError, report: Report) -> DataError:
-    """The first line has named the inspected path already."""
+    """The note without its path, if that is the inspected path, which the first line shows."""
     return DataError(note.reason) if note.path == report.path else note
 
 
@@ -81,7 +81,7 @@ def _section_lines(title: str, section: Facts) -> Iterator[str]:
 
 
 def _table_lines(title: str, table: Table) -> Iterator[str]:
-    """The names are set to the left, and the values to the right."""
+    """The lines of a table, with names aligned to the left and values to the right."""
     columns = list(dict.fromkeys(column for row in table.values() for column in row))
     lines = [[title, *columns]]
     for name, row in table.items():
@@ -111,7 +111,7 @@ def _text(value: object) -> str:
 
 
 def _number_text(value: float) -> str:
-    """Six digits. A number as large as a survey's coordinate keeps three decimals."""
+    """Six significant digits; but a large number, such as a map coordinate, keeps 3 decimals."""
     if _LARGE <= abs(value) < 1e12:
         return f"{value:.3f}".rstrip("0").rstrip(".")
     return f"{value:.{_DIGITS}g}"
@@ -120,8 +120,8 @@ def _number_text(value: float) -> str:
 def _box_text(corners: list[list[float]]) -> str:
     """A box from its least corner to its greatest.
 
-    Six digits would say nothing of a shape that lies far from the origin, as a survey does. So a
-    coordinate that is large, or far larger than the box, is given in full.
+    Six digits would say nothing of a shape that lies far from the origin, as a land survey does. So
+    a coordinate that is large, or far larger than the box, is given in full.
     """
     low, high = corners
     longest_side = max(end - start for start, end in zip(low, high, strict=True))

@@ -38,6 +38,7 @@ def running(command: str, options: dict[str, Any]) -> Iterator[Run]:
         with reporting(command, quiet) as progress:
             yield Run(request, as_json, quiet, progress)
     except BrokenPipeError:
+        # Click ends quietly on this, as is right for `| head`.
         raise
     except (ModelNetError, OSError, MemoryError) as error:
         text = _failure_text(error)
