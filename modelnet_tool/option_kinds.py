@@ -88,6 +88,10 @@ def _parts(name: Text, value: Any) -> str:
     word = text.lower().replace("colour", "color")
     if not word.strip():
         raise UsageError(name + " must be a word or a path, not empty")
+    if word.endswith((".txt", ".npy", ".json", ".seg", ".csv")) and "{name}" not in text:
+        raise UsageError(
+            name + " needs {name} in a path, for each shape's name: 'labels/{name}.txt'"
+        )
     return word if word in PART_KINDS else text
 
 

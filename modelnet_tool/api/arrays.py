@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds.columns import look_like_normals
-from modelnet_tool.geometry.augment import noise, rotated
+from modelnet_tool.geometry.augment import noise, rotated, rotated_cloud
 from modelnet_tool.geometry.fps import farthest_points
 from modelnet_tool.geometry.normalize import normalize_points
 from modelnet_tool.model.arrays import Array, numeric, plain
@@ -68,9 +68,9 @@ def rotate(points: Cloud | ArrayLike, rng: np.random.Generator | int) -> Any:
     key = key_from(rng)
     if isinstance(points, Cloud):
         cloud = _own_copy(points.checked())
-        positions, _ = _as_batch(cloud.points, (3,))
-        directions = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
-        return cloud.with_data(directions).updated(points=rotated(positions, key)[0])
+        if cloud.points.shape[1] != 3:
+            raise DataError("a cloud in the plane can't be turned about y; give it a z")
+        return rotated_cloud(cloud, key)
     batch, is_batch = _as_batch(points, (3, 6))
     result = rotated(batch, key)
     if batch.shape[2] == 6 and not look_like_normals(batch[..., 3:].reshape(-1, 3)):

@@ -15,6 +15,8 @@ from modelnet_tool.settings import OPTIONS, Option, options_of
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 _TOPICS = ("source", "points", "frame", "scans and scenes", "output", "job")
+# A user may expect a second of these to add to the first. Click would keep only the last.
+_ONLY_ONCE = ("pattern", "labels", "exclude", "classes", "part_map", "keep")
 
 
 class Command(click.Command):
@@ -81,9 +83,18 @@ def _option(name: str, option: Option, command: str) -> Decorator:
     text = option.help + _defaults_text(name, option, command)
     if kind is option_kinds.PARTS:
         return click.option(flag, is_flag=False, flag_value="auto", metavar=kind.metavar, help=text)
+    if name in _ONLY_ONCE:
+        return click.option(flag, multiple=True, callback=_only, metavar=kind.metavar, help=text)
     if kind.type is list:
         return click.option(flag, multiple=True, metavar=kind.metavar, help=text)
     return click.option(flag, type=kind.type, metavar=kind.metavar, help=text)
+
+
+def _only(_: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> str | None:
+    """The one value of an option, or None if it was left out."""
+    if len(set(values)) > 1:
+        raise click.UsageError(f"{parameter.opts[0]} can be given only once; join its values")
+    return values[0] if values else None
 
 
 def _defaults_text(name: str, option: Option, command: str) -> str:

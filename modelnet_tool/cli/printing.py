@@ -20,7 +20,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
     from modelnet_tool.jobs.summary import FolderSummary
 
     verb = "Wrote" if summary.changed else "Up to date:"
-    shapes = counted(summary.shapes, "shape")
+    shapes = counted(summary.shapes, summary.noun)
     if summary.points:
         shapes += f" of {counted(summary.points, 'point')}"
     yield f"{verb} {shapes} in {summary.out} ({size_text(summary.bytes)}, {summary.seconds:.1f} s)"
@@ -38,13 +38,16 @@ def _folder_facts(summary: FolderSummary) -> Iterator[tuple[str, str]]:
         f"{label} = {name} ({count:,})"
         for label, (name, count) in enumerate(summary.classes.items())
     ]
-    yield "classes", f"{len(classes):,}: {some(classes, _CLASSES_SHOWN)}"
+    are_scenes = summary.noun != "shape"
+    # What matters in a scene is its points' labels, and most have no class.
+    if not are_scenes or len(classes) > 1:
+        yield "classes", f"{len(classes):,}: {some(classes, _CLASSES_SHOWN)}"
     if summary.parts:
-        yield "parts", _parts_text(summary.parts)
+        yield "labels" if are_scenes else "parts", _parts_text(summary.parts)
     if summary.axes:
         yield "axes", _axes_text(summary)
     if summary.changed and summary.made < summary.shapes:
-        yield "reused", counted(summary.shapes - summary.made, "shape")
+        yield "reused", counted(summary.shapes - summary.made, summary.noun)
     if summary.skipped:
         yield "skipped", f"{counted(len(summary.skipped), 'bad file')}, named in the manifest"
 
@@ -70,10 +73,10 @@ def _axes_text(summary: FolderSummary) -> str:
         return f"{summary.axes}: {summary.up} is up{why}"
     if summary.laid_down:
         return f"{summary.axes}, as --axes asks, which lays upright shapes down"
-    return (
-        f"{summary.axes}: unchanged, since the files don't say which way is up. "
-        f"Models want {summary.up} (see --axes)"
-    )
+    unchanged = f"{summary.axes}: unchanged, since the files don't say which way is up"
+    if summary.up == "z":
+        return f"{unchanged}. Models want z; only if they stand on y, add --axes x,y,z"
+    return f"{unchanged}. Models want y; if they stand on z, add --axes x,z,-y"
 
 
 def size_text(size: float) -> str:

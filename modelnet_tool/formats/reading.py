@@ -44,6 +44,10 @@ _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$
 _Data = TypeVar("_Data")
 
 
+def _open_nothing(name: str) -> bytes:
+    raise no_companion(name)
+
+
 class Reading(NamedTuple):
     """What the caller asks of a reader.
 
@@ -54,7 +58,7 @@ class Reading(NamedTuple):
     keep: the further fields of a cloud to read into its `point_data`.
     """
 
-    open: Callable[[str], bytes]
+    open: Callable[[str], bytes] = _open_nothing
     columns: tuple[str, ...] | None = None
     label: str | None = None
     keep: tuple[str, ...] = ()

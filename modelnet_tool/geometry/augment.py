@@ -24,10 +24,15 @@ def augmented(
     """A jittered copy, turned about the upright line through the (3,) point `about`, if given."""
     points = cloud.points
     if about is not None:
-        points = rotated((points - about)[None], key)[0] + about
-        directions = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
-        cloud = cloud.with_data(directions)
+        cloud = rotated_cloud(cloud.updated(points=points - about), key)
+        points = cloud.points + about
     return cloud.updated(points=points + noise(points.shape, key_of(key), jitter, jitter_clip))
+
+
+def rotated_cloud(cloud: Cloud, key: int) -> Cloud:
+    """The cloud turned about y by a random angle, with its normals and other directions."""
+    directions = {name: rotated(v[None], key)[0] for name, v in cloud.directions().items()}
+    return cloud.with_data(directions).updated(points=rotated(cloud.points[None], key)[0])
 
 
 def rotated(batch: Array, key: int) -> Array:

@@ -40,7 +40,7 @@ class SetFacts:
 
     twins: list[list[str]] = field(default_factory=list)
     leaked: int = 0
-    twins_sought: str = "only equal rows are sought"
+    twins_sought: str = "only equal rows are sought; for near copies, inspect the meshes"
     shapes: int = 0
     classes: dict[str, int] = field(default_factory=dict)
     splits: dict[str, int] = field(default_factory=dict)

@@ -16,7 +16,8 @@ from modelnet_tool.jobs.single import run_single
 from modelnet_tool.jobs.summary import FolderSummary, Summary, summarize
 from modelnet_tool.jobs.survey import survey
 from modelnet_tool.jobs.task import Task, assignment_of
-from modelnet_tool.messages import some
+from modelnet_tool.messages import Flag, some
+from modelnet_tool.model.notes import Note
 from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.request import Request
 from modelnet_tool.settings import Settings
@@ -83,7 +84,8 @@ def _write_folder(
     output = Output(out, settings.overwrite, job.layout.loader_names, inputs_of(source, settings))
     if workers.local:
         source.reader = source.reader.prepared(source.entries, staging.scratch, workers)
-    assignments = [assignment_of(entry, settings.augment, part_map) for entry in source.entries]
+    entries = job.layout.entries_of(source)
+    assignments = [assignment_of(entry, settings.augment, part_map) for entry in entries]
     surveyed = survey(job, source, assignments, part_map, workers, progress)
 
     layout = job.layout(settings, source, out, surveyed.part_ids)
@@ -117,6 +119,9 @@ def _write_folder(
     summary.notes += surveyed.notes
     summary.notes += layout.notes(built.units, facts)
     summary.notes += output.notes(plan, manifest)
+    was_any_removed = Note.REMOVED_FACES in facts.notes or Note.REMOVED_POINTS in facts.notes
+    if part_map and part_map.removes_parts and not was_any_removed:
+        summary.notes.append(Flag("part_map") + " removed nothing, since no part fits those rows.")
     if moved:
         summary.notes.append(f"Shapes whose split has changed: {len(moved):,}: {some(moved, 20)}.")
     return summary

@@ -105,6 +105,9 @@ def settle_layout(
 def inherited_options(history: History) -> dict[str, Any]:
     """The options that a job takes over from a shape that has been through some steps."""
     options = history.options() | {"scale": history.scale}
+    if history.scale == "radius":
+        # Even a shape that was never normalised has this, and it must not beat a layout's default.
+        del options["scale"]
     # --parts said where the mesh's parts came from. The cloud has them as its labels.
     options.pop("parts", None)
     return options

@@ -1,6 +1,7 @@
 """What a finished job has to tell."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from modelnet_tool.axes import UNTURNED, mirrors
 from modelnet_tool.errors import DataError
@@ -22,6 +23,7 @@ class Summary:
     points: per shape; None where shapes differ in size, or are meshes.
     padded: how many shapes had too few points, and repeat some.
     changed: False if OUT was already up to date.
+    noun: what `shapes` counts, such as "block".
     """
 
     out: str
@@ -32,6 +34,7 @@ class Summary:
     notes: list[Text]
     changed: bool = True
     seconds: float = 0.0
+    noun: str = field(default="shape", repr=False)
 
 
 @dataclass
@@ -91,6 +94,7 @@ def summarize(
         layout=manifest.layout,
         pattern=source.pattern,
         shapes=sum(manifest.splits.values()),
+        noun=layout.noun,
         splits=manifest.splits,
         classes=classes,
         parts=_part_counts(layout.part_ids, facts.part_points),
@@ -106,8 +110,16 @@ def summarize(
         padded=facts.notes.get(Note.PADDED, 0),
         not_taken=len(source.not_taken),
         skipped=skipped,
-        notes=[*source.all_notes(), *missing_classes(counts), *sentences(facts.notes)],
+        notes=[*source.all_notes(), *missing_classes(counts), *_shape_notes(layout, facts)],
     )
+
+
+def _shape_notes(layout: Layout, facts: Facts) -> Iterator[Text]:
+    """The notes of all shapes as sentences. None offers --colors to a layout that refuses it."""
+    notes = dict(facts.notes)
+    if "colors" not in layout.stores and notes.pop(Note.DROPPED_COLORS, 0):
+        yield "This layout has no place for colours, so the source's colours were dropped."
+    yield from sentences(notes)
 
 
 def _part_counts(part_ids: PartIds, points: dict[int, int] | None) -> list[PartCount]:

@@ -8,18 +8,18 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from modelnet_tool.errors import DataError
+from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.jobs.part_advice import no_parts_error
 from modelnet_tool.jobs.settle import Job, readable_shapes
 from modelnet_tool.jobs.task import naming_failures, read_item
 from modelnet_tool.layouts.layout import Assignment
-from modelnet_tool.messages import Flag, Text
+from modelnet_tool.messages import Flag, Text, some
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.recipe import numbering
 from modelnet_tool.recipe.label import ChooseParts, FoundPart, require_few_colors
-from modelnet_tool.recipe.part_ids import PartIds
+from modelnet_tool.recipe.part_ids import PartIds, is_no_label
 from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.recipe.step import Item, Step, run_steps
 from modelnet_tool.sources.entry import Entry
@@ -106,7 +106,8 @@ def survey(
         return Survey(assignments, None, numbering.stored_ids(source), [])
     kind, is_mesh = _first_kind(job, source)
     notes: list[Text] = []
-    if is_mesh and kind in ("label", "group", "material"):
+    has_part_files = bool(source.entries[0].part_names)
+    if is_mesh and kind in ("label", "group", "material") and not has_part_files:
         notes.append(f"Parts are taken from each mesh's {kind}s (see " + Flag("parts") + ").")
 
     of_scenes = job.layout.part_numbering == "of scenes"
@@ -117,6 +118,9 @@ def survey(
     step = ChooseParts(kind, stored_names, are_optional=of_scenes or not job.numbers_parts)
     if not job.numbers_parts:
         return Survey(assignments, step, PartIds(), notes)
+    if part_map and not of_scenes and any(map(is_no_label, part_map.targets)):
+        reason = " makes a part -1, which means no label only in scenes; write - to remove a part"
+        raise UsageError(Flag("part_map") + reason)
     keeps_ids = all([has_own_labels, part_map is None, not is_mesh])
     if keeps_ids and not of_scenes and numbering.is_shapenet_part(source):
         ids = numbering.official_ids(source)
@@ -130,6 +134,9 @@ def survey(
     if kind == "color":
         require_few_colors(len(set().union(*found.values())))
 
+    if part_map:
+        notes += _unmapped_parts(found, part_map)
+
     ids = _number(found, source, part_map, keeps_ids, of_scenes)
     step = replace(step, ids=ids)
     if not job.layout.counts_rows:
@@ -138,6 +145,15 @@ def survey(
     pairs = zip(assignments, seen, strict=True)
     bad = {each.entry.id: error for each, error in pairs if isinstance(error, DataError)}
     return Survey(list(_with_rows(assignments, seen)), step, ids, notes, bad)
+
+
+def _unmapped_parts(found: numbering.PartsByClass, part_map: PartMapTable) -> Iterator[Text]:
+    """A note on the parts that a map which renames has missed, since each becomes a label."""
+    names = {str(each.part) for parts in found.values() for each in parts}
+    missed = sorted(names.difference(part_map.targets))
+    if missed and part_map.targets:
+        opening = "Parts that no row of " + Flag("part_map") + " fits, and that keep their names"
+        yield opening + f": {len(missed):,} ({some(missed, 10)})."
 
 
 def _number(

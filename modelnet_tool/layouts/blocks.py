@@ -1,5 +1,6 @@
 """PointNet's `indoor3d_sem_seg_hdf5_data`: blocks of scenes, as rows of `ply_data_all_<k>.h5`."""
 
+from collections import Counter
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
@@ -67,6 +68,11 @@ class BlocksLayout(SceneLayout, ShardLayout):
     @classmethod
     def check(cls, settings: Settings, source: Source) -> None:
         super().check(settings, source)
+        if source.manifest and source.manifest.layout == cls.name:
+            raise UsageError(
+                f"{source.store.shown} holds blocks, which have only some points of their scenes; "
+                "pack the scans that it was made from"
+            )
         in_val = sum(entry.split == "val" for entry in source.entries)
         if in_val:
             raise UsageError(
@@ -114,8 +120,7 @@ class BlocksLayout(SceneLayout, ShardLayout):
         elif any(_AREA in room for room in _rooms(units)):
             yield "Scenes keep their own areas. The trainer's --test_area picks the one to test."
         else:
-            advice = Flag("test_fraction")
-            yield ("No scene is in test or in an area, so nothing is tested (see " + advice + ").")
+            yield "No scene is in test, so the trainer has nothing to test on."
         unlabeled = (facts.part_points or {}).get(NO_LABEL)
         if unlabeled:
             yield (
@@ -138,10 +143,15 @@ def _has_test(units: list[Unit]) -> bool:
 def _rooms(units: list[Unit]) -> Iterator[str]:
     """Each row's line in the list of rooms, by which the loaders tell its split."""
     has_test = _has_test(units)
+    scenes = {(entry.class_name, entry.name) for entry in _entries(units)}
+    uses_of_name = Counter(name for _, name in scenes)
     for entry in _entries(units):
         if has_test:
+            # S3DIS has an office_1 in each of its areas, which are its classes.
+            is_shared = uses_of_name[entry.name] > 1
+            name = f"{entry.class_name}_{entry.name}" if is_shared else entry.name
             # An area in the scene's own name must not be taken for its split.
-            name = entry.name.replace(_AREA, "Area-")
+            name = name.replace(_AREA, "Area-")
             room = f"{_AREA}{_AREA_OF_SPLIT[entry.split]}_{name}"
         else:
             room = f"{entry.class_name}_{entry.name}"

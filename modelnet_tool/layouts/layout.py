@@ -159,6 +159,11 @@ class Layout(ABC):
         """How many points each of its shapes has; None if they may differ."""
         return self.settings.points
 
+    @property
+    def noun(self) -> str:
+        """What the summary calls one of its rows or clouds."""
+        return "shape"
+
     @classmethod
     def stores_with(cls, settings: Settings) -> tuple[str, ...]:
         """`stores`, for a layout in which that depends on the settings."""
@@ -167,6 +172,11 @@ class Layout(ABC):
     @classmethod  # noqa: B027
     def check(cls, settings: Settings, source: Source) -> None:
         """Refuse, before any shape is read, settings or a source that the layout can't take."""
+
+    @classmethod
+    def entries_of(cls, source: Source) -> list[Entry]:
+        """The source's shapes, as this layout takes them."""
+        return source.entries
 
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:

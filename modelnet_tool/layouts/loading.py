@@ -9,7 +9,7 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.cores import usable_cores
-from modelnet_tool.layouts.loading_scenes import load_scenes
+from modelnet_tool.layouts.loading_scenes import arrays_of_cloud, load_scenes
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.point_data import ATTRIBUTES, attribute_of
@@ -128,12 +128,7 @@ def _arrays_of_shape(source: Source, entry: Entry) -> Arrays:
     cloud = source.reader.read(entry)
     if not isinstance(cloud, Cloud):
         raise DataError("it is a mesh; pack the set first", path=source.store.show(entry.id))
-    arrays: Arrays = {"data": cloud.points.astype(np.float32)}
-    for name, values in cloud.point_data.items():
-        arrays[attribute_of(name).dataset] = values
-    arrays["center"] = np.zeros(cloud.points.shape[1]) if cloud.center is None else cloud.center
-    arrays["scale"] = np.array(1.0 if cloud.scale is None else cloud.scale)
-    return arrays
+    return arrays_of_cloud(cloud)
 
 
 def _load_shards(pack: Pack, split: str, names: bool) -> _Split:

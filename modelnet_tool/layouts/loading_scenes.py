@@ -34,10 +34,16 @@ def load_scenes(reader: Reader, rows: list[Entry]) -> dict[str, Array | list[Arr
 def _arrays_of_scene(reader: Reader, entry: Entry) -> dict[str, Array]:
     cloud = reader.read(entry)
     assert isinstance(cloud, Cloud)
+    arrays = arrays_of_cloud(cloud)
+    arrays["label"] = arrays.pop(attribute_of("parts").dataset)
+    return arrays
+
+
+def arrays_of_cloud(cloud: Cloud) -> dict[str, Array]:
+    """A cloud's points, per-point data, centre and scale, under the names that shards give them."""
     arrays: dict[str, Array] = {"data": cloud.points.astype(np.float32)}
     for name, values in cloud.point_data.items():
-        key = "label" if name == "parts" else attribute_of(name).dataset
-        arrays[key] = values
-    arrays["center"] = np.zeros(3) if cloud.center is None else cloud.center
-    arrays["scale"] = np.array(1.0)
+        arrays[attribute_of(name).dataset] = values
+    arrays["center"] = np.zeros(cloud.points.shape[1]) if cloud.center is None else cloud.center
+    arrays["scale"] = np.array(1.0 if cloud.scale is None else cloud.scale)
     return arrays

@@ -9,6 +9,7 @@ from modelnet_tool.layouts.layout import Sidecars, Unit, lines
 from modelnet_tool.layouts.pointnet import NORMALIZE_ADVICE
 from modelnet_tool.recipe.step import Item
 from modelnet_tool.settings import SPLITS
+from modelnet_tool.shards.lists import CLASS_LIST
 from modelnet_tool.sources.entry import Entry
 
 # PoinTr's validation looks up each class's name here.
@@ -50,7 +51,7 @@ class NpyLayout(FileLayout):
         return [f"{stem}.npy"]
 
     def sidecars(self, units: list[Unit]) -> Sidecars:
-        yield "shape_names.txt", lines(map(self.folder_of, self.classes))
+        yield CLASS_LIST, lines(map(self.folder_of, self.classes))
         for split in SPLITS:
             text = lines(f"{stem.removeprefix(_FOLDER)}.npy" for stem in stems_in(units, split))
             if text or split != "val":

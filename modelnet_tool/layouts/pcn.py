@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
@@ -71,10 +71,6 @@ class PcnLayout(FileLayout):
     @classmethod
     def recipe(cls, steps: Steps) -> list[Step]:
         settings = steps.settings
-        if "scale" not in steps.fixed and settings.scale == "radius":
-            # "radius" is inherited even from a source that was never normalised. Restore the
-            # layout's default.
-            steps = replace(steps, settings=replace(settings, scale="diagonal"))
         scan = Scan(views=settings.views, level=settings.camera == "level", seed=settings.seed)
         return [RequireMesh(), *super().recipe(steps), scan]
 

@@ -15,7 +15,7 @@ from modelnet_tool.messages import Flag, Text
 from modelnet_tool.model.point_data import FIELDS, attribute_of, is_stored
 from modelnet_tool.recipe.step import Item
 from modelnet_tool.settings import BATCH, SPLITS
-from modelnet_tool.shards.lists import id2file_name, pointnet_list_name
+from modelnet_tool.shards.lists import CLASS_LIST, id2file_name, pointnet_list_name
 from modelnet_tool.shards.writing import ShardRow, encode_row
 from modelnet_tool.storage.output import LoaderNames
 from modelnet_tool.storage.record import Facts
@@ -117,7 +117,7 @@ class PointNetLayout(ShardLayout):
 
     def lists(self, shards: dict[str, list[str]]) -> Sidecars:
         """The lists of classes and of shards, given the shards of each split that has any."""
-        yield "shape_names.txt", lines(self.classes)
+        yield CLASS_LIST, lines(self.classes)
         for split, names in shards.items():
             yield pointnet_list_name(split), self.list_of_shards(names, self.out)
 

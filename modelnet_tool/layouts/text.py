@@ -20,6 +20,7 @@ from modelnet_tool.recipe.recipes import Steps
 from modelnet_tool.recipe.sample import FillNormals
 from modelnet_tool.recipe.step import Item, Step
 from modelnet_tool.settings import SPLITS
+from modelnet_tool.shards.lists import CLASS_LIST
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.storage.output import LoaderNames
 
@@ -73,7 +74,7 @@ class TextLayout(FileLayout):
         by_split = {split: sorted(stems_in(units, split), key=_list_order) for split in SPLITS}
         all_stems = sorted(itertools.chain(*by_split.values()), key=_list_order)
         yield "filelist.txt", lines(f"{stem}.txt" for stem in all_stems)
-        yield "shape_names.txt", lines(self.classes)
+        yield CLASS_LIST, lines(self.classes)
         yield from _lists_of_set("modelnet40", self.classes, by_split)
         if _MODELNET10.issubset(self.classes):
             classes = [name for name in self.classes if name in _MODELNET10]

@@ -11,6 +11,9 @@ from modelnet_tool.model.arrays import Array
 if TYPE_CHECKING:
     import PIL.Image
 
+# The name of the part that holds whatever a file puts in no group or material.
+DEFAULT_PART = "default"
+
 # Tells the images of one mesh apart: an image's name, and the number of the file that uses it.
 ImageKey = tuple[str, int]
 

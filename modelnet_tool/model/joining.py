@@ -9,6 +9,7 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import (
+    DEFAULT_PART,
     AlphaMaterial,
     CornerValues,
     Details,
@@ -123,7 +124,7 @@ class _JoinedDetails(Details):
         names = []
         labels = []
         for parts, count in zip(found, self._counts, strict=True):
-            parts = parts or parts_of_runs(["default"], [count])
+            parts = parts or parts_of_runs([DEFAULT_PART], [count])
             names.append(parts.names or ())
             labels.append(parts.labels)
         all_names, all_labels = _join_lists(names, labels, self._counts)

@@ -29,11 +29,20 @@ def parts_by_color(mesh: Mesh) -> Parts | None:
     _require_plain_colors(paint)
     if not has_readable_color(paint):
         return None
-    rgb = corner_colors(paint, len(mesh.triangles)).astype(np.int32)
-    # A colour's code is the number 0xRRGGBB.
-    codes = rgb[:, :, 0] << 16 | rgb[:, :, 1] << 8 | rgb[:, :, 2]
+    codes = color_codes(corner_colors(paint, len(mesh.triangles)))
     on_vertices = bool((codes != codes[:, :1]).any())
     codes = _on_vertices(mesh, codes) if on_vertices else codes[:, 0]
+    return parts_of_codes(codes, on_vertices)
+
+
+def color_codes(colors: Array) -> Array:
+    """(...,) int32 numbers 0xRRGGBB, for (..., 3) uint8 colours."""
+    red, green, blue = np.moveaxis(colors.astype(np.int32), -1, 0)
+    return red << 16 | green << 8 | blue
+
+
+def parts_of_codes(codes: Array, on_vertices: bool = False) -> Parts:
+    """A part for each different one of (n,) colour codes."""
     distinct, labels = np.unique(codes, return_inverse=True)
     names = tuple(f"#{code:06x}" for code in distinct.tolist())
     return Parts(labels.astype(np.int32), names, on_vertices)

@@ -14,7 +14,12 @@ from modelnet_tool.model.details import Parts
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Note
 from modelnet_tool.recipe.batches import batches, without_rows
-from modelnet_tool.recipe.face_labels import parts_by_color, point_parts
+from modelnet_tool.recipe.face_labels import (
+    color_codes,
+    parts_by_color,
+    parts_of_codes,
+    point_parts,
+)
 from modelnet_tool.recipe.part_ids import NO_LABEL, Part, PartIds
 from modelnet_tool.recipe.step import Item, Step, require_not_stripped
 from modelnet_tool.sources.tables.part_map import REMOVED
@@ -202,10 +207,7 @@ def _ids_of_labels(labels: Array, ids: dict[int, int]) -> Array:
 def _cloud_parts_by_color(cloud: Cloud) -> Parts | None:
     if cloud.colors is None:
         return None
-    red, green, blue = cloud.colors.astype(np.int32).T
-    colors, labels = np.unique(red << 16 | green << 8 | blue, return_inverse=True)
-    require_few_colors(len(colors))
-    return Parts(labels.astype(np.int32), tuple(f"#{color:06x}" for color in colors.tolist()))
+    return parts_of_codes(color_codes(cloud.colors))
 
 
 def _without(shape: Mesh | Cloud, parts: Parts, labels: list[int]) -> Mesh | Cloud:

@@ -46,6 +46,7 @@ class Entry(NamedTuple):
     blocks, or rows of the same class and name. They take this entry's class and split.
     columns: its values in the columns of --labels other than name, class and split.
     parcel: for a shape from Python, what carries it to a cluster's workers.
+    blocks: for a scene that a pack holds in blocks, those that are to be read and joined.
     """
 
     class_name: str
@@ -62,6 +63,7 @@ class Entry(NamedTuple):
     others: tuple[Entry, ...] = ()
     columns: Columns = {}  # noqa: RUF012
     parcel: object = None
+    blocks: tuple[Entry, ...] = ()
 
     @classmethod
     def of_file(cls, class_name: str, split: str, name: str, file: File) -> Entry:

@@ -204,7 +204,10 @@ def _require_shape(data: object, opening: str) -> None:
     if isinstance(data, Mesh | Cloud) or _is_trimesh(data, "Trimesh"):
         return
     if _is_trimesh(data, "Scene"):
-        raise UsageError(f"{opening} a trimesh Scene; make one mesh of it with its to_mesh()")
+        raise UsageError(
+            f"{opening} a trimesh Scene; read its file with read_mesh, which keeps its colours "
+            "and up axis, or make one mesh of it with its to_mesh()"
+        )
     raise UsageError(
         f"{opening} a {type(data).__name__}; "
         "make it a Mesh(vertices, triangles), a Cloud(points) or a trimesh.Trimesh"

@@ -66,6 +66,13 @@ class Source:
         if names:
             self.notes.append(what + f": {len(names):,} ({some(names)}).")
 
+    def note_unlisted(self, paths: Iterable[str]) -> None:
+        """Record those of the store's paths that stand for folders which can't be listed."""
+        for path in paths:
+            if path.endswith("/"):
+                message = "the folder can't be listed; check its permissions"
+                self.unlisted[path] = DataError(message, path=self.store.show(path))
+
     def mark_taken(self, paths: Iterable[str]) -> None:
         """Remove these files from `not_taken`, since they were used after all."""
         taken = set(paths)

@@ -9,6 +9,7 @@ import posixpath
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from modelnet_tool.errors import DataError, JobError, UsageError
@@ -76,6 +77,15 @@ class Store:
         if os.fspath(path).lower().endswith(ARCHIVES) and os.path.isfile(path):
             raise DataError("only zips are read in place; unpack this first", path=path)
         return cls(os.path.realpath(path), os.fspath(path))
+
+    def paths_within(self, paths: Iterable[str]) -> set[str]:
+        """Those of the paths that lie inside the store, rewritten to start from its root."""
+        within = set()
+        for path in paths:
+            real = Path(os.path.realpath(path))
+            if real.is_relative_to(self.root):
+                within.add(real.relative_to(self.root).as_posix())
+        return within
 
     def show(self, path: str) -> str:
         """A path within the store, as messages give it."""
@@ -266,7 +276,8 @@ def is_shape_file(path: str | os.PathLike[str]) -> bool:
 def decoded_lines(data: bytes, path: object) -> list[str]:
     """All the lines of a list or table. Each may have a byte order mark, as after `cat`."""
     if b"\0" in data:
-        raise DataError("the list is UTF-16 or binary; save it as UTF-8 text", 1, path)
+        advice = "save it as UTF-8 text, which Excel calls CSV UTF-8"
+        raise DataError(f"the list is UTF-16 or binary; {advice}", 1, path)
     return [line.decode("utf-8-sig", "surrogateescape") for line in data.splitlines()]
 
 

@@ -155,7 +155,8 @@ class Output:
 
     def _refusal(self, plan: Plan, why: str) -> JobError:
         if plan.changes and not why:
-            why = f"{some(plan.changes)} would change"
+            # The refusal may come before most files are made, so these need not be all.
+            why = f"for a start, {some(plan.changes)} would change or be added"
         what = f"output ({why})" if why else "files"
         text = f"{self.folder}: it holds other {what}.\n"
         if plan.losses:

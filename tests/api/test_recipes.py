@@ -276,3 +276,20 @@ def test_scans_lie_on_their_complete_shapes_and_the_official_splits_are_kept(har
     assert read_json("data/ShapeNetPCN/PCN.json") == official
     arrow = read_pcd("data/ShapeNetPCN/test/complete/02691156/a1.pcd")
     assert arrow[arrow[:, 1].argmax(), 0] > 0.3
+
+
+def test_partnets_files_get_the_names_of_their_leaves():
+    leaves = [{"name": "top", "objs": ["new-1"]}, {"name": "leg", "objs": ["new-2", "new-3"]}]
+    tree = [{"name": "table", "children": [leaves[0], {"name": "base", "children": leaves[1:]}]}]
+    for shape in range(3):
+        write(f"partnet/{shape}/result_after_merging.json", json.dumps(tree))
+        for number in range(1, 5):
+            piece = box((1, 1, 1), (0, 2 * number, 0))
+            write(f"partnet/{shape}/objs/new-{number}.obj", piece.export(file_type="obj"))
+    run_python(recipe("PartNet"))
+    run_commands(recipe("PartNet"))
+    assert split_sizes("data/partnet") == ONE_OF_EACH
+    train = load_split("data/partnet")
+    numbers = np.rint(source_points(train)[0, :, 1] / 2)
+    names = part_names("data/partnet")[train["pid"][0]]
+    assert set(zip(numbers, names, strict=True)) == {(1, "top"), (2, "leg"), (3, "leg")}

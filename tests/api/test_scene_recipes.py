@@ -6,9 +6,18 @@ import h5py
 import numpy as np
 import pytest
 from helpers import rows_text, run, write
-from manual import blocks, box, commands, part_names, recipe, run_commands, run_python
+from manual import (
+    blocks,
+    box,
+    commands,
+    part_names,
+    recipe,
+    run_commands,
+    run_python,
+    source_points,
+)
 
-from modelnet_tool import Cloud, write_cloud
+from modelnet_tool import Cloud, load_split, write_cloud
 
 BLOCKS = "data/indoor3d_sem_seg_hdf5_data"
 S3DIS_LABELS = "ceiling floor wall beam column window door table chair sofa bookcase board clutter"
@@ -139,3 +148,13 @@ def test_predictions_reach_their_own_rows_of_the_scan():
     written = names["laspy"].read("north_predicted.las")
     expected = [{1: 2, 2: 2, 5: 6, 6: 6, 7: 7}[old] for old in np.array(tile.classification)]
     assert list(written.classification) == expected and np.array_equal(written.x, tile.x)
+
+
+def test_one_tile_gives_training_and_test_blocks_that_share_no_point():
+    write_tile("tile.las", 0)
+    text = recipe("One tile for training and testing")
+    run_python(text)
+    run_commands(text)
+    assert set(read_blocks()[2]) == {"Area_1_west", "Area_5_east"}
+    train, test = (load_split(BLOCKS, split) for split in ("train", "test"))
+    assert source_points(train)[..., 0].max() < source_points(test)[..., 0].min()

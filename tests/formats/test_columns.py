@@ -3,7 +3,8 @@ import pytest
 from helpers import random_cloud, rows_text, write
 
 from modelnet_tool import DataError, UsageError, read_cloud
-from modelnet_tool.formats.clouds.columns import cloud_from_columns, parse_columns
+from modelnet_tool.formats.clouds.column_names import parse_columns
+from modelnet_tool.formats.clouds.columns import cloud_from_columns
 from modelnet_tool.formats.reading import Reading
 from modelnet_tool.messages import as_flag, spell
 

@@ -114,7 +114,9 @@ def test_further_columns_are_carried_and_numbers_stay_numbers():
     )
     source = opened(labels=write("t.csv", text))
     assert source.classes == ["a", "b"]
-    assert "count (numbers), part no (text), caption (text)" in notes_of(source)
+    assert "count (numbers, 1 missing), part no (text), caption (text, 1 missing)" in notes_of(
+        source
+    )
     x, y = (list(entry.columns.values()) for entry in source.entries)
     assert repr(x) == repr([1.5, 3, "007", 'a box,\n\nwith a "lid"'])
     assert repr(y) == repr([2.0, None, "12", None])

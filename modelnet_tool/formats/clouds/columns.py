@@ -7,7 +7,6 @@ import numpy as np
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.blocks import stacked
-from modelnet_tool.formats.clouds.column_names import parse_columns as parse_columns
 from modelnet_tool.formats.clouds.column_roles import (
     Roles,
     require_point_a_row,

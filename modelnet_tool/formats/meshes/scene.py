@@ -11,15 +11,13 @@ from modelnet_tool.formats.meshes.faces import drop_non_finite
 from modelnet_tool.formats.meshes.transforms import IDENTITY, are_mirrors, compose, determinant
 from modelnet_tool.kernels.compiled import kernel
 from modelnet_tool.model.arrays import Array, plain
-from modelnet_tool.model.details import CornerValues, Details, Paint, Parts
+from modelnet_tool.model.details import DEFAULT_PART, CornerValues, Details, Paint, Parts
 from modelnet_tool.model.joining import join_paints, parts_of_runs
 from modelnet_tool.model.mesh import Mesh
 from modelnet_tool.model.notes import Note
 
 MAX_TRIANGLES = 100_000_000
 MAX_PLACED_NODES = 10_000_000
-# The name of the part for faces that have no name or no material.
-DEFAULT_PART = "default"
 
 Node = TypeVar("Node")
 

@@ -22,7 +22,7 @@ from modelnet_tool.geometry.scanning.camera import (
     WIDTH,
     Camera,
 )
-from modelnet_tool.geometry.vectors import Vector, cross, dot, minus, row, times
+from modelnet_tool.geometry.vectors import Vector, cross, dot, greatest, least, minus, row, times
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
 from modelnet_tool.kernels.lanes import aligned_zeros, load16, maximum, minimum, store, where
 from modelnet_tool.model.arrays import Array
@@ -84,19 +84,9 @@ class Rasterizer:
 
 
 @helper
-def _lesser(a: Any, b: Any) -> Any:
-    return a if a < b else b
-
-
-@helper
-def _greater(a: Any, b: Any) -> Any:
-    return a if a > b else b
-
-
-@helper
 def _place(position: float, size: int) -> int:
     """The column or row number of a vertex's place. Beyond the image, it is 0 or `2 * size`."""
-    position = _lesser(_greater(position, -0.5), size - 0.5)
+    position = least(greatest(position, -0.5), size - 0.5)
     return signed(position + (1 - _MARGIN)) + signed(position + (1 + _MARGIN))
 
 
@@ -138,7 +128,7 @@ def _find_candidates(triangles: Array, places: Array, out: Array) -> int:
 @helper
 def _lines_between(a: Any, b: Any, c: Any) -> tuple[int, int]:
     """The first and last column (or row) of pixels between three vertices, from their places."""
-    return _lesser(_lesser(a, b), c) >> 1, (_greater(_greater(a, b), c) - 1) >> 1
+    return least(least(a, b), c) >> 1, (greatest(greatest(a, b), c) - 1) >> 1
 
 
 @helper
@@ -155,7 +145,7 @@ def _edge(a: Vector, b: Vector, side: float) -> tuple[Vector, float]:
     column = (z + _MARGIN * length) * factor
     # The triangle lies to the right of the edge if the factor is negative.
     limit = np.inf * factor
-    return (y * factor, _lesser(column, -limit), _greater(column, -limit)), length
+    return (y * factor, least(column, -limit), greatest(column, -limit)), length
 
 
 @kernel
@@ -181,7 +171,7 @@ def _list_spans(
         # A triangle that is thinner than the margin has no depth to speak of. Its neighbours'
         # margins cover it.
         girth = length_a * abs(a[2]) + length_b * abs(b[2]) + length_c * abs(c[2])
-        is_in_front = _greater(_greater(a[2], b[2]), c[2]) > 0
+        is_in_front = greatest(greatest(a[2], b[2]), c[2]) > 0
         if not (abs(volume) > _MARGIN / 4 * girth and is_in_front):
             continue
         planes[i, 0], planes[i, 1], planes[i, 2] = times(normal, 1 / volume)
@@ -193,18 +183,18 @@ def _list_spans(
         top, bottom = _lines_between(
             place_a >> _ROW_SHIFT, place_b >> _ROW_SHIFT, place_c >> _ROW_SHIFT
         )
-        if _lesser(_lesser(a[2], b[2]), c[2]) <= 0:
+        if least(least(a[2], b[2]), c[2]) <= 0:
             # A triangle that reaches behind the eye may cover any pixel.
             first_column, last_column = 0, WIDTH - 1
             top, bottom = 0, HEIGHT - 1
         for line in range(top, bottom + 1):
             at_a, at_b, at_c = line * edge_a[0], line * edge_b[0], line * edge_c[0]
-            left = _greater(at_a + edge_a[1], float(first_column))
-            left = _greater(left, _greater(at_b + edge_b[1], at_c + edge_c[1]))
-            right = _lesser(at_a + edge_a[2], float(last_column))
-            right = _lesser(right, _lesser(at_b + edge_b[2], at_c + edge_c[2]))
-            first = WIDTH - signed(_greater(WIDTH - left, 0.0))
-            length = signed(_greater(right + 1, 0.0)) - first
+            left = greatest(at_a + edge_a[1], float(first_column))
+            left = greatest(left, greatest(at_b + edge_b[1], at_c + edge_c[1]))
+            right = least(at_a + edge_a[2], float(last_column))
+            right = least(right, least(at_b + edge_b[2], at_c + edge_c[2]))
+            first = WIDTH - signed(greatest(WIDTH - left, 0.0))
+            length = signed(greatest(right + 1, 0.0)) - first
             spans[unsigned(3 * count + _PIXEL)] = line * WIDTH + first
             spans[unsigned(3 * count + _LENGTH)] = length
             spans[unsigned(3 * count + _CANDIDATE)] = i
@@ -254,6 +244,6 @@ def _fill_pixel(
 ) -> None:
     drawn = np.float32(inverse_depth)
     before = image[pixel]
-    image[pixel] = _greater(drawn, before)
+    image[pixel] = greatest(drawn, before)
     if len(triangle_ids) and drawn > before:
         triangle_ids[pixel] = triangle

@@ -11,8 +11,8 @@ from modelnet_tool.execution.workers import Progress, Workers
 from modelnet_tool.inspection.packs import file_checks, shard_checks
 from modelnet_tool.inspection.packs.measuring import CloudMeasures, Tally, measure_shards
 from modelnet_tool.inspection.packs.shard_checks import Measured
+from modelnet_tool.inspection.parts import part_id_names
 from modelnet_tool.inspection.report import Item, Report, SetFacts
-from modelnet_tool.inspection.source import part_id_names
 from modelnet_tool.inspection.twins import equal_rows, report_twins
 from modelnet_tool.inspection.upright import sideways_notes
 from modelnet_tool.settings import InspectSettings

@@ -31,6 +31,11 @@ class LabelFiles:
         self._places: dict[str, Place] = {}
         if "{part}" in self._pattern:
             raise UsageError(Flag("parts") + " names one file for each shape, so it has no {part}")
+        if self._pattern.startswith(("../", "/")):
+            raise UsageError(
+                Flag("parts") + " can't lead out of the source; name the folder that holds both "
+                "the shapes and the labels, and say where the shapes are with " + Flag("pattern")
+            )
         if self._pattern:
             paths = [file.path for file in files]
             expression = matcher(self._pattern, "parts")

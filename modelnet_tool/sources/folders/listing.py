@@ -4,7 +4,6 @@ import itertools
 import os
 import re
 from collections import Counter, defaultdict
-from pathlib import Path
 
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds.binary import require_whole_rows
@@ -49,7 +48,7 @@ def list_files(store: Store, settings: SourceSettings) -> Source:
     if manifest and not pattern:
         source = packs.list_our_files(store, home, manifest, settings)
     else:
-        inputs = _paths_within(store, settings.tables()) | label_files.paths
+        inputs = store.paths_within(settings.tables()) | label_files.paths
         files = _without_split_lists(store, files, settings.labels)
         candidates = [file for file in files if file.path not in inputs]
         shapes = file_kinds.shape_files(store, candidates, own_suffix)
@@ -108,10 +107,7 @@ def _list_by_pattern(
     used.update(source.lists)
     unused = [file.path for file in files if file.path not in used]
     source.not_taken = file_kinds.without_companions(unused, taken)
-    for path in unused:
-        if path.endswith("/"):
-            message = "the folder can't be listed; check its permissions"
-            source.unlisted[path] = DataError(message, path=store.show(path))
+    source.note_unlisted(unused)
     return source
 
 
@@ -165,21 +161,11 @@ def _require_whole_rows(source: Source, files: list[File]) -> None:
             raise error.at(source.store.show(file.path)) from None
 
 
-def _paths_within(store: Store, paths: list[str]) -> set[str]:
-    """The paths that lie inside the store, rewritten to start from its root."""
-    within = set()
-    for path in paths:
-        real = Path(os.path.realpath(path))
-        if real.is_relative_to(store.root):
-            within.add(real.relative_to(store.root).as_posix())
-    return within
-
-
 def _without_split_lists(store: Store, files: list[File], labels: str | None) -> list[File]:
     """The files, less the split lists in the folder that --labels names, which may be the root."""
     if not labels or not os.path.isdir(labels):
         return files
-    for folder in _paths_within(store, [labels]):
+    for folder in store.paths_within([labels]):
         prefix = "" if folder == "." else f"{folder}/"
         inside = [file for file in files if file.path.startswith(prefix)]
         named = [file for file in inside if is_list_name(file.path, of_splits=True)]

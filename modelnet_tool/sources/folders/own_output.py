@@ -55,6 +55,9 @@ def without_inner_output(
         return SourceFiles(rest, parse_manifest(store.read(file), store.show(file.path)), home)
     if PUBLISHING in own_markers:
         raise DataError(f"the folder is incomplete: {UNFINISHED}", path=store.show(home))
+    if STAGING in own_markers and not has_shapes(rest):
+        problem = "the run that writes it has not finished; run that command again"
+        raise DataError(f"the folder is incomplete: {problem}", path=store.show(home))
     return SourceFiles(rest)
 
 

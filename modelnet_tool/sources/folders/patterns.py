@@ -18,13 +18,15 @@ SPLIT_WORDS = {
     "valid": "val",
     "validation": "val",
 }
+# Any of those words. In ASCII only, or ignoring case would also let Turkish letters stand for i.
+ANY_SPLIT = f"(?P<split>(?a:{'|'.join(SPLIT_WORDS)}))"
 TREE = "{class}/{split}/{name}.*"
 
 _WILDCARD = re.compile(r"(\{\w*\}|\*\*/?|\*)")
 _EXPRESSIONS = {
     "{name}": "(?P<name>[^/]+)",
     "{class}": "(?P<class>[^/]+?)",
-    "{split}": f"(?P<split>{'|'.join(SPLIT_WORDS)})",
+    "{split}": ANY_SPLIT,
     "{part}": "(?P<part>[^/]+)",
     "*": "[^/]*",
     "**/": "(?:[^/]+/)*",
@@ -68,7 +70,7 @@ def matcher(pattern: str, option: str = "pattern") -> re.Pattern[str]:
 def place_of(match: re.Match[str]) -> Place:
     """The class, split and name in a path that a pattern has matched."""
     groups = match.groupdict()
-    split = SPLIT_WORDS[groups.get("split", "train").casefold()]
+    split = SPLIT_WORDS[groups.get("split", "train").lower()]
     return Place(groups.get("class", UNLABELED), split, groups["name"])
 
 

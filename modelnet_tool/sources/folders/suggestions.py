@@ -93,7 +93,7 @@ def offers_for(paths: list[str]) -> list[Offer]:
         if models.main_file:
             one_file = trial.ranked(trees[0].each_folder_a_shape(models, models.main_file))[:1]
         if models.has_several_files:
-            part_file = "{part}" + trees[0].suffixes[0]
+            part_file = trees[0].part_file()
             parts = trial.ranked(trees[0].each_folder_a_shape(models, part_file))[:1]
     if models and models.look_like_parts:
         return _distinct([*parts, *one_file, *each_file])
@@ -145,6 +145,13 @@ class _Tree:
             below[self.split_level - models.level - 1] = "{split}"
         for folders in self._folders_above(models.level):
             yield "/".join([*folders, "{name}", *below, file])
+
+    def part_file(self) -> str:
+        """The pattern of a part's file. `chair_1` and `chair_2` are two files of one part."""
+        are_numbered = all(re.search(r"\D_\d+\.\w+$", name) for name in self.files)
+        kinds = {name.rpartition("_")[0] for name in self.files}
+        stem = "{part}_*" if are_numbered and len(kinds) > 1 else "{part}"
+        return stem + self.suffixes[0]
 
     def model_folders(self) -> _ModelFolders | None:
         """None unless the folders at some level look like one for each shape."""
@@ -237,7 +244,9 @@ class _Trial:
         _, matches = best_matches(matcher(pattern), self.paths, self.roots)
         places = frozenset(map(place_of, matches))
         names_a_shape_twice = len(places) < len(matches) and "{part}" not in pattern
-        if not places or names_a_shape_twice:
+        # With `*/{name}/{part}.txt`, Area_1/office and Area_2/office would become one shape.
+        homes = {match.string[: match.end("name")] for match in matches}
+        if not places or names_a_shape_twice or len(homes) > len(places):
             return None
         return Offer(pattern, places, len(self.paths) - len(matches))
 
@@ -247,7 +256,7 @@ class _Trial:
         if 2 * len({place.name for place in offer.places}) <= shape_count:
             # Repeated names say little: PCN calls the eight scans of every shape 00 to 07.
             files /= 10
-        has_real_classes = offer.class_count == 1 or 2 * offer.class_count <= shape_count
+        has_real_classes = offer.class_count == 1 or 1.5 * offer.class_count <= shape_count
         return _Merit("{split}" in offer.pattern, files, has_real_classes)
 
 

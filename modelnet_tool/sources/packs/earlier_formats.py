@@ -3,7 +3,6 @@
 A pack is an output of `pack`. A tree is another command's: `<class>/<split>/<name>.<format>`.
 """
 
-import json
 import re
 from collections import defaultdict
 from pathlib import PurePosixPath
@@ -15,7 +14,8 @@ from modelnet_tool.model.history import History
 from modelnet_tool.settings import SAMPLING_OPTIONS
 from modelnet_tool.sources.entry import Entry, Stored, suffix_of
 from modelnet_tool.sources.packs.grouping import rows_by_shape
-from modelnet_tool.sources.store import File, Store, text_lines
+from modelnet_tool.sources.store import File, Store
+from modelnet_tool.sources.tables.split_lists import read_split_list
 from modelnet_tool.storage.manifest import Manifest
 from modelnet_tool.storage.record import Record
 
@@ -111,7 +111,7 @@ def listed_splits(
         # Lists whose prefix differs from the first list's are ModelNet10's, and repeat names.
         if file is None or found["prefix"] != lists[0]["prefix"]:
             continue
-        for line in _lines_of_list(store, file):
+        for _, line in read_split_list(store, file):
             path = _path_of_line(manifest.layout, line)
             if splits.setdefault(path, found["split"]) != found["split"]:
                 problem = f"{line} is listed for both {splits[path]} and {found['split']}"
@@ -142,17 +142,6 @@ def _given_turn(manifest: Manifest, suffix: str, origin: str | None = None) -> s
     axes = manifest.settings.get("axes")
     turns = axes_by_suffix(axes) if axes else {}
     return turns.get(suffix) or turns.get(origin or "") or turns.get("")
-
-
-def _lines_of_list(store: Store, file: File) -> list[str]:
-    data = store.read(file)
-    shown = store.show(file.path)
-    if not file.path.endswith(".json"):
-        return [line for _, line in text_lines(data, shown)]
-    try:
-        return [name.strip() for name in json.loads(data)]
-    except (ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise DataError(f"expected a JSON list of names ({error}); mend it", path=shown) from None
 
 
 def _path_of_line(layout: str, line: str) -> str:

@@ -14,7 +14,7 @@ from modelnet_tool.messages import Flag, some
 from modelnet_tool.settings import SPLITS
 from modelnet_tool.shards import lists
 from modelnet_tool.sources.entry import suffix_of
-from modelnet_tool.sources.folders.patterns import SPLIT_WORDS, matcher
+from modelnet_tool.sources.folders.patterns import ANY_SPLIT, SPLIT_WORDS, matcher
 from modelnet_tool.sources.packs.sidecars import ShapeTable
 from modelnet_tool.sources.store import SHARD_SUFFIXES, Store, text_lines
 from modelnet_tool.sources.tables.classes import read_class_list
@@ -24,10 +24,9 @@ from modelnet_tool.storage.record import Record
 # Each shard's path from the folder, in order, and its split if that is known.
 ShardSplits = dict[str, str | None]
 
-_SPLIT_WORD = "|".join(SPLIT_WORDS)
-_SPLIT_IN_NAME = re.compile(rf"(?<![a-z])({_SPLIT_WORD})(?![a-z])", re.IGNORECASE)
+_SPLIT_IN_NAME = re.compile(rf"(?<![a-z]){ANY_SPLIT}(?![a-z])", re.IGNORECASE)
 # A name that says nothing but a split, as `test.h5` and `val_0.h5` do.
-_ONLY_A_SPLIT = re.compile(rf"({_SPLIT_WORD})[_-]?\d*\.(h5|hdf5)", re.IGNORECASE)
+_ONLY_A_SPLIT = re.compile(rf"{ANY_SPLIT}[_-]?\d*\.(h5|hdf5)", re.IGNORECASE)
 # The digits just before the suffix, as in `train0.h5`.
 _SHARD_NUMBER = re.compile(r"\d+(?=\.\w+$)")
 

@@ -5,7 +5,6 @@ A row is the entry of one stored mesh or cloud, before copies are grouped with t
 """
 
 import os
-from pathlib import Path
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.files import FORMATS
@@ -13,7 +12,7 @@ from modelnet_tool.messages import Flag, counted
 from modelnet_tool.model.history import History
 from modelnet_tool.settings import SourceSettings
 from modelnet_tool.sources.entry import Entry, Stored, suffix_of
-from modelnet_tool.sources.folders.patterns import SPLIT_WORDS, TREE, matcher
+from modelnet_tool.sources.folders.patterns import TREE, matcher, place_of
 from modelnet_tool.sources.packs import earlier_formats
 from modelnet_tool.sources.packs.folder import is_shard
 from modelnet_tool.sources.packs.grouping import as_shapes
@@ -22,6 +21,7 @@ from modelnet_tool.sources.packs.sidecars import ShapeTable, note_edited_lists, 
 from modelnet_tool.sources.readers.file_reader import FileReader
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
+from modelnet_tool.sources.tables.classes import sorted_classes
 from modelnet_tool.storage.manifest import MANIFEST, STAGING, Manifest
 from modelnet_tool.storage.record import Record
 
@@ -71,7 +71,7 @@ def list_our_files(store: Store, home: str, manifest: Manifest, settings: Source
     source.entries = as_shapes(rows)
     source.sort()
     added_classes = {row.class_name for row in rows}.difference(source.classes)
-    source.classes = source.classes + sorted(added_classes)
+    source.classes = source.classes + sorted_classes(added_classes)
     source.has_splits |= any(row.split != "train" for row in rows)
     # `rows_in_order` follows the order of these.
     source.lists = [*recorded, home + MANIFEST, *(home + name for name in manifest.sidecars)]
@@ -102,11 +102,7 @@ def _files_of_output(
         is_below_home = len(folder) > len(home)
         if is_below_home and name in (MANIFEST, STAGING):
             nested.append(f"{folder}/")
-    left_out = {home + STAGING}
-    for table in settings.tables():
-        path = Path(os.path.realpath(table))
-        if path.is_relative_to(store.root):
-            left_out.add(path.relative_to(store.root).as_posix())
+    left_out = {home + STAGING, *store.paths_within(settings.tables())}
     outputs = tuple(nested)
     kept = (file for file in files if file.path in recorded or not file.path.startswith(outputs))
     return {file.path: file for file in kept if file.path not in left_out}
@@ -196,10 +192,10 @@ def _added_to_tree(home: str, files: dict[str, File], recorded: set[str]) -> lis
 
 
 def _tree_entry(home: str, file: File) -> Entry | None:
-    place = matcher(TREE).fullmatch(file.path, len(home))
-    if place is None:
+    match = matcher(TREE).fullmatch(file.path, len(home))
+    if match is None:
         return None
-    return Entry.of_file(place["class"], SPLIT_WORDS[place["split"].lower()], place["name"], file)
+    return Entry.of_file(*place_of(match), file)
 
 
 def _file_at(path: str, files: dict[str, File]) -> File:
@@ -223,7 +219,4 @@ def _account_for_other_files(source: Source, files: dict[str, File], rows: list[
     used = {file.path for row in rows for file in row.files}
     used.update(source.lists)
     source.not_taken = [path for path in files if path not in used]
-    for path in source.not_taken:
-        if path.endswith("/"):
-            message = "the folder can't be listed; check its permissions"
-            source.unlisted[path] = DataError(message, path=source.store.show(path))
+    source.note_unlisted(source.not_taken)

@@ -13,7 +13,7 @@ import numpy as np
 from modelnet_tool.errors import DataError
 from modelnet_tool.execution.workers import Workers
 from modelnet_tool.formats.clouds.columns import cloud_from_columns
-from modelnet_tool.formats.reading import Reading, no_companion
+from modelnet_tool.formats.reading import Reading
 from modelnet_tool.messages import Flag, Text, some
 from modelnet_tool.model.arrays import Array, labels_and_names
 from modelnet_tool.model.cloud import Cloud
@@ -136,7 +136,7 @@ def plan_rows(contents: Contents, wanted: Wanted) -> RowPlan:
     reading = None
     if columns:
         in_columns = tuple(name for name in wanted.keep if name in columns)
-        reading = Reading(_no_companion, columns, label_column, in_columns)
+        reading = Reading(columns=columns, label=label_column, keep=in_columns)
     return RowPlan(attributes, fields, unused, reading)
 
 
@@ -165,10 +165,6 @@ def _dataset_called(name: str, option: str, contents: Contents) -> str:
         raise DataError(problem + f"it has {some(usable, 20)}, so try " + Flag(option, usable[0]))
     advice = f"if it is a column of {contents.points}, name those with " + Flag("columns")
     raise DataError(problem + advice)
-
-
-def _no_companion(name: str) -> bytes:
-    raise no_companion(name)
 
 
 def _cloud_of_row(row: dict[str, Array], contents: Contents, plan: RowPlan) -> Cloud:

@@ -2,7 +2,7 @@
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.pcd import read_pcd
-from modelnet_tool.formats.reading import Reading, no_companion
+from modelnet_tool.formats.reading import Reading
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.source import Source
@@ -26,7 +26,7 @@ def scan_files(entry: Entry) -> list[File]:
 def read_scan(store: Store, file: File) -> Array:
     """The (n, 3) float64 points of one scan."""
     try:
-        return read_pcd(store.read(file), Reading(_refers_to_nothing)).points
+        return read_pcd(store.read(file), Reading()).points
     except DataError as error:
         raise error.at(store.show(file.path)) from None
 
@@ -34,7 +34,3 @@ def read_scan(store: Store, file: File) -> Array:
 def read_scans(store: Store, entry: Entry) -> list[Array]:
     """The (n, 3) float64 points of each of a shape's scans."""
     return [read_scan(store, file) for file in scan_files(entry)]
-
-
-def _refers_to_nothing(name: str) -> bytes:
-    raise no_companion(name)

@@ -34,7 +34,7 @@ from modelnet_tool.sources.reader import (
 )
 from modelnet_tool.sources.readers.label_files import LabelFile, with_labels
 from modelnet_tool.sources.readers.part_files import PartFile, join_files
-from modelnet_tool.sources.readers.scene_files import is_scene_folder, read_scene_folder
+from modelnet_tool.sources.readers.scene_files import is_scene_folder, read_scene
 from modelnet_tool.sources.store import File, Store
 
 # The values of --parts with which a shape may take its labels from `<name>.seg`.
@@ -52,7 +52,7 @@ class FileReader(Reader):
         if entry.part_names:
             shape = self._read_parts(entry, opened)
         elif is_scene_folder(entry):
-            shape = read_scene_folder(self, entry)
+            shape = read_scene(self, entry)
         else:
             shape = self._read_file(entry, entry.files[0], opened)
         try:

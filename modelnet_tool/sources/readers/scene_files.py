@@ -2,13 +2,15 @@
 
 import posixpath
 
+import numpy as np
+
 from modelnet_tool.errors import DataError, UsageError
 from modelnet_tool.formats.clouds.buffers import checksum_of
 from modelnet_tool.formats.clouds.scene_arrays import POINTS_FILE, file_of, read_array
 from modelnet_tool.messages import Flag, some
 from modelnet_tool.model.arrays import Array, labels_and_names
 from modelnet_tool.model.cloud import Cloud
-from modelnet_tool.model.notes import Note
+from modelnet_tool.model.notes import Note, merged
 from modelnet_tool.model.point_data import attribute_of
 from modelnet_tool.sources.entry import Entry
 from modelnet_tool.sources.reader import Reader, as_stored, label_field
@@ -22,7 +24,38 @@ def is_scene_folder(entry: Entry) -> bool:
     return posixpath.basename(entry.files[0].path) == POINTS_FILE
 
 
-def read_scene_folder(reader: Reader, entry: Entry) -> Cloud:
+def as_one_scene(entry: Entry) -> Entry:
+    """For a scene that a pointcept pack holds in blocks, an entry that is read as the whole."""
+    if not (entry.others and is_scene_folder(entry)):
+        return entry
+    blocks = (entry._replace(others=()), *entry.others)
+    files = tuple(file for block in blocks for file in block.files)
+    size = sum(block.size for block in blocks)
+    return entry._replace(others=(), blocks=blocks, files=files, size=size)
+
+
+def read_scene(reader: Reader, entry: Entry) -> Cloud:
+    """The cloud in a scene's folder, or in the folders of all its `blocks`."""
+    if not entry.blocks:
+        return _read_folder(reader, entry)
+    clouds = [_read_folder(reader, block) for block in entry.blocks]
+    # The blocks of a vast scene each have an origin of their own.
+    origins = np.array([block.stored.center for block in entry.blocks if block.stored])
+    shifts = origins - origins[0]
+    shifted = [cloud.points + shift for cloud, shift in zip(clouds, shifts, strict=True)]
+    point_data = {}
+    for name in clouds[0].point_data:
+        if all(name in cloud.point_data for cloud in clouds):
+            point_data[name] = np.concatenate([cloud.point_data[name] for cloud in clouds])
+    notes = merged(cloud.notes for cloud in clouds)
+    scene = clouds[0].updated(points=np.concatenate(shifted), point_data=point_data, notes=notes)
+    if "point_ids" not in point_data:
+        return scene
+    # Thinning keeps the first point of each voxel, so the points get their first order back.
+    return scene.take(point_data["point_ids"].argsort(kind="stable"))
+
+
+def _read_folder(reader: Reader, entry: Entry) -> Cloud:
     """The cloud with all of its arrays. If its points were edited, it counts as new."""
     assert entry.stored
     store = reader.store

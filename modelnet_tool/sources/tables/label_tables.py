@@ -204,8 +204,10 @@ def _check_classes(rows: list[Row], header: Header, column: int, path: Path) -> 
         first_line.setdefault(cells[column], line)
     spellings: dict[str, str] = {}
     for name, line in first_line.items():
-        if _SPREADSHEET_ERROR.fullmatch(name) or _NOT_UTF8.search(name):
-            message = f"the class {name!a} is a spreadsheet's error, or not UTF-8; mend it"
+        if _SPREADSHEET_ERROR.fullmatch(name):
+            raise DataError(f"the class {name!r} is a spreadsheet's error; mend it", line, path)
+        if _NOT_UTF8.search(name):
+            message = f"the class {name!a} is not UTF-8; in Excel, save the table as CSV UTF-8"
             raise DataError(message, line, path)
         other = spellings.setdefault(_plain(name), name)
         if other != name:

@@ -104,7 +104,9 @@ def _matched(source: Source, labels: list[Label], path: Path) -> Iterator[tuple[
 def _with_kind(title: str, labels: list[Label]) -> str:
     """`mass (numbers)` or `mass (text)`, so that users see if one odd cell made a column text."""
     is_text = any(isinstance(label.columns[title], str) for label in labels)
-    return f"{title} (text)" if is_text else f"{title} (numbers)"
+    kind = "text" if is_text else "numbers"
+    missing = sum(label.columns[title] is None for label in labels)
+    return f"{title} ({kind}, {missing:,} missing)" if missing else f"{title} ({kind})"
 
 
 def _require_agreement(first: Label, label: Label, path: Path) -> None:

@@ -89,6 +89,7 @@ class PartMapTable:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.targets = tuple(dict.fromkeys(row.target for row in rows if row.target != REMOVED))
+        self.removes_parts = any(row.target == REMOVED for row in rows)
 
         self._rows_by_shape: dict[str, list[Row]] = defaultdict(list)
         for row in rows:

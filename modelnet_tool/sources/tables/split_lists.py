@@ -13,15 +13,14 @@ from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.sources.entry import Entry, suffix_of
-from modelnet_tool.sources.folders.patterns import SPLIT_WORDS
+from modelnet_tool.sources.folders.patterns import ANY_SPLIT, SPLIT_WORDS
 from modelnet_tool.sources.shapenet import CATEGORIES
 from modelnet_tool.sources.source import Source
 from modelnet_tool.sources.store import File, Store
 from modelnet_tool.sources.tables.names import NameIndex
 
-_SPLIT = f"(?P<split>{'|'.join(SPLIT_WORDS)})"
-_TEXT_LIST = re.compile(rf"(?:(?P<prefix>.*)_)?{_SPLIT}\.(?:txt|lst)", re.IGNORECASE)
-_JSON_LIST = re.compile(rf"shuffled_{_SPLIT}_file_list\.json", re.IGNORECASE)
+_TEXT_LIST = re.compile(rf"(?:(?P<prefix>.*)_)?{ANY_SPLIT}\.(?:txt|lst)", re.IGNORECASE)
+_JSON_LIST = re.compile(rf"shuffled_{ANY_SPLIT}_file_list\.json", re.IGNORECASE)
 CLASS_LIST = re.compile(r"(?:(?P<prefix>[^/]*)_)?shape_names\.txt", re.IGNORECASE)
 # The official ModelNet text set lists all its files in this, which tells nothing more.
 ALL_FILES = "filelist.txt"
@@ -93,7 +92,7 @@ def find_split_lists(root: str, files: list[File], source: Source) -> list[Split
         found = _TEXT_LIST.fullmatch(name) or _JSON_LIST.fullmatch(name)
         if not found or not file.path.startswith(root):
             continue
-        split = SPLIT_WORDS[found["split"].casefold()]
+        split = SPLIT_WORDS[found["split"].lower()]
         prefix = found.groupdict().get("prefix") or ""
         if folder == "" or (folder == "train_test_split" and found.re is _JSON_LIST):
             lists.append(SplitList(file, split, prefix.lower()))
@@ -198,13 +197,13 @@ def _splits(listed: Listed) -> set[tuple[str, str]]:
 def _names_in(store: Store, lists: list[SplitList]) -> Iterator[ListedName]:
     for file, split, _, class_name in lists:
         path = store.show(file.path)
-        for line, text in _read_list(store, file):
+        for line, text in read_split_list(store, file):
             if class_name and "/" not in text and not text.startswith("#"):
                 text = f"{class_name}/{text}"
             yield ListedName(text, split, line, path)
 
 
-def _read_list(store: Store, file: File) -> list[tuple[int | None, str]]:
+def read_split_list(store: Store, file: File) -> list[tuple[int | None, str]]:
     """The line number and text of each name. In a JSON list, the line number is None."""
     if suffix_of(file.path) != ".json":
         return [*store.lines(file)]

@@ -93,7 +93,7 @@ def numbers(text: str | None, finite: bool = True) -> Array:
     # 3ds Max writes the decimal commas of its user's language. A # would start a comment.
     table = scan((text or "").replace(",", ".").replace("#", "?").encode(), 0)
     if finite and table.not_finite:
-        word = table.word(int(np.isnan(table.values).argmax()))[:40].decode(errors="replace")
+        word = table.word(int(np.isfinite(table.values).argmin()))[:40].decode(errors="replace")
         raise damaged(f"{word!r} is not a finite number")
     return table.values
 

@@ -8,9 +8,10 @@ from modelnet_tool.errors import DataError
 from modelnet_tool.formats.meshes.gltf import materials
 from modelnet_tool.formats.meshes.gltf.primitives import Primitive
 from modelnet_tool.formats.meshes.gltf.validity import refusing_bad_json
-from modelnet_tool.formats.meshes.scene import DEFAULT_PART, Piece, SceneDetails
+from modelnet_tool.formats.meshes.scene import Piece, SceneDetails
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.details import (
+    DEFAULT_PART,
     AlphaMaterial,
     CornerValues,
     Material,

@@ -11,11 +11,9 @@ from modelnet_tool.formats.meshes.obj.lines import Lines
 from modelnet_tool.formats.meshes.obj.materials import Definition, Libraries, read_libraries
 from modelnet_tool.formats.meshes.obj.texture_rows import texture_rows
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.details import CornerValues, Details, Material, Paint, Parts
+from modelnet_tool.model.details import DEFAULT_PART, CornerValues, Details, Material, Paint, Parts
 from modelnet_tool.model.mesh import Mesh
 
-# The format's name for the group of faces that are in none.
-_DEFAULT = "default"
 # ZBrush keeps its vertex colours in comments that begin so.
 _POLYPAINT = b"\n#MRGB "
 
@@ -51,9 +49,9 @@ class ObjDetails(Details):
         if not names:
             return None
         if (labels < 0).any():
-            if _DEFAULT not in names:
-                names.append(_DEFAULT)
-            labels[labels < 0] = names.index(_DEFAULT)
+            if DEFAULT_PART not in names:
+                names.append(DEFAULT_PART)
+            labels[labels < 0] = names.index(DEFAULT_PART)
         return Parts(labels, tuple(names))
 
     def _vertex_paint(self) -> Paint | None:
@@ -115,7 +113,7 @@ class ObjDetails(Details):
 
     def _groups_in_use(self) -> tuple[list[str], Array]:
         """As `_in_use`, for each face's group `g`, or its object `o` if it is in no group."""
-        group_names = ["" if name == _DEFAULT else name for name in self.lines.names("g")]
+        group_names = ["" if name == DEFAULT_PART else name for name in self.lines.names("g")]
         group_of_face = self._latest("g")
         object_of_face = self._latest("o")
         # The last entry is for the faces above every group, whose group is -1.

@@ -22,7 +22,15 @@ from modelnet_tool.formats.meshes.ply.records import Records
 from modelnet_tool.geometry.triangulate import corner_places
 from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
-from modelnet_tool.model.details import CornerValues, Details, Image, Material, Paint, Parts
+from modelnet_tool.model.details import (
+    DEFAULT_PART,
+    CornerValues,
+    Details,
+    Image,
+    Material,
+    Paint,
+    Parts,
+)
 from modelnet_tool.model.mesh import Mesh
 
 _UV_NAMES = (("s", "t"), ("u", "v"), ("texture_u", "texture_v"), ("texture_s", "texture_t"))
@@ -67,7 +75,7 @@ class PlyDetails(Details):
         if kind == "material" and self.textures:
             used, labels = np.unique(self._texture_numbers(), return_inverse=True)
             # The last name is for the number -1.
-            names = [*self.textures, "default"]
+            names = [*self.textures, DEFAULT_PART]
             return Parts(labels.astype(np.int32), tuple(names[number] for number in used))
         if self.face:
             face_labels = _labels(self.face, kind)
