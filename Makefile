@@ -1,5 +1,7 @@
 # Each target makes the environment that it needs, in .venv.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat $(dir $(lastword $(MAKEFILE_LIST))).python-version)
+# point-cloud-utils, with which `make bench` compares, has no build for a newer Python.
+PEER_PYTHON ?= python3.13
 VENV := .venv
 BIN := $(VENV)/bin
 
@@ -47,7 +49,7 @@ lint: $(VENV)/with-dev ## Check style and types
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: $(VENV)/with-bench ## Time everything beside its fastest peer; SOURCE is optional
+bench: $(VENV)/with-bench $(VENV)/with-peers ## Time everything beside its fastest peer; SOURCE is optional
 	$(BIN)/python benchmarks/speed.py $${PACK_SOURCE:+"$$PACK_SOURCE"} $(FLAGS)
 
 modelnet40: $(VENV)/with-plot ## ModelNet40, as PointNet's official shards
@@ -79,6 +81,11 @@ shapenet-part: $(VENV)/with-plot ## ShapeNet-part, as PointNet's part segmentati
 
 s3dis: $(VENV)/with-plot ## The raw S3DIS download, as PointNet's blocks of rooms
 	$(call pack,s3dis,indoor3d_sem_seg_hdf5_data)
+
+$(VENV)/with-peers: pyproject.toml | $(VENV)/with-bench
+	$(PEER_PYTHON) -m venv --without-pip $(VENV)/peers
+	$(BIN)/pip --python $(VENV)/peers install --quiet --group peers
+	touch $@
 
 $(VENV)/with-%: pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)

@@ -6,9 +6,9 @@ import re
 import h5py
 import laspy
 import numpy as np
-import peers
 import rays
 import trimesh
+from harness import call_peer
 from scipy.spatial import cKDTree
 
 from modelnet_tool import read_cloud, read_mesh, sample_mesh
@@ -147,8 +147,8 @@ def _check_labels(ids, classes, where):
 def outward_shares(paths):
     """The share of normals that face their open side: ours, and the baseline's."""
     counts = np.zeros((2, 2))
-    for path in paths:
-        mesh, points, normals, _ = peers.surface_points(path, 512, outward=True)
+    for path, theirs in zip(paths, call_peer("outward_samples", paths), strict=True):
+        mesh, points, normals = theirs
         ours = sample_mesh(read_mesh(path), 512)
         counts[0] += rays.count_outward(*mesh, ours.points, ours.normals)
         counts[1] += rays.count_outward(*mesh, points, normals)

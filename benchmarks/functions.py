@@ -5,11 +5,10 @@ from functools import partial
 import checks
 import fpsample
 import numpy as np
-import point_cloud_utils as pcu
 import pyvista_miniply
 import pyvista_stl
 import trimesh
-from harness import calls, medians, print_ratio
+from harness import call_peer, calls, medians, print_ratio
 from inputs import Inputs
 
 import modelnet_tool
@@ -20,16 +19,15 @@ class FunctionBench(Inputs):
 
     def reading(self):
         for name, paths, target in (("OFF", self.some, 8), ("OBJ", self.converted(".obj"), 4)):
-            peers = {"point-cloud-utils": lambda path: pcu.load_mesh_vf(str(path))}
-            if name == "OBJ":
-                peers["trimesh"] = partial(trimesh.load_mesh, process=False)
-            for path in paths:
-                mesh, (vertices, faces) = modelnet_tool.read_mesh(path), pcu.load_mesh_vf(str(path))
+            for path, (vertices, faces) in zip(paths, call_peer("meshes", paths), strict=True):
+                mesh = modelnet_tool.read_mesh(path)
                 same = np.allclose(mesh.vertices[mesh.triangles], vertices[faces], 1e-6)
                 checks.require(same, f"{path}: the readers disagree")
-            self.beside_fastest(
-                f"`read_mesh`, {name}", modelnet_tool.read_mesh, peers, paths, target
-            )
+            peers = {"point-cloud-utils": partial(call_peer, "seconds_to_read", paths)}
+            if name == "OBJ":
+                peers["trimesh"] = calls(partial(trimesh.load_mesh, process=False), paths)
+            ours = calls(modelnet_tool.read_mesh, paths)
+            self.print_beside_fastest(f"`read_mesh`, {name}", ours, peers, target)
 
         for name, paths, library in (
             ("text PLY", self.converted(".ply", encoding="ascii"), pyvista_miniply),
@@ -78,7 +76,11 @@ class FunctionBench(Inputs):
             self.beside_fastest(work, ours, peers, clouds, target)
 
     def beside_fastest(self, work, ours, peers, inputs, target):
-        timers = (calls(function, inputs) for function in (ours, *peers.values()))
-        mine, *theirs = medians(self.repeats + 2, *timers)
+        timers = {name: calls(function, inputs) for name, function in peers.items()}
+        self.print_beside_fastest(work, calls(ours, inputs), timers, target)
+
+    def print_beside_fastest(self, work, ours, peers, target):
+        """`ours` is a timer, and `peers` has one for each name."""
+        mine, *theirs = medians(self.repeats + 2, ours, *peers.values())
         best, name = min(zip(theirs, peers, strict=True))
         print_ratio(work, name, mine, best, faster=target)

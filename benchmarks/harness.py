@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import shutil
 import statistics
 import subprocess
@@ -12,6 +13,17 @@ from pathlib import Path
 import psutil
 
 TOOL = [sys.executable, "-m", "modelnet_tool"]
+_HERE = Path(__file__).parent
+# `make bench` makes this environment.
+PEER_PYTHON = _HERE.parent / ".venv/peers/bin/python"
+PEERS = [PEER_PYTHON, _HERE / "peers.py"]
+SCAN_PEER = [PEER_PYTHON, _HERE / "scan_peer.py"]
+
+
+def call_peer(function, paths):
+    """What a function of peers.py gives for these paths, in the peers' own Python."""
+    request = pickle.dumps(list(map(str, paths)))
+    return pickle.loads(subprocess.check_output([*PEERS, "call", function], input=request))
 
 
 def remove(path):

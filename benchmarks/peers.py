@@ -1,11 +1,14 @@
 """The fastest pipelines that existing packages give, each run as a process of its own.
 
 python peers.py {shards,outward,text,clouds,thin,glb,obj,one} SOURCE OUT [WORKERS]
+python peers.py call FUNCTION, with a pickled list of paths as input, and its result as output
 """
 
 import json
 import multiprocessing
+import pickle
 import sys
+import time
 from functools import partial
 from pathlib import Path
 
@@ -185,6 +188,30 @@ def sample_one(source, out):
     np.savez(out, points=points[chosen], normals=mesh.face_normals[owners[chosen]])
 
 
+def outward_samples(paths):
+    """For each mesh: itself, and 512 points with the normals that this baseline gives them."""
+    return [surface_points(path, 512, outward=True)[:3] for path in paths]
+
+
+def meshes(paths):
+    import point_cloud_utils as pcu
+
+    return [pcu.load_mesh_vf(path) for path in paths]
+
+
+def seconds_to_read(paths):
+    """The mean time that `meshes` takes for a file, once it has been through them before."""
+    meshes(paths)
+    started = time.perf_counter()
+    meshes(paths)
+    return (time.perf_counter() - started) / len(paths)
+
+
+def call(function):
+    paths = pickle.load(sys.stdin.buffer)
+    pickle.dump(globals()[function](paths), sys.stdout.buffer)
+
+
 def main(job, source, out, workers=1):
     source, out = Path(source), Path(out)
     if job == "one":
@@ -207,4 +234,7 @@ def main(job, source, out, workers=1):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if sys.argv[1] == "call":
+        call(sys.argv[2])
+    else:
+        main(*sys.argv[1:])

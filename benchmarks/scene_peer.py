@@ -148,7 +148,7 @@ def main(job, *arguments):
     paths = sorted(Path(source).glob("*.la[sz]"))
     out = Path(out)
     out.mkdir()
-    with multiprocessing.Pool(int(workers[0]) if workers else 1) as pool:
+    with multiprocessing.get_context("fork").Pool(int(workers[0]) if workers else 1) as pool:
         if job == "pointcept":
             pool.map(partial(to_pointcept, out), paths, chunksize=1)
             return None

@@ -17,6 +17,8 @@ import numpy as np
 import scene_peer
 from functions import FunctionBench
 from harness import (
+    PEERS,
+    SCAN_PEER,
     TOOL,
     medians,
     peak_memory,
@@ -30,8 +32,6 @@ from harness import (
 import modelnet_tool
 from modelnet_tool.execution.cores import usable_cores
 
-PEERS = [sys.executable, Path(__file__).with_name("peers.py")]
-SCAN_PEER = [sys.executable, Path(__file__).with_name("scan_peer.py")]
 SCENE_PEER = [sys.executable, scene_peer.__file__]
 WITH_EMBREE = "the baseline with Embree"
 # Runs `pack`, and prints the CPU seconds of its serial work, and of what runs beside that:

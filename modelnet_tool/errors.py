@@ -1,7 +1,5 @@
 """The errors that the library raises on purpose."""
 
-from __future__ import annotations
-
 import importlib
 import re
 from typing import Any

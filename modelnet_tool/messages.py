@@ -6,8 +6,6 @@ each option as a value, and whoever shows the message chooses the spelling:
     "it has no parts; say what makes one with " + Flag("parts", "material")
 """
 
-from __future__ import annotations
-
 import json
 import shlex
 import sys

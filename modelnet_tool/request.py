@@ -1,7 +1,5 @@
 """The options that a user has set, before defaults fill in the rest."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -3,8 +3,6 @@
 Only the standard library is imported here, so that `--help` is quick.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, fields
 from functools import partial
 from typing import Any, NamedTuple

@@ -41,12 +41,14 @@ class InspectFunction(Protocol[Options]):
     ) -> dict[str, Any]: ...
 
 
-def as_pack(table: Callable[Options, Any]) -> Callable[[Any], PackFunction[Options]]:
+def as_pack[**Options](table: Callable[Options, Any]) -> Callable[[Any], PackFunction[Options]]:
     """A decorator that gives `pack` the fields of the dataclass `table` as its keywords."""
     return lambda function: cast(PackFunction[Options], _documented(function, "pack"))
 
 
-def as_inspect(table: Callable[Options, Any]) -> Callable[[Any], InspectFunction[Options]]:
+def as_inspect[**Options](
+    table: Callable[Options, Any],
+) -> Callable[[Any], InspectFunction[Options]]:
     """A decorator that gives `inspect` the fields of the dataclass `table` as its keywords."""
     return lambda function: cast(InspectFunction[Options], _documented(function, "inspect"))
 

@@ -1,7 +1,5 @@
 """The report of `inspect` as text."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, is_dataclass
 

@@ -1,9 +1,8 @@
 """How many cores this process may use."""
 
 import math
+import os
 from pathlib import Path
-
-from modelnet_tool.storage.system import allowed_cores
 
 
 def usable_cores(root: Path = Path("/")) -> int:
@@ -11,7 +10,7 @@ def usable_cores(root: Path = Path("/")) -> int:
 
     root: where the folders `proc` and `sys` are.
     """
-    limits = [allowed_cores()]
+    limits = [os.process_cpu_count() or 1]
     mount = root / "sys/fs/cgroup"
     for group in _control_groups(root):
         # Both versions of cgroups give a quota of CPU time and its period, in microseconds.
@@ -44,5 +43,5 @@ def _text(path: Path) -> str:
     """A file's text, or "" if this system has no such file or doesn't show it."""
     try:
         return path.read_text(errors="surrogateescape")
-    except (FileNotFoundError, NotADirectoryError, PermissionError):
+    except FileNotFoundError, NotADirectoryError, PermissionError:
         return ""

@@ -120,7 +120,7 @@ class _Worker:
                 return self._replies.receive()
             finally:
                 self._receiving.release()
-        except (EOFError, BrokenPipeError):
+        except EOFError, BrokenPipeError:
             raise JobError(_KILLED) from None
 
     def close_pipes(self) -> None:

@@ -41,8 +41,8 @@ class _Failure(NamedTuple):
 
     pickled: bytes | None
     class_names: list[str]
-    args: list["_Value"]
-    attributes: dict[str, "_Value"]
+    args: list[_Value]
+    attributes: dict[str, _Value]
     traceback: str
 
 

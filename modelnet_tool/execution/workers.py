@@ -8,15 +8,12 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from modelnet_tool.execution.cores import usable_cores
 from modelnet_tool.storage.system import CAN_FORK
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 # Called with the number of shapes done and the number to do.
 Progress = Callable[[int, int], None]
@@ -39,7 +36,7 @@ class Workers:
     count = 1
     local = True
 
-    def map(
+    def map[Item, Result](
         self,
         function: Callable[[Item], Result],
         items: Iterable[Item],
@@ -66,7 +63,7 @@ class Workers:
     def close(self) -> None:
         """Stop all work."""
 
-    def _results(
+    def _results[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], weights: Sequence[int]
     ) -> Iterator[Result]:
         return (_call(function, item) for item in items)
@@ -79,7 +76,9 @@ class ExecutorWorkers(Workers):
         self.executor = executor
         self.count = count
 
-    def submit(self, function: Callable[[Item], Result], batch: list[Item]) -> Future[Any]:
+    def submit[Item, Result](
+        self, function: Callable[[Item], Result], batch: list[Item]
+    ) -> Future[Any]:
         """Start a batch."""
         return self.executor.submit(run_batch, function, batch)
 
@@ -90,7 +89,7 @@ class ExecutorWorkers(Workers):
     def close(self) -> None:
         self.executor.shutdown(cancel_futures=True)
 
-    def _results(
+    def _results[Item, Result](
         self, function: Callable[[Item], Result], items: Iterable[Item], weights: Sequence[int]
     ) -> Iterator[Result]:
         batches = self._batches(items, weights)
@@ -111,7 +110,7 @@ class ExecutorWorkers(Workers):
         start_more()
         return in_order()
 
-    def _batches(self, items: Iterable[Item], weights: Sequence[int]) -> Iterator[list[Item]]:
+    def _batches[Item](self, items: Iterable[Item], weights: Sequence[int]) -> Iterator[list[Item]]:
         """The items in batches, which shrink toward the end so that the workers finish together."""
         batch = []
         batch_weight = 0
@@ -159,12 +158,12 @@ def local_workers(count: int | None) -> Workers:
     return ExecutorWorkers(ThreadPoolExecutor(count), count)
 
 
-def run_batch(function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
+def run_batch[Item, Result](function: Callable[[Item], Result], batch: list[Item]) -> list[Result]:
     """What a worker does with a batch."""
     return [_call(function, item) for item in batch]
 
 
-def _call(function: Callable[[Item], Result], item: Item) -> Result:
+def _call[Item, Result](function: Callable[[Item], Result], item: Item) -> Result:
     try:
         return function(item)
     finally:
@@ -173,7 +172,9 @@ def _call(function: Callable[[Item], Result], item: Item) -> Result:
         gc.collect(1)
 
 
-def _with_progress(results: Iterator[Result], total: int, progress: Progress) -> Iterator[Result]:
+def _with_progress[Result](
+    results: Iterator[Result], total: int, progress: Progress
+) -> Iterator[Result]:
     for done, result in enumerate(results, 1):
         progress(done, total)
         yield result

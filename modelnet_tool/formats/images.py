@@ -1,7 +1,5 @@
 """Decode a texture's image with Pillow, and give its pixels as arrays."""
 
-from __future__ import annotations
-
 import importlib
 import io
 import threading
@@ -107,7 +105,7 @@ def _opener(data: bytes) -> Callable[[io.BytesIO, str], PIL.Image.Image]:
         try:
             importlib.import_module(f"PIL.{kind}ImagePlugin")
             opener, accepts = PIL.Image.OPEN[kind.upper()]
-        except (ModuleNotFoundError, KeyError):
+        except ModuleNotFoundError, KeyError:
             continue
         if accepts is None or accepts(data[:16]) is True:
             return opener

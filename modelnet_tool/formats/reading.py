@@ -13,7 +13,7 @@ import stat
 from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from modelnet_tool.errors import DataError
 from modelnet_tool.formats.clouds.buffers import FileData
@@ -40,8 +40,6 @@ LEAST_MAPPED_BYTES = 1 << 25
 # Where Sketchfab's and Gazebo's downloads keep their images, from the folder of the mesh.
 _TEXTURE_FOLDERS = ("textures", "../textures", "../materials/textures")
 _IMAGE_NAME = re.compile(r"\.(png|jpe?g|tga|bmp|tiff?|webp|gif|dds|psd|p[pgn]m)$", re.IGNORECASE)
-
-_Data = TypeVar("_Data")
 
 
 def _open_nothing(name: str) -> bytes:
@@ -197,7 +195,7 @@ def read_or_map(descriptor: int, size: int) -> FileData:
     return _read_all(descriptor, size)
 
 
-def _read_with(read: Callable[[int, int], _Data], path: Path) -> _Data:
+def _read_with[Data](read: Callable[[int, int], Data], path: Path) -> Data:
     """What `read` gives for the descriptor and the size of the file at `path`."""
     try:
         descriptor = os.open(path, _FOR_READING)

@@ -1,7 +1,5 @@
 """Look up the colours of points in a decoded image, whose pixels are called texels."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING

@@ -6,7 +6,6 @@ units of the shape's first source: the original file, before any normalising.
 """
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,8 +19,6 @@ from modelnet_tool.messages import Flag
 from modelnet_tool.model.arrays import Array
 from modelnet_tool.model.cloud import Cloud
 from modelnet_tool.model.mesh import Mesh
-
-AnyShape = TypeVar("AnyShape", Mesh, Cloud, Mesh | Cloud)
 
 
 def normalize_points(cloud: Cloud, center: str, scale: str | float = "radius") -> Cloud:
@@ -95,7 +92,7 @@ def _divisor(
     return math.sqrt(x * x + y * y + z * z)
 
 
-def _recorded(
+def _recorded[AnyShape: (Mesh, Cloud, Mesh | Cloud)](
     shape: AnyShape, origin: Array, size: float, center: str, scale: str | float
 ) -> AnyShape:
     """The shape, with a record that `origin` was subtracted and the rest divided by `size`.
@@ -111,7 +108,7 @@ def _recorded(
     return shape.updated(center=origin, scale=size, history=history)
 
 
-def turn_axes(shape: AnyShape, axes: str) -> AnyShape:
+def turn_axes[AnyShape: (Mesh, Cloud, Mesh | Cloud)](shape: AnyShape, axes: str) -> AnyShape:
     """Turn a shape: with "x,z,-y", its z becomes y and its -y becomes z.
 
     If the turn mirrors a mesh, its faces are rewound, so that outward stays outward.

@@ -1,7 +1,5 @@
 """Areas and normals of triangles, and uniform points on them."""
 
-from __future__ import annotations
-
 import math
 from typing import NamedTuple
 

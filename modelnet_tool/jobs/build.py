@@ -175,7 +175,7 @@ class Build:
         weights = self._weights(supply.assignments)
         supply.results = self._workers.map(self._task, supply.assignments, weights, self._progress)
         if self._task.folders is None:
-            supply.results = map(self._set_down, supply.assignments, supply.results)
+            supply.results = map(self._set_down, supply.assignments, supply.results, strict=True)
         # A shard is checksummed and synced while the next is being filled.
         with ThreadPoolExecutor(2) as sealers:
             pending: deque[Future[Finished] | Finished | None] = deque()

@@ -77,7 +77,7 @@ def _ways_out(
         try:
             reader = replace(source.reader, parts=kind)
             count = _part_count(parts_of(reader.read(entry), kind))
-        except (DataError, UsageError):
+        except DataError, UsageError:
             continue
         if 1 < count <= _MOST_PARTS:
             yield Flag("parts", kind)

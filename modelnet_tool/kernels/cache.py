@@ -62,11 +62,11 @@ class KernelCache(NullCache):
             with contextlib.suppress(OSError):
                 entry.save_overload(signature, result)
 
-    def _entry(self, signature: Any, codegen: Any) -> "_Entry | None":
+    def _entry(self, signature: Any, codegen: Any) -> _Entry | None:
         """The kernel's files, or None if no folder can be written (numba's RuntimeError)."""
         try:
             return _Entry(self._function, signature, codegen)
-        except (RuntimeError, OSError):
+        except RuntimeError, OSError:
             return None
 
 

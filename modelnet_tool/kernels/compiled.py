@@ -8,7 +8,7 @@ stays off, so that they give the same bits on every CPU.
 import contextlib
 import gc
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numba.core.compiler_lock import global_compiler_lock
@@ -17,8 +17,6 @@ from numba.extending import register_jitable
 
 from modelnet_tool.kernels.cache import KernelCache
 from modelnet_tool.kernels.pipeline import HelperCompiler, KernelCompiler
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Casts for kernels. An unsigned index is quicker, since numba needn't test whether it is negative.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
@@ -29,12 +27,12 @@ unsigned: Callable[[Any], Any] = np.uint64
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile, on first use, a function that Python calls."""
     return cast(Function, _Kernel(function))
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function into each kernel that calls it. It is not for Python to call."""
     # Unlike `njit`, this doesn't compile it again for each constant that it is called with.
     register = register_jitable(forceinline=True, pipeline_class=HelperCompiler, **_OPTIONS)

@@ -50,7 +50,7 @@ def _stage(folders: Folders, path: str, data: bytes | tuple[bytes | Array, ...])
     pieces = data if isinstance(data, tuple) else (data,)
     with open(staged, "wb") as stream:
         for piece in pieces:
-            view = memoryview(piece)  # type: ignore[arg-type]
+            view = memoryview(piece)
             digest.update(view)
             stream.write(view)
         start_writing(stream)

@@ -5,8 +5,6 @@ A layout names its recipe, shares the shapes among *units*, and writes the lists
 `FileLayout` or `ShardLayout`.
 """
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass

@@ -172,7 +172,7 @@ def _shapenet_names(source: Source) -> dict[str, str]:
     data = source.store.read(file)
     try:
         names = {each["synsetId"]: each["name"].split(",")[0] for each in json.loads(data)}
-    except (ValueError, TypeError, KeyError, AttributeError):
+    except ValueError, TypeError, KeyError, AttributeError:
         # It is some other taxonomy.
         return {}
     source.mark_taken([file.path])

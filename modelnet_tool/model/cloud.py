@@ -1,7 +1,5 @@
 """A point cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What a mesh's file says besides its geometry: colours and parts, read only when asked for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple

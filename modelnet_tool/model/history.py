@@ -1,7 +1,5 @@
 """The record of what has been done to a shape, as .npz files and manifests keep it."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from modelnet_tool.axes import UNTURNED, Z_UP, Z_UP_MIRRORED

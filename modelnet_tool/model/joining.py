@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -20,9 +19,6 @@ from modelnet_tool.model.details import (
 )
 from modelnet_tool.model.mesh import Mesh, Polygons
 from modelnet_tool.model.notes import merged
-
-Item = TypeVar("Item", bound=Hashable)
-AnyMaterial = TypeVar("AnyMaterial", Material, AlphaMaterial)
 
 
 def join_meshes(meshes: Sequence[Mesh], part_names: Sequence[str]) -> Mesh:
@@ -141,7 +137,9 @@ def parts_of_runs(names: Sequence[str], counts: Sequence[int]) -> Parts:
     return Parts(labels.repeat(counts), tuple(label_of))
 
 
-def _with_file_number(materials: list[AnyMaterial], number: int) -> list[AnyMaterial]:
+def _with_file_number[AnyMaterial: (Material, AlphaMaterial)](
+    materials: list[AnyMaterial], number: int
+) -> list[AnyMaterial]:
     """Mark each texture with its file's number, since another file's may have the same name."""
     marked = []
     for material in materials:
@@ -165,7 +163,7 @@ def _join_polygons(meshes: Sequence[Mesh]) -> Polygons | None:
     return Polygons(np.concatenate(sizes, dtype=np.int32), np.concatenate(corners, dtype=np.int32))
 
 
-def _join_lists(
+def _join_lists[Item: Hashable](
     lists: Sequence[Sequence[Item]], ids: Sequence[Array | None], counts: Sequence[int]
 ) -> tuple[list[Item], Array]:
     """Merge lists, such as of materials. Gives one list, and each triangle's (t,) int32 id in it.

@@ -1,7 +1,5 @@
 """A triangle mesh."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

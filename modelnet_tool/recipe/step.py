@@ -1,7 +1,5 @@
 """What a step is, and what it works on."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -5,8 +5,6 @@ material's cutoff. Here that is turned round: the factor and the vertices say ho
 0 to 255, the texture needs for the point to be opaque. No texture counts as an alpha of 255.
 """
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 from typing import TYPE_CHECKING

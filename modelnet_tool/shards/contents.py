@@ -185,13 +185,13 @@ def as_text(values: Array) -> Array:
     return np.char.decode(values.astype(bytes), "utf-8", "surrogateescape")
 
 
-def filters_of(dataset: "h5py.Dataset") -> list[int]:
+def filters_of(dataset: h5py.Dataset) -> list[int]:
     """The numbers of the filters that a dataset's chunks went through."""
     creation = dataset.id.get_create_plist()
     return [creation.get_filter(index)[0] for index in range(creation.get_nfilters())]
 
 
-def _form_of(dataset: "h5py.Dataset") -> Form:
+def _form_of(dataset: h5py.Dataset) -> Form:
     import h5py
 
     is_text = h5py.check_string_dtype(dataset.dtype) is not None
@@ -232,7 +232,7 @@ def _require_within_limits(forms: dict[str, Form], points: str, path: Path) -> N
         raise DataError(f"a row of `{points}` is over the limit of 4 GiB; thin it", path=path)
 
 
-def _require_written(dataset: "h5py.Dataset", name: str, path: Path) -> None:
+def _require_written(dataset: h5py.Dataset, name: str, path: Path) -> None:
     """HDF5 gives zeros for whatever was never written, and those would pass for points."""
     if dataset.chunks:
         sides = zip(dataset.shape, dataset.chunks, strict=True)
@@ -248,7 +248,7 @@ def _require_written(dataset: "h5py.Dataset", name: str, path: Path) -> None:
         )
 
 
-def _require_known_filters(dataset: "h5py.Dataset", name: str, path: Path) -> None:
+def _require_known_filters(dataset: h5py.Dataset, name: str, path: Path) -> None:
     import h5py
 
     for number in filters_of(dataset):

@@ -63,7 +63,7 @@ def flush_if_open(path: Path) -> None:
         try:
             is_writable = file_id.get_intent() & h5py.h5f.ACC_RDWR
             name = file_id.name
-        except (ValueError, RuntimeError):
+        except ValueError, RuntimeError:
             # Another thread has just closed it.
             continue
         if is_writable and os.path.exists(name) and path.exists() and os.path.samefile(name, path):
@@ -73,13 +73,13 @@ def flush_if_open(path: Path) -> None:
 def _open_file(path: Path) -> BinaryIO:
     try:
         return open(path, "rb")
-    except (FileNotFoundError, IsADirectoryError):
+    except FileNotFoundError, IsADirectoryError:
         raise DataError("the shard is missing; pack or download the set again", path=path) from None
     except PermissionError as error:
         raise DataError(f"can't be read: {error.strerror}", path=path) from None
 
 
-def _own_datasets(file: "h5py.File", path: Path) -> Datasets:
+def _own_datasets(file: h5py.File, path: Path) -> Datasets:
     """The datasets at the top of a file. Refuses any that lie in another file.
 
     A change to that file would go unnoticed.
@@ -110,7 +110,7 @@ def _elsewhere(path: Path, name: str, what: str) -> DataError:
     return DataError(f"`{name}` is {what}, and is not followed; {advice}", path=path)
 
 
-def _chunk_bytes(dataset: "h5py.Dataset") -> int:
+def _chunk_bytes(dataset: h5py.Dataset) -> int:
     return math.prod(dataset.chunks or (0,)) * dataset.dtype.itemsize
 
 

@@ -144,7 +144,7 @@ def _fill(array: Array, path: Path, places: RowPlaces, first: int) -> None:
             array[row : row + 1] = places.read(stream, row)
 
 
-def _locate_rows(dataset: "h5py.Dataset") -> RowPlaces | None:
+def _locate_rows(dataset: h5py.Dataset) -> RowPlaces | None:
     """Where a dataset's rows lie in its file.
 
     None if only HDF5 can read them, as when they share chunks or have a filter other than deflate.
@@ -182,7 +182,7 @@ def _longest_chunk(places: RowPlaces) -> int:
     return 2 * places.size + 1024
 
 
-def _copy_rows(dataset: "h5py.Dataset", places: RowPlaces, stream: BinaryIO) -> None:
+def _copy_rows(dataset: h5py.Dataset, places: RowPlaces, stream: BinaryIO) -> None:
     """Write a dataset of at least two dimensions where `places` says."""
     point_bytes = places.size // places.shape[0]
     for rows, points in _slabs(dataset, point_bytes):
@@ -191,7 +191,7 @@ def _copy_rows(dataset: "h5py.Dataset", places: RowPlaces, stream: BinaryIO) -> 
             stream.write(values.tobytes())
 
 
-def _slabs(dataset: "h5py.Dataset", point_bytes: int) -> Iterator[tuple[slice, slice]]:
+def _slabs(dataset: h5py.Dataset, point_bytes: int) -> Iterator[tuple[slice, slice]]:
     """Slices of rows and points, of bounded size. No chunk is split, so each is inflated once."""
     row_count, point_count = dataset.shape[:2]
     chunk_rows, chunk_points = (dataset.chunks or (1, point_count))[:2]

@@ -4,7 +4,7 @@ import io
 import itertools
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import deflate
 import numpy as np
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 _LEVEL = 1
 _BUFFER_BYTES = 1 << 20
 
-Result = TypeVar("Result")
 
 # A dataset's name, its type, and the shape of one of its rows.
 RowForm = tuple[str, np.dtype, tuple[int, ...]]
@@ -85,7 +84,7 @@ def _shared(forms: tuple[RowForm, ...]) -> tuple[RowForm, ...]:
     return forms
 
 
-def _create(file: "h5py.File", form: RowForm, most: int, compress: bool) -> "h5py.Dataset":
+def _create(file: h5py.File, form: RowForm, most: int, compress: bool) -> h5py.Dataset:
     """A per-point dataset, with a chunk for each row."""
     name, dtype, shape = form
     return file.create_dataset(
@@ -102,7 +101,7 @@ def _create(file: "h5py.File", form: RowForm, most: int, compress: bool) -> "h5p
 
 
 def _append_rows(
-    datasets: list["h5py.Dataset"], rows: Iterable[ShardRow], stream: "_GuardedFile"
+    datasets: list[h5py.Dataset], rows: Iterable[ShardRow], stream: _GuardedFile
 ) -> list[list[bytes]]:
     """Write each row's chunks, and give what the rows have for the small datasets."""
     writers = [dataset.id.write_direct_chunk for dataset in datasets]
@@ -118,7 +117,7 @@ def _append_rows(
     return small
 
 
-def _write_small(file: "h5py.File", forms: tuple[RowForm, ...], rows: list[list[bytes]]) -> None:
+def _write_small(file: h5py.File, forms: tuple[RowForm, ...], rows: list[list[bytes]]) -> None:
     for index, (name, dtype, shape) in enumerate(forms):
         data = b"".join(row[index] for row in rows)
         values = np.frombuffer(data, dtype).reshape(-1, *shape)
@@ -165,7 +164,7 @@ class _GuardedFile:
     def flush(self) -> None:
         self._guarded(self._stream.flush)
 
-    def _guarded(self, method: Callable[..., Result], *arguments: object) -> Result | None:
+    def _guarded[Result](self, method: Callable[..., Result], *arguments: object) -> Result | None:
         if self._failure:
             return None
         try:

@@ -1,7 +1,5 @@
 """One shape of a source: its class, split and name, and where it lies."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from modelnet_tool.model.history import History

@@ -5,8 +5,6 @@ module before the workers start, where forked workers and threads find them. Onl
 workers are sent them, each with the entry that it belongs to.
 """
 
-from __future__ import annotations
-
 import contextlib
 import pickle
 import sys

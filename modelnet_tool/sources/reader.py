@@ -1,7 +1,5 @@
 """What reads an entry's shape. It is the part of a source that travels to the workers."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,7 +1,5 @@
 """A source once it is listed: its entries, its classes, and how to read its shapes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 

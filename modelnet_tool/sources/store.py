@@ -1,7 +1,5 @@
 """The files of a folder or a zip. A store is only a path, so any worker can read from it."""
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import os

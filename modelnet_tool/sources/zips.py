@@ -81,7 +81,7 @@ def read_member(archive: BinaryIO, member: Member, size: int, crc: int) -> bytes
     if member.method == zipfile.ZIP_DEFLATED:
         try:
             data = bytes(deflate.deflate_decompress(data, size)) if size else b""
-        except (deflate.DeflateError, ValueError):
+        except deflate.DeflateError, ValueError:
             raise DataError(_DAMAGED) from None
     if len(data) != size or deflate.crc32(data) != crc:
         raise DataError(_DAMAGED)

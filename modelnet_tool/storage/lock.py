@@ -34,7 +34,7 @@ def locked(path: Path) -> Iterator[None]:
             # A run that has just finished may have removed the file that was opened.
             if not os.path.samestat(os.fstat(stream.fileno()), os.stat(path)):
                 raise Taken
-        except (BlockingIOError, FileNotFoundError):
+        except BlockingIOError, FileNotFoundError:
             raise Taken from None
         except OSError as error:
             if error.errno not in _NO_FLOCK:

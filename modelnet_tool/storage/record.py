@@ -1,7 +1,5 @@
 """What the manifest, and the journal of unfinished work, say of one finished file."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -50,11 +50,6 @@ def status_of(item: os.DirEntry[str]) -> os.stat_result:
     return os.stat(item.path) if WINDOWS else item.stat()
 
 
-def allowed_cores() -> int:
-    """The number of cores on which this process may run."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def lock(stream: BinaryIO) -> None:
     """Lock an open file until it is closed, or raise BlockingIOError."""
     if sys.platform == "win32":

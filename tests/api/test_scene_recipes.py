@@ -95,15 +95,15 @@ def test_s3dis_keeps_its_labels_and_areas_and_its_stray_character_is_located():
     assert set(rooms) == {"Area_1_office_1", "Area_5_hallway_6"}
 
 
-def write_tile(path, seed):
+def write_tile(path, seed, count=4000):
     """A LAS tile of 90 by 40 m in survey coordinates. A point's height tells its class."""
     laspy = pytest.importorskip("laspy", exc_type=ImportError)
     rng = np.random.default_rng(seed)
-    classes = rng.choice([1, 2, 5, 6, 7], 4000)
+    classes = rng.choice([1, 2, 5, 6, 7], count)
     tile = laspy.create(point_format=3)
     tile.header.scales, tile.header.offsets = [0.001] * 3, [500_000, 6_000_000, 0]
-    tile.x = 500_000 + rng.uniform(0, 90, 4000)
-    tile.y = 6_000_000 + rng.uniform(0, 40, 4000)
+    tile.x = 500_000 + rng.uniform(0, 90, count)
+    tile.y = 6_000_000 + rng.uniform(0, 40, count)
     tile.z = 100 + classes
     tile.classification = classes
     tile.intensity = 1000 * classes
@@ -151,7 +151,7 @@ def test_predictions_reach_their_own_rows_of_the_scan():
 
 
 def test_one_tile_gives_training_and_test_blocks_that_share_no_point():
-    write_tile("tile.las", 0)
+    write_tile("tile.las", 0, count=20_000)
     text = recipe("One tile for training and testing")
     run_python(text)
     run_commands(text)

@@ -168,7 +168,7 @@ def test_without_flock_a_live_run_is_refused_and_a_dead_one_is_not(source, monke
     ],
 )
 def test_workers_follow_a_containers_limit(files, cores, monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
+    monkeypatch.setattr(os, "process_cpu_count", lambda: 64)
     write("proc/self/cgroup", "0::/job/step\n")
     for name, text in files.items():
         write(f"sys/fs/cgroup/{name}", f"{text}\n")

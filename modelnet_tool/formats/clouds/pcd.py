@@ -116,7 +116,7 @@ def _header(text: str) -> tuple[list[_Field], int]:
             count = int(entries["POINTS"][0])
         else:
             count = int(entries["WIDTH"][0]) * int(entries.get("HEIGHT", ["1"])[0])
-    except (LookupError, ValueError):
+    except LookupError, ValueError:
         raise DataError(
             "the PCD's header is not valid: it needs POINTS, and a TYPE, SIZE and COUNT for each "
             "of its FIELDS; save it again"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from modelnet_tool.model.notes import Note
 
 MAX_TRIANGLES = 100_000_000
 MAX_PLACED_NODES = 10_000_000
-
-Node = TypeVar("Node")
 
 
 class Piece(NamedTuple):
@@ -79,7 +77,7 @@ class PaintedSceneDetails(SceneDetails):
         return Parts(by_material.labels[places], by_material.names)
 
 
-def placements(
+def placements[Node](
     roots: Sequence[Node],
     children: Callable[[Node], Sequence[Node]],
     size: Callable[[Node], int],
@@ -165,7 +163,7 @@ def mesh_of(pieces: Sequence[Piece]) -> Mesh:
     return mesh
 
 
-def _bottom_up(
+def _bottom_up[Node](
     roots: Sequence[Node], children: Callable[[Node], Sequence[Node]]
 ) -> dict[Node, Sequence[Node]]:
     """The children of each node. In the keys, a node comes after all its children.
@@ -189,7 +187,7 @@ def _bottom_up(
     return done
 
 
-def _total_sizes(
+def _total_sizes[Node](
     roots: Sequence[Node], children_of: dict[Node, Sequence[Node]], own_size: dict[Node, int]
 ) -> dict[Node, int]:
     """How many triangles or points lie at and below each node. Refuses a scene over the limits."""

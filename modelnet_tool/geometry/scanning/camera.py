@@ -28,14 +28,14 @@ class Camera(NamedTuple):
     ahead: Vector
 
     @classmethod
-    def at(cls, eye: Vector) -> "Camera":
+    def at(cls, eye: Vector) -> Camera:
         """The camera at `eye`, with y up. Straight above or below the origin, x is to its right."""
         x, y, z = _unit((-eye[0], -eye[1], -eye[2]))
         right = _unit((-z, 0.0, x)) if x or z else (1.0, 0.0, 0.0)
         down = (y * right[2], z * right[0] - x * right[2], -y * right[0])
         return cls(eye, right, down, (x, y, z))
 
-    def placed(self, center: Array, size: float) -> "Camera":
+    def placed(self, center: Array, size: float) -> Camera:
         """This camera scaled and moved, so that each hit becomes `hit * size + center`."""
         x, y, z = center.tolist()
         eye, right, down, ahead = ((a * size, b * size, c * size) for a, b, c in self)

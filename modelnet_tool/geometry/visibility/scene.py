@@ -110,7 +110,7 @@ class Scene:
                 answer[rows] = values
         return answers
 
-    def _island(self, label: int) -> "Scene":
+    def _island(self, label: int) -> Scene:
         if label not in self._islands:
             members = np.flatnonzero((self._island_labels == label) & (self._surface.areas > 0))
             self._ids_in_island[members] = np.arange(len(members))

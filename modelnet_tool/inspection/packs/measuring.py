@@ -1,7 +1,5 @@
 """Measure the numbers in shards, a batch of rows at a time."""
 
-from __future__ import annotations
-
 import hashlib
 import math
 from collections import defaultdict

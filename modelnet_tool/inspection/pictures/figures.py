@@ -1,7 +1,5 @@
 """Draw dots with matplotlib, which is imported only when a figure is made."""
 
-from __future__ import annotations
-
 import io
 import math
 from typing import TYPE_CHECKING, NamedTuple

@@ -1,7 +1,5 @@
 """Read one row of a shard as a cloud."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache

@@ -51,7 +51,7 @@ def read_part_names(store: Store, home: str, manifest: Manifest) -> list[list[st
     data = store.read(file)
     try:
         pairs = json.loads(data)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pairs = None
     if not isinstance(pairs, list) or not all(map(_is_part_name, pairs)):
         message = "expected a JSON list of [class, name]; mend it, or make this folder again"

@@ -1,7 +1,5 @@
 """Read shapes from files: an entry of a folder or a zip, or one file on its own."""
 
-from __future__ import annotations
-
 import glob
 import posixpath
 import re

@@ -5,8 +5,6 @@ column, `*` matches anything, and `<name>/<part>` applies only to the shapes of 
 row that fits counts.
 """
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

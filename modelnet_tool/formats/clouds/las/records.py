@@ -155,7 +155,7 @@ def _library_errors() -> Iterator[None]:
     try:
         yield
     # The libraries read only from memory, so even an OSError is the machine's fault.
-    except (MemoryError, OSError, ImportError):
+    except MemoryError, OSError, ImportError:
         raise
     except BaseException as error:
         # A panic of the decoder is no Exception, and its class can't be imported.

@@ -121,7 +121,7 @@ def _meters(unit: Element | None) -> list[float]:
 def _parse(data: bytes) -> Element:
     try:
         root = fromstring(data.lstrip(b" \t\r\n"))
-    except (ValueError, LookupError):
+    except ValueError, LookupError:
         raise DataError("the XML has an unknown encoding; save it as UTF-8", 1) from None
     except ParseError as error:
         if error.code == _NO_MEMORY:

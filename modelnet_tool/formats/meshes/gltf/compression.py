@@ -47,7 +47,7 @@ def decode_meshopt(data: Array, packing: Json) -> Array:
         rows = meshopt.decode_gltf_buffer(
             data.tobytes(), count, stride, packing["mode"], packing.get("filter")
         )
-    except (ValueError, RuntimeError):
+    except ValueError, RuntimeError:
         raise damaged("its meshopt data can't be decoded") from None
     return rows.ravel().view(np.uint8)
 

@@ -133,7 +133,7 @@ def _material_or_nothing(primitive: Primitive) -> Json:
     """Its material's JSON; empty if that is broken, which must not spoil the geometry."""
     try:
         material = primitive.document.json["materials"][primitive.json["material"]]
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         return {}
     return material if isinstance(material, dict) else {}
 

@@ -92,7 +92,7 @@ class Package:
             raise damaged(f"{path} is not XML ({error})") from None
         except KeyError as error:
             raise damaged(f"line {parser.CurrentLineNumber} of {path} lacks {error}") from None
-        except (LookupError, ValueError, OverflowError):
+        except LookupError, ValueError, OverflowError:
             raise damaged(f"line {parser.CurrentLineNumber} of {path} has a bad value") from None
         except _ZIP_ERRORS as error:
             if str(error).startswith(_ZLIB_NO_MEMORY):
