@@ -36,13 +36,13 @@ demo: $(VENV)/with-plot ## Generate furniture and rooms, pack them for the five 
 	@echo "The pictures are demo/tasks.png, and demo/parts.html, which you can turn"
 
 test: $(VENV)/with-dev ## Run the tests
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto --dist worksteal
 
 test-lowest: $(VENV)/with-dev ## Run the tests with the oldest libraries that pyproject.toml allows
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
 	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable ".[dev]"
-	$(VENV)/lowest/bin/python -m pytest --numprocesses auto
+	$(VENV)/lowest/bin/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/with-dev ## Check style and types
 	$(BIN)/ruff check .

@@ -71,4 +71,4 @@ def split_sizes(out):
 
 def source_points(arrays):
     """(n, points, 3): a split's points at their source's place and size, in the pack's axes."""
-    return arrays["data"] * arrays["scale"][:, None, None] + arrays["center"][:, None]
+    return arrays["data"][..., :3] * arrays["scale"][:, None, None] + arrays["center"][:, None]

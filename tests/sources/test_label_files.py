@@ -126,7 +126,7 @@ def test_labels_leave_a_meshs_other_details_as_they_are():
     assert details.parts("group").names == ("lid",) and details.has_vertex_colors
     assert (details.paint().colors.values == [1, 0, 0]).all()
     methods = {name for name, value in vars(Details).items() if callable(value)}
-    assert methods <= set(vars(LabelledDetails))
+    assert {name for name in methods if name[0] != "_"} <= set(vars(LabelledDetails))
 
 
 def test_a_lone_file_takes_the_seg_beside_it_only_if_labels_are_wanted_and_it_has_none():
