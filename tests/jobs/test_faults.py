@@ -32,7 +32,8 @@ def started(source):
     command = list(map(str, [*TOOL, "pack", source, "out", *FLAGS]))
     process = psutil.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
     journal = Path("out/.modelnet-tool/journal")
-    while not (journal.exists() and journal.stat().st_size):
+    # A kill could tear the first line, until the second has begun.
+    while not (journal.exists() and journal.read_bytes().count(b"\n") > 1):
         assert process.poll() is None
         time.sleep(0.002)
     return process, process.children()
