@@ -64,8 +64,10 @@ def sample_surface(
         samples = _mesh_points(mesh, surface, method, key, screen, opaque)
 
     count = min(count, len(samples.points))
-    chosen = farthest_points(samples.points, count) if method in FARTHEST else np.arange(count)
-    samples = samples.take(chosen)
+    if method in FARTHEST:
+        samples = samples.take(farthest_points(samples.points, count))
+    elif count < len(samples.points):
+        samples = samples.take(np.arange(count))
     normals = surface.normals(samples.triangle_ids)
     if scene and outward:
         places = _places_to_look_from(surface, samples, method)
