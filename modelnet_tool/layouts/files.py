@@ -20,14 +20,6 @@ from modelnet_tool.storage.system import require_file_names, start_writing
 Files = dict[str, bytes | tuple[bytes | Array, ...]]
 
 
-class _StagedFile(NamedTuple):
-    """A file that waits in staging. `path` is the one that it will have in OUT."""
-
-    path: str
-    size: int
-    sha256: str
-
-
 @dataclass(frozen=True)
 class FileEncoder(Encoder):
     """Encodes each item as one or more files. Workers that can reach staging write them there."""
@@ -40,6 +32,14 @@ class FileEncoder(Encoder):
         self, content: Files, assignment: Assignment, folders: Folders
     ) -> list[_StagedFile]:
         return [_stage(folders, path, data) for path, data in content.items()]
+
+
+class _StagedFile(NamedTuple):
+    """A file that waits in staging. `path` is the one that it will have in OUT."""
+
+    path: str
+    size: int
+    sha256: str
 
 
 def _stage(folders: Folders, path: str, data: bytes | tuple[bytes | Array, ...]) -> _StagedFile:

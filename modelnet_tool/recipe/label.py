@@ -29,12 +29,6 @@ MOST_COLORS = 64
 _COPY_NUMBER = re.compile(r"(?<=.)\.\d{3}$")
 # Labels that span no more than this are looked up in a table, which needs no sorting.
 _WIDEST_TABLE = 1 << 20
-_MESH_LACKS = {
-    "label": "its faces and vertices have no labels, and no .seg file lies beside it",
-    "group": "it has no groups, objects or nodes",
-    "material": "it has no materials",
-    "color": "it has no colours",
-}
 
 
 class FoundPart(NamedTuple):
@@ -149,6 +143,14 @@ def require_few_colors(count: int) -> None:
             + f" takes at most {MOST_COLORS} colours, but the source has {count:,} or more; paint "
             "each part in one flat colour, or take the parts from elsewhere"
         )
+
+
+_MESH_LACKS = {
+    "label": "its faces and vertices have no labels, and no .seg file lies beside it",
+    "group": "it has no groups, objects or nodes",
+    "material": "it has no materials",
+    "color": "it has no colours",
+}
 
 
 def why_no_parts(shape: Mesh | Cloud, kind: str) -> Text:

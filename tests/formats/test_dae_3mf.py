@@ -6,6 +6,7 @@ from scenes import HOOK, HOOK_FACE, SHOWN, TRIANGLE, VERTEX, dae, model_3mf, pac
 
 from modelnet_tool import DataError, read_mesh
 from modelnet_tool.axes import mirrors
+from modelnet_tool.formats.meshes.dae.document import numbers
 from modelnet_tool.geometry.normalize import turn_axes
 from modelnet_tool.model.notes import Note
 
@@ -38,6 +39,11 @@ def test_a_concave_polygon_keeps_its_area(encoding):
 def test_every_kind_of_dae_face(faces):
     mesh = read_mesh(write("m.dae", dae(faces, points=SQUARE + " NaN 0 0")))
     assert area_of(mesh) == 1 and facing(mesh) == {1}
+
+
+def test_an_infinite_number_in_a_dae_is_the_one_that_is_named():
+    with pytest.raises(DataError, match="'inf' is not a finite number"):
+        numbers("1 2 inf")
 
 
 def test_dae_transforms_apply_from_the_last_to_the_first():

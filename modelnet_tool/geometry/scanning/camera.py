@@ -2,13 +2,13 @@
 
 import itertools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from modelnet_tool.geometry.random import key_of
 from modelnet_tool.geometry.vectors import Vector
-from modelnet_tool.kernels.compiled import kernel
+from modelnet_tool.kernels.compiled import helper, kernel
 from modelnet_tool.model.arrays import Array
 
 WIDTH = 320
@@ -61,6 +61,18 @@ class Camera(NamedTuple):
         points = np.empty((len(pixels), 3))
         _unproject(image, pixels, *self, points)
         return points
+
+
+@helper
+def rightward(column: Any) -> Any:
+    """How far right the ray of a column goes for each unit ahead. Takes a number, or lanes."""
+    return (column - MIDDLE_COLUMN) * (1 / FOCAL_LENGTH)
+
+
+@helper
+def downward(row: int) -> float:
+    """How far down the ray of a row goes for each unit ahead."""
+    return (row - MIDDLE_ROW) / FOCAL_LENGTH
 
 
 def random_direction(key: int, level: bool) -> Vector:

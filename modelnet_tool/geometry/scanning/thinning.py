@@ -10,14 +10,7 @@ from typing import Any
 import numpy as np
 
 from modelnet_tool.geometry.random import bits
-from modelnet_tool.geometry.scanning.camera import (
-    FOCAL_LENGTH,
-    HEIGHT,
-    MIDDLE_COLUMN,
-    MIDDLE_ROW,
-    WIDTH,
-    Camera,
-)
+from modelnet_tool.geometry.scanning.camera import HEIGHT, WIDTH, Camera, downward, rightward
 from modelnet_tool.geometry.scanning.rasterizer import COUNTING
 from modelnet_tool.geometry.vectors import Vector
 from modelnet_tool.kernels.compiled import helper, kernel, signed, unsigned
@@ -131,11 +124,11 @@ def _enter_hits(
     for turn in range(HEIGHT):
         # Every third row comes first, so that it soon shows if there are too many cubes.
         row = 3 * turn % HEIGHT + 3 * turn // HEIGHT
-        v = (row - MIDDLE_ROW) / FOCAL_LENGTH
+        v = downward(row)
         first, end = _blocks_with_hits(image, row)
         for block in range(first, end):
             depths = spread16(np.float32(1 / side)) / load16(image, row * WIDTH + 16 * block)
-            u = (load16(counting, 16 * block) - MIDDLE_COLUMN) * (1 / FOCAL_LENGTH)
+            u = rightward(load16(counting, 16 * block))
             x, xx = _along_axis(eye[0] / side, u * right[0] + (ahead[0] + v * down[0]), depths)
             y, yy = _along_axis(eye[1] / side, u * right[1] + (ahead[1] + v * down[1]), depths)
             z, zz = _along_axis(eye[2] / side, u * right[2] + (ahead[2] + v * down[2]), depths)
