@@ -72,7 +72,7 @@ def rightward(column: Any) -> Any:
 @helper
 def downward(row: int) -> float:
     """How far down the ray of a row goes for each unit ahead."""
-    return (row - MIDDLE_ROW) / FOCAL_LENGTH
+    return (row - MIDDLE_ROW) * (1 / FOCAL_LENGTH)
 
 
 def random_direction(key: int, level: bool) -> Vector:
@@ -102,8 +102,8 @@ def _unproject(
 ) -> None:
     for i in range(len(pixels)):
         pixel = np.uint32(pixels[i])
-        u = (pixel % WIDTH - MIDDLE_COLUMN) * (1 / FOCAL_LENGTH)
-        v = (pixel // WIDTH - MIDDLE_ROW) * (1 / FOCAL_LENGTH)
+        u = rightward(pixel % WIDTH)
+        v = downward(pixel // WIDTH)
         depth = 1.0 / image[pixel]
         out[i, 0] = eye[0] + depth * (ahead[0] + u * right[0] + v * down[0])
         out[i, 1] = eye[1] + depth * (ahead[1] + u * right[1] + v * down[1])
