@@ -45,6 +45,10 @@ def write(path, content):
     return path
 
 
+def read_with_pypcd4(path):
+    return pytest.importorskip("pypcd4", exc_type=ImportError).PointCloud.from_path(Path(path))
+
+
 def rows_text(table, separator=" "):
     return "".join(separator.join(map(repr, row)) + "\n" for row in np.asarray(table).tolist())
 

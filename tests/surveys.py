@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 
 import h5py
-import laspy
 import numpy as np
+import pytest
 from helpers import rows_text, write
 
 # Here float32 steps by half a metre.
@@ -21,6 +21,7 @@ def scan(count=3000, size=(3, 2, 2.5), seed=0):
 
 
 def write_las(path, points, colors, labels, withheld=None):
+    laspy = pytest.importorskip("laspy", exc_type=ImportError)
     header = laspy.LasHeader(point_format=7, version="1.4")
     header.scales = [0.001] * 3
     header.offsets = SURVEY

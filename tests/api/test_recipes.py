@@ -10,7 +10,7 @@ import h5py
 import numpy as np
 import pytest
 import trimesh
-from helpers import ROOT, lump, off_text, rows_text, run, write
+from helpers import ROOT, lump, off_text, read_with_pypcd4, rows_text, run, write
 from manual import (
     blocks,
     box,
@@ -24,7 +24,6 @@ from manual import (
     source_points,
     split_sizes,
 )
-from pypcd4 import PointCloud
 
 from modelnet_tool import load_split, read_cloud
 
@@ -249,7 +248,7 @@ def test_shapenet55_follows_the_official_lists():
 
 
 def read_pcd(path):
-    return PointCloud.from_path(path).numpy(("x", "y", "z"))
+    return read_with_pypcd4(path).numpy(("x", "y", "z"))
 
 
 def test_scans_lie_on_their_complete_shapes_and_the_official_splits_are_kept(hardware):

@@ -7,8 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from helpers import contents, lump, make_source, off_text, report, run, write
-from pypcd4 import PointCloud
+from helpers import contents, lump, make_source, off_text, read_with_pypcd4, report, run, write
 
 import modelnet_tool as mt
 
@@ -24,7 +23,7 @@ def source():
 
 
 def read(path):
-    cloud = PointCloud.from_path(Path(path))
+    cloud = read_with_pypcd4(path)
     assert cloud.fields == ("x", "y", "z")
     points = cloud.numpy()
     assert points.dtype == np.float32
@@ -32,7 +31,7 @@ def read(path):
 
 
 def eye_of(path):
-    return np.array(PointCloud.from_path(Path(path)).metadata.viewpoint[:3])
+    return np.array(read_with_pypcd4(path).metadata.viewpoint[:3])
 
 
 def table(out):
