@@ -101,7 +101,7 @@ def write_areas():
 def test_the_first_pattern_offered_for_s3dis_keeps_rooms_apart_and_joins_chairs():
     write_areas()
     output = run("pack", "raw", "out", "--layout", "pointcept", status=1).output
-    pattern = output.split("--pattern ")[1].split()[0].strip("'")
+    pattern = output.split("--pattern ")[1].split()[0].strip("'\"")
     assert (
         report("pack", "raw", "out", "--layout", "pointcept", "--pattern", pattern)["shapes"] == 4
     )
