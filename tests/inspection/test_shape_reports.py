@@ -104,7 +104,7 @@ def test_a_shape_that_lacks_the_parts_asked_for_is_a_problem():
     write("set/a/y.obj", "v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n")
     for path in ("set", "set/a/y.obj"):
         (problem,) = report("inspect", path, "--parts", "group", status=1)["problems"]
-        assert problem["path"] == str(Path("set/a/y.obj")) and "no groups" in problem["message"]
+        assert Path(problem["path"]) == Path("set/a/y.obj") and "no groups" in problem["message"]
 
 
 @pytest.mark.parametrize("axes", ["x,z,-y", "x,z,y", "txt=x,z,-y"])
