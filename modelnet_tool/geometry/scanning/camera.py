@@ -70,7 +70,7 @@ def rightward(column: Any) -> Any:
 
 
 @helper
-def downward(row: int) -> float:
+def downward(row: Any) -> float:
     """How far down the ray of a row goes for each unit ahead."""
     return (row - MIDDLE_ROW) * (1 / FOCAL_LENGTH)
 
