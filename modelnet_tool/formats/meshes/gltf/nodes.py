@@ -196,7 +196,7 @@ class Nodes:
         by_columns = self._document.accessor(skin["inverseBindMatrices"])[: len(joints)]
         matrices = by_columns.reshape(len(joints), 1, 4, 4).transpose(0, 1, 3, 2)
         binds = np.array(matrices[:, :, :3], np.float64, order="C")
-        return np.concatenate(list(map(compose, joints, binds, strict=False)))
+        return np.concatenate(list(map(compose, joints, binds, strict=True)))
 
 
 def _given_name(item: Json) -> str:
